@@ -1,0 +1,1 @@
+"""Skeleton, part shapes, joint limits and cameras."""

@@ -1,0 +1,1 @@
+"""Frames to keypoints, silhouettes, colours and edges."""

@@ -1,0 +1,1 @@
+"""What a user sends, checked once at the edge."""

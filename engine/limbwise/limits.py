@@ -1,0 +1,17 @@
+"""Bounds on what one job may ask of the engine."""
+
+from pydantic import PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Limits(BaseSettings):
+    """Each is read from the variable `LIMBWISE_<NAME>`."""
+
+    model_config = SettingsConfigDict(env_prefix="LIMBWISE_")
+
+    max_frame_side_px: PositiveInt = 8192
+    max_photo_megapixels: PositiveFloat = 200
+    max_frames: PositiveInt = 216_000
+    max_json_bytes: PositiveInt = 1 << 20
+    max_reference_bytes: PositiveInt = 256 << 20
+    max_model_bytes: PositiveInt = 64 << 20

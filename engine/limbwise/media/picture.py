@@ -1,0 +1,64 @@
+"""Decoded pixels, and where they lie in the picture that a viewer shows."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from limbwise.arrays import Array
+
+
+def resizing(source_size: tuple[float, float], target_size: tuple[float, float]) -> Array:
+    """[3, 3] from pixels of one size to pixels of another, with centres at integers."""
+    scale_x, scale_y = np.divide(target_size, source_size)
+    return np.array([[scale_x, 0, (scale_x - 1) / 2], [0, scale_y, (scale_y - 1) / 2], [0, 0, 1]])
+
+
+def transform(homography: Array, points: Array) -> Array:
+    """[..., 2] points through a [3, 3] homography."""
+    mapped = points @ homography[:, :2].T + homography[:, 2]
+    return mapped[..., :2] / mapped[..., 2:]
+
+
+def bounded_size(size: tuple[int, int], max_side_px: float) -> tuple[int, int]:
+    """`size`, shrunk if its longer side passes the bound."""
+    scale = min(1, max_side_px / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Rotation, mirroring and scale stay in a matrix, so that only the crops that are asked for get resampled."""
+
+    pixels: Array  # [row, column, ...]; RGB for a frame
+    stored_from_shown: Array  # [3, 3]
+    size: tuple[int, int]  # as shown
+
+    @classmethod
+    def covering(cls, pixels: Array, size: tuple[int, int]) -> "Picture":
+        """Upright pixels, of any resolution, that span a picture of `size`."""
+        return cls(pixels, resizing(size, (pixels.shape[1], pixels.shape[0])), size)
+
+    def crop(self, shown_from_crop: Array, size: tuple[int, int], border: int = cv2.BORDER_CONSTANT) -> Array:
+        """The pixels of a crop of `size`, given its [3, 3] homography."""
+        stored_from_crop = self.stored_from_shown @ shown_from_crop
+        corners = transform(stored_from_crop, np.array([[0, 0], [size[0], 0], [0, size[1]], size], float))
+        step_px = float(np.linalg.norm(corners[1] - corners[0])) / size[0]
+        pixels = self.pixels
+        if step_px > 2:  # Bilinear sampling would skip pixels, so average them first.
+            extent = np.array(pixels.shape[1::-1])
+            low = np.clip(corners.min(0) - step_px, 0, extent - 1).astype(int)
+            high = np.clip(corners.max(0) + step_px, low + 1, extent).astype(int)
+            pixels = pixels[low[1] : high[1], low[0] : high[0]]
+            stored_from_crop = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]]) @ stored_from_crop
+            while step_px > 2 and min(pixels.shape[:2]) > 1:
+                pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+                stored_from_crop = resizing((2, 2), (1, 1)) @ stored_from_crop
+                step_px /= 2
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpPerspective(pixels, stored_from_crop, size, flags=flags, borderMode=border)
+
+    def whole(self, size: tuple[int, int] | None = None) -> Array:
+        """The picture as a viewer shows it, at `size`."""
+        size = size or self.size
+        return self.crop(resizing(size, self.size), size, cv2.BORDER_REPLICATE)

@@ -1,0 +1,46 @@
+"""The one way from inputs to a result, for Python, the command line and the workers alike."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from limbwise.progress import Progress, Stages
+from limbwise.result import Result
+
+if TYPE_CHECKING:
+    from limbwise.inputs.documents import Document
+    from limbwise.inputs.request import Request
+
+# Imports wait for the first call: `--help` and the API process must not pay for decoders and compilers.
+
+
+def estimate(
+    media: str | PathLike[str],
+    *,
+    initial_pose: "Document | None" = None,
+    background: str | PathLike[str] | None = None,
+    reference: "Document | None" = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Result:
+    """Capture the motion in a photo or video. Raises `LimbwiseError` for input that a user can mend.
+
+    `initial_pose` and `reference` are dictionaries or paths of JSON files; `options` are those of `Options`.
+    """
+    from limbwise.inputs.request import prepare
+
+    request = prepare(media, options=options, initial_pose=initial_pose, background=background, reference=reference)
+    return run(request, progress)
+
+
+def run(request: "Request", progress: Progress | None = None) -> Result:
+    """Run a prepared job, on one core."""
+    stages = Stages(progress)
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    from limbwise.methods import METHODS
+    from limbwise.report import report
+
+    cv2.setNumThreads(0)
+    with threadpool_limits(1):  # On arrays this small, more threads only spin.
+        return report(request, METHODS[request.options.method](request, stages), stages)

@@ -1,0 +1,87 @@
+"""What a job gives: arrays in Python, and the same fields as JSON."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from limbwise.arrays import Array
+from limbwise.body.skeleton import JOINTS
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A reason not to trust some frames, or all of them where `frames` is empty."""
+
+    code: str
+    message: str
+    frames: tuple[int, ...] = ()  # positions in `time_s`
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    size: tuple[int, int]
+    camera: dict[str, Any]
+    xy_px: Array  # [frame, joint, 2]
+    visible: Array  # [frame, joint]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Unknown values are NaN here and null in JSON."""
+
+    time_s: Array  # [frame]
+    xyz_m: Array  # [frame, joint, 3]
+    radius90_m: Array  # [frame, joint]
+    angles_deg: dict[str, Array]  # [frame]
+    views: list[View]
+    metrics: dict[str, Any]
+    warnings: list[Notice]
+    run: dict[str, Any]
+    joints: tuple[str, ...] = JOINTS
+
+    def to_json(self) -> bytes:
+        document = {
+            "format": FORMAT,
+            "joints": self.joints,
+            "time_s": self.time_s.round(6),
+            "xyz_m": self.xyz_m.round(5),
+            "radius90_m": self.radius90_m.round(4),
+            "angles_deg": {name: track.round(2) for name, track in self.angles_deg.items()},
+            "views": [vars(view) | {"xy_px": view.xy_px.round(2)} for view in self.views],
+            "metrics": self.metrics,
+            "warnings": self.warnings,
+            "run": self.run,
+        }
+        # orjson takes contiguous arrays itself and hands the others to `default`.
+        return orjson.dumps(document, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    @classmethod
+    def from_json(cls, content: bytes) -> "Result":
+        document = orjson.loads(content)
+        views = [
+            View(
+                view["name"], tuple(view["size"]), view["camera"], np.array(view["xy_px"], float), np.array(view["visible"])
+            )
+            for view in document["views"]
+        ]
+        return cls(
+            time_s=np.array(document["time_s"], float),
+            xyz_m=np.array(document["xyz_m"], float),
+            radius90_m=np.array(document["radius90_m"], float),
+            angles_deg={name: np.array(track, float) for name, track in document["angles_deg"].items()},
+            views=views,
+            metrics=document["metrics"],
+            warnings=[Notice(item["code"], item["message"], tuple(item["frames"])) for item in document["warnings"]],
+            run=document["run"],
+            joints=tuple(document["joints"]),
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(self.to_json())

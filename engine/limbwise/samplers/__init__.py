@@ -1,0 +1,1 @@
+"""Annealed samplers. They know scores, not images."""

@@ -1,0 +1,1 @@
+"""How well a posed body explains the evidence."""

@@ -1,0 +1,1 @@
+"""From poses in the camera's frame to motion in the world."""
