@@ -19,6 +19,9 @@ from limbwise.media.picture import Picture, bounded_size, resizing
 _DEMUXER_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif", "protocol_whitelist": "none"}
 _MAX_SIDE_PX = 1920
 _CUT_OFF_SLACK_S = 0.25
+# These may store a reference frame that never plays in a packet of its own, stamped a tick before the next.
+_CODECS_WITH_HIDDEN_FRAMES = ("vp8", "vp9")
+_HIDDEN_FRAME_LEAD_S = 0.0015
 
 
 class Video:
@@ -121,7 +124,9 @@ def _index(container: InputContainer, stream: VideoStream, limits: Limits) -> tu
             raise LimbwiseError("limit_exceeded", detail)
     if not stamps:
         raise LimbwiseError("unreadable_media", "The video has no frames. Send a whole file.")
-    played = np.sort(stamps)
+    played = np.unique(stamps)
+    if stream.codec_context.name in _CODECS_WITH_HIDDEN_FRAMES:
+        played = played[np.append(np.diff(played) * float(stream.time_base or 0) > _HIDDEN_FRAME_LEAD_S, True)]
     return played, np.searchsorted(played, np.sort(keys)), end
 
 

@@ -1,1 +1,15 @@
 """How well a posed body explains the evidence."""
+
+from limbwise.inputs.options import Renderer
+from limbwise.scoring.scorer import Scorer
+
+
+def make_scorer(renderer: Renderer | None) -> Scorer:
+    """Imports only the scorer that is asked for, since EGL's libraries may be missing."""
+    if renderer == "egl":
+        from limbwise.scoring.egl import EglScorer
+
+        return EglScorer()
+    from limbwise.scoring.cpu import CpuScorer
+
+    return CpuScorer()

@@ -1,0 +1,116 @@
+"""The body as twelve rigid parts, each the hull of one or two tapered capsules.
+
+A part's state is a position and a unit quaternion: 7 numbers for 6 degrees of freedom. A body is
+[7, part] and a set of samples is [7, sample]. A part's origin is its joint nearest the torso. With
+no rotation the body stands with hanging arms: x is its left, y is up and z is forward.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+
+PARTS = (
+    "torso", "head", "left_upper_arm", "right_upper_arm", "left_forearm", "right_forearm",
+    "left_thigh", "right_thigh", "left_shin", "right_shin", "left_foot", "right_foot",
+)  # fmt: skip
+TORSO = 0
+PART_PARENTS = np.array([-1, 0, 0, 0, 2, 3, 0, 0, 6, 7, 8, 9])
+PART_ORIGINS = np.array([sk.PELVIS, sk.NECK, *range(sk.LEFT_SHOULDER, sk.LEFT_WRIST), *range(sk.LEFT_HIP, sk.LEFT_TOE)])
+LIMBS = ((2, 4), (3, 5), (6, 8, 10), (7, 9, 11))
+
+KINDS = ("torso", "head", "upper_arm", "forearm", "thigh", "shin", "foot")
+PART_KINDS = np.array([0, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6])
+CAPSULE_PARTS = np.array([TORSO, *range(len(PARTS))])  # the torso has two, side by side
+
+JOINT_PARTS = np.array([0, 0, 1, 0, 0, 2, 3, 4, 5, 0, 0, 6, 7, 8, 9, 10, 11])
+"""The part that carries each joint, as its far end or as a socket for the next part."""
+
+# An average adult's left side, in body heights. Each joint is measured from the origin of the part that carries it.
+_OFFSETS = {
+    "pelvis": (0, 0, 0), "neck": (0, 0.312, 0), "head": (0, 0.085, 0.005),
+    "shoulder": (0.107, 0.282, 0), "elbow": (0, -0.167, 0), "wrist": (0, -0.146, 0),
+    "hip": (0.06, 0, 0), "knee": (0, -0.235, 0), "ankle": (0, -0.245, 0), "toe": (0, -0.035, 0.085),
+}  # fmt: skip
+# Both ends of each capsule: x, y, z and radius. A forearm reaches into the hand.
+_CAPSULES = {
+    "torso": ((0.038, 0.005, -0.003, 0.062), (0.04, 0.245, 0.003, 0.062)),
+    "head": ((0, 0.035, 0.006, 0.036), (0, 0.103, 0.008, 0.054)),
+    "upper_arm": ((0, -0.004, 0, 0.03), (0, -0.167, 0, 0.024)),
+    "forearm": ((0, 0, 0, 0.024), (0, -0.205, 0, 0.016)),
+    "thigh": ((0, -0.015, 0.004, 0.05), (0, -0.235, 0, 0.033)),
+    "shin": ((0, 0, -0.004, 0.035), (0, -0.245, 0, 0.021)),
+    "foot": ((0, -0.022, -0.015, 0.025), (0, -0.033, 0.092, 0.017)),
+}
+_CAPSULE_IS_RIGHT = np.array([False, True, *(name.startswith("right") for name in PARTS[1:])])
+
+AVERAGE_OFFSETS = np.array(
+    [np.multiply(_OFFSETS[name.split("_")[-1]], (-1 if "right" in name else 1, 1, 1)) for name in sk.JOINTS]
+)
+"""[joint, 3] in body heights."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One person's size: a height, and factors on the average length and girth of each kind of part."""
+
+    height_m: float
+    lengths: Array = field(default_factory=lambda: np.ones(len(KINDS)))
+    girths: Array = field(default_factory=lambda: np.ones(len(KINDS)))
+
+    @cached_property
+    def offsets_m(self) -> Array:
+        """[joint, 3] in the frame of the part that carries the joint."""
+        return (self.height_m * AVERAGE_OFFSETS * self.lengths[PART_KINDS[JOINT_PARTS], None]).astype(np.float32)
+
+    @cached_property
+    def sockets_m(self) -> Array:
+        """[part, 3]: where each part's origin belongs, in its parent's frame."""
+        return self.offsets_m[PART_ORIGINS]
+
+    @cached_property
+    def capsules_m(self) -> Array:
+        """[capsule, end, (x, y, z, radius)] in the frame of the capsule's part."""
+        kinds = PART_KINDS[CAPSULE_PARTS]
+        capsules = self.height_m * np.array([_CAPSULES[KINDS[kind]] for kind in kinds])
+        capsules[_CAPSULE_IS_RIGHT, :, 0] *= -1
+        capsules[..., 1:3] *= self.lengths[kinds, None, None]
+        capsules[..., [0, 3]] *= self.girths[kinds, None, None]
+        return capsules.astype(np.float32)
+
+    def joints_m(self, body: Array) -> Array:
+        """[..., joint, 3] of [..., 7, part] bodies. Where two parts meet, the joint lies midway between them."""
+        states = np.swapaxes(body, -1, -2).astype(float)
+        carriers = states[..., JOINT_PARTS, :]
+        joints = carriers[..., :3] + Rotation.from_quat(carriers[..., 3:]).apply(self.offsets_m.astype(float))
+        joints[..., PART_ORIGINS, :] = (joints[..., PART_ORIGINS, :] + states[..., :3]) / 2
+        return joints
+
+
+def assemble(root_m: Array, turns: Rotation, sockets_m: Array) -> Array:
+    """Connected bodies [..., 7, part] from the pelvis [..., 3] and each part's turn [..., part] on its parent."""
+    relative = turns.as_matrix()
+    matrices, origins = np.empty_like(relative), np.empty(relative.shape[:-1])
+    matrices[..., TORSO, :, :], origins[..., TORSO, :] = relative[..., TORSO, :, :], root_m
+    for part, parent in list(enumerate(PART_PARENTS))[1:]:
+        frame = matrices[..., parent, :, :]
+        matrices[..., part, :, :] = frame @ relative[..., part, :, :]
+        origins[..., part, :] = origins[..., parent, :] + (frame @ sockets_m[..., part, :, None])[..., 0]
+    quaternions = Rotation.from_matrix(matrices, assume_valid=True).as_quat()
+    return np.ascontiguousarray(np.swapaxes(np.concatenate([origins, quaternions], -1), -1, -2))
+
+
+def relative_turns(body: Array) -> Rotation:
+    """[part]: each part's turn on its parent, and the torso's in the world."""
+    parents = body[3:, PART_PARENTS].T.astype(float)
+    parents[TORSO] = 0, 0, 0, 1
+    return Rotation.from_quat(parents).inv() * Rotation.from_quat(body[3:].T.astype(float))
+
+
+def shifted(body: Array, shift_m: Array) -> Array:
+    """A body moved by [..., 3], as [..., 7, part]."""
+    return (body + np.concatenate([shift_m, np.zeros((*shift_m.shape[:-1], 4))], -1)[..., None]).astype(np.float32)

@@ -1,0 +1,83 @@
+"""A statistical model of the empty scene: a Gaussian for each pixel, and the shadows that may fall on it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.media.picture import Picture
+
+FRAMES_FOR_MODEL = 25
+_SAME_COLOUR = 22.0  # RGB distance within which two looks at a pixel show the same thing
+_MIN_NOISE = 3.0
+_JITTER_PX = 0.35  # Edges seem to move by this much, from resampling and compression.
+_SHADOW_SHARE, _DARKEST_SHADOW = 0.08, 0.5
+
+
+@dataclass(frozen=True)
+class Background:
+    layers: Picture  # float32: mean red, green and blue, and how far the mean can be trusted (0 to 1)
+
+    @classmethod
+    def from_picture(cls, empty: Picture, size: tuple[int, int], shown_size: tuple[int, int]) -> "Background":
+        mean = empty.whole(size).astype(np.float32)
+        return cls(Picture.covering(np.dstack([mean, np.ones_like(mean[..., 0])]), shown_size))
+
+    @classmethod
+    def from_video(cls, posed: Picture, person: Array, others: Iterable[Picture]) -> "Background":
+        """The scene in a video, given the mask [row, column] of the person in one of its frames.
+
+        A median keeps a person who lingers. But beside the mask the posed frame is itself the scene,
+        and under the mask the scene is the commonest colour that differs from the posed frame.
+        """
+        size = person.shape[1], person.shape[0]
+        first = posed.whole(size).astype(np.float32)
+        stack = np.array([picture.whole(size) for picture in others], np.uint8).reshape(-1, *first.shape)
+        alike = np.array([_distance(frame, first) < _SAME_COLOUR for frame in stack]).reshape(-1, *person.shape)
+        mean = first + sum(frame * same[..., None] for frame, same in zip(stack, alike, strict=True))
+        mean /= 1 + alike.sum(0, dtype=np.float32)[..., None]
+        trust = np.clip(4 * alike.mean(0) - 0.5, 0, 1) if len(stack) else np.zeros(person.shape)
+        if len(stack):
+            colours, differs = stack[:, person].astype(np.float32), ~alike[:, person]
+            support = np.array([(differs & (_distance(colours, one) < _SAME_COLOUR / 2)).sum(0) for one in colours])
+            support = support * differs
+            commonest = np.take_along_axis(colours, support.argmax(0)[None, :, None], 0)[0]
+            # Where the person never leaves, the differing colours are their own, and no one of them lasts.
+            revealed = np.clip((support.max(0) / len(stack) - 0.12) / 0.15, 0, 1)
+            mean[person], trust[person] = commonest, revealed
+        return cls(Picture.covering(np.dstack([mean, trust]).astype(np.float32), posed.size))
+
+    def density(self, pixels: Array, shown_from_crop: Array) -> tuple[Array, Array]:
+        """For each pixel of a crop: its density in RGB if it shows the scene, and the trust in that figure."""
+        layers = self.layers.crop(shown_from_crop, pixels.shape[1::-1])
+        mean, trust = np.ascontiguousarray(layers[..., :3]), layers[..., 3]
+        seen, sure = pixels.astype(np.float32), trust[::4, ::4] > 0.5
+        if not sure.any():
+            return trust, np.zeros_like(trust)
+        # Most of a crop is scene, so medians give the drift in exposure and the noise.
+        mean *= np.median((seen[::4, ::4][sure] + 8) / (mean[::4, ::4][sure] + 8), axis=0)
+        difference = seen - mean
+        noise = max(_MIN_NOISE, 2 * float(np.median(np.abs(difference[::4, ::4][sure]))))
+        slopes = [cv2.Sobel(mean, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
+        variance = noise**2 + _JITTER_PX**2 * (_dot(slopes[0], slopes[0]) + _dot(slopes[1], slopes[1]))
+        spread = 2 * np.float32(np.pi) * variance
+        lit = np.exp(-np.minimum(_dot(difference, difference) / (2 * variance), 40)) / (spread * np.sqrt(spread))
+
+        power = _dot(mean, mean) + 1
+        dimming = _dot(seen, mean) / power
+        off_hue = _dot(seen, seen) - dimming**2 * power
+        shaded = np.exp(-np.clip(off_hue / (2 * variance), 0, 40)) / (spread * (1 - _DARKEST_SHADOW) * np.sqrt(power + 400))
+        shaded *= (dimming > _DARKEST_SHADOW) & (dimming < 1)
+        # A camera that has moved leaves nothing in its place.
+        steady = np.clip(2 - noise / 12, 0, 1)
+        return (1 - _SHADOW_SHARE) * lit + _SHADOW_SHARE * shaded, trust * np.float32(steady)
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return (a * b) @ np.ones(3, np.float32)
+
+
+def _distance(a: Array, b: Array) -> Array:
+    return np.sqrt(_dot(a - b, a - b))

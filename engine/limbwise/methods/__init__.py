@@ -1,0 +1,15 @@
+"""Short recipes that join evidence, scorers and samplers. Each takes a request and gives a `Motion`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from limbwise.inputs.options import Method
+from limbwise.inputs.request import Request
+from limbwise.trajectory.motion import Motion
+from limbwise.methods.tracking import track
+from limbwise.progress import Stages
+from limbwise.samplers.amdmc import amdmc
+
+METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
+    "amdmc": partial(track, sampler=amdmc),
+}

@@ -1,0 +1,41 @@
+"""How a fit cools."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Stage(NamedTuple):
+    sharpness: float  # lambda, the exponent on the posterior
+    stiffness: float  # factor on the connection potentials; 1 at the end
+    step_m: float
+    turn_rad: float
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Each iteration multiplies the temperature by `cooling`; proposals shrink as its square root.
+
+    One exponent on all terms would never change which sample is best, so the joints stiffen on a
+    ramp of their own: loose parts find their evidence first and are pulled together after.
+    """
+
+    height_m: float
+    samples: int = 150
+    iterations: int = 50
+    cooling: float = 0.9
+    first_sharpness: float = 0.5
+    first_stiffness: float = 0.003
+    first_step_heights: float = 0.05
+    first_turn_rad: float = 0.4
+
+    def __iter__(self) -> Iterator[Stage]:
+        for iteration in range(self.iterations):
+            temperature = max(self.cooling**iteration, 1e-4)
+            looseness = max(0.0, 1 - (iteration + 1) / (0.85 * self.iterations))
+            yield Stage(
+                self.first_sharpness / temperature,
+                self.first_stiffness**looseness,
+                self.first_step_heights * self.height_m * temperature**0.5,
+                self.first_turn_rad * temperature**0.5,
+            )

@@ -1,0 +1,48 @@
+"""The scorers' one interface.
+
+A body's energy (lower is better) is the sum of `silhouette` over the pixels that it covers, plus the
+cost of each probe that no other part hides. Probes lie along every capsule: on both outlines, where they
+read the distance to an edge of like direction, and on the axis, where they read the colour.
+"""
+
+from typing import NamedTuple, Protocol
+
+from limbwise.arrays import Array
+from limbwise.body.camera import Camera
+from limbwise.body.parts import Shape
+
+WINDOW_PX = 256
+"""The side of the square around the person in which all scoring happens."""
+PERSON_PX = 160
+"""The person's standing height in that window, whatever the size of the frame."""
+STATIONS = 6
+"""Places along a capsule that carry probes."""
+EDGE_DIRECTIONS = 4
+ENERGY_PER_COUNT = 1 / 1024
+"""Costs are small integers, so that sums over spans are exact."""
+
+
+class CostMaps(NamedTuple):
+    silhouette: Array  # [row, column] int8: cost of covering the pixel
+    edges: Array  # [direction, row, column] int8: cost of one pixel of outline; directions step by 45 degrees from x
+    clusters: Array  # [row, column] uint8: the pixel's colour cluster
+    colours: Array  # [capsule, station, cluster] float32: cost of one pixel of that colour there
+
+
+class Scorer(Protocol):
+    device: str
+
+    def look(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
+        """Take the window's camera, its evidence and the body's shape for the calls that follow."""
+        ...
+
+    def score_part(self, body: Array, part: int, samples: Array, alone: bool = False) -> Array:
+        """[sample]: the energy that the part adds to the rest of the body, in each of the states [7, sample].
+
+        With `alone`, the part is seen as if there were no others.
+        """
+        ...
+
+    def score_bodies(self, bodies: Array) -> Array:
+        """[body]: the whole energy of each of [body, 7, part]."""
+        ...

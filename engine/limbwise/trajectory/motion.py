@@ -1,0 +1,40 @@
+"""What every method hands back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.camera import Camera
+from limbwise.body.skeleton import JOINTS
+from limbwise.result import Notice
+
+ASSUMED_HEIGHT_M = 1.7
+FIT_METRICS = ("silhouette_overlap", "edge_distance_px", "reprojection_px")
+
+
+@dataclass
+class Motion:
+    """One row for each selected frame, NaN where nothing is known."""
+
+    camera: Camera
+    xyz_m: Array  # [frame, joint, 3] in the camera's world
+    radius90_m: Array  # [frame, joint]
+    observed: Array  # [frame, joint]: false where the method knows that it did not see the joint
+    fit: Array  # [frame, metric]
+    height_m: float
+    settings: dict[str, Any] = field(default_factory=dict)  # options that the method chose itself
+    device: str | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, frames: int, camera: Camera, height_m: float) -> "Motion":
+        shape = (frames, len(JOINTS))
+        fit = np.full((frames, len(FIT_METRICS)), np.nan)
+        return cls(camera, np.full((*shape, 3), np.nan), np.full(shape, np.nan), np.ones(shape, bool), fit, height_m)
+
+    def warn(self, code: str, message: str, frames: Array) -> None:
+        """Add a notice if any of `frames` [frame] is set."""
+        if frames.any():
+            self.notices.append(Notice(code, message, tuple(np.flatnonzero(frames).tolist())))
