@@ -1,0 +1,1 @@
+"""Job records, file storage, the queue and the workers that run jobs."""

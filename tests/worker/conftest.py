@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from limbwise_worker.backend import Backend
+from limbwise_worker.settings import Settings
+
+
+@pytest.fixture
+def backend(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("LIMBWISE_")]:
+        monkeypatch.delenv(name)  # A developer's own broker and database are not for tests.
+    backend = Backend.migrated(Settings(data_dir=tmp_path / "data"))
+    yield backend
+    backend.database.dispose()
+
+
+@pytest.fixture
+def clock():
+    class Clock:
+        now_s = 1000.0
+
+        def __call__(self):
+            return self.now_s
+
+    return Clock()

@@ -1,0 +1,139 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
+from limbwise_worker.roster import Roster
+from limbwise_worker.tables import UNFINISHED, Table
+
+LEASE_S = 30
+
+
+@pytest.fixture
+def jobs(backend, clock):
+    return Jobs(backend.database, LEASE_S, clock)
+
+
+def queued(jobs):
+    job_id = jobs.reserve()
+    jobs.enqueue(job_id, "cpu", 10)
+    return job_id
+
+
+def test_migrations_build_the_tables_that_the_code_expects(backend):
+    with backend.database.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+
+
+def test_of_many_deliveries_at_once_one_wins(jobs):
+    job_id = queued(jobs)
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(lambda worker: jobs.claim(job_id, str(worker)), range(16)))
+    assert sum(claim is not None for claim in claims) == 1
+    assert jobs.get(job_id).attempts == 1
+
+
+def test_an_upload_in_progress_is_neither_seen_nor_run(jobs):
+    job_id = jobs.reserve()
+    assert jobs.get(job_id) is None
+    assert jobs.claim(job_id, "worker") is None
+
+
+def test_a_heartbeat_keeps_a_job_past_its_first_lease(jobs, clock):
+    job_id = queued(jobs)
+    claim = jobs.claim(job_id, "worker")
+    for done in range(5):
+        clock.now_s += LEASE_S - 1
+        jobs.take_back_lapsed()
+        assert jobs.renew(claim, frames_done=done)
+    assert jobs.get(job_id).frames_done == 4
+
+
+def test_a_worker_given_up_for_dead_cannot_touch_the_next_attempt(jobs, clock):
+    job_id = queued(jobs)
+    stale = jobs.claim(job_id, "first")
+    clock.now_s += LEASE_S
+    jobs.take_back_lapsed()
+    fresh = jobs.claim(job_id, "second")
+    assert not jobs.renew(stale)
+    assert not jobs.fail(stale, "no_person", "Nobody.")
+    assert not jobs.succeed(stale, 10)
+    assert jobs.succeed(fresh, 10)
+
+
+def test_a_job_that_kills_its_workers_fails_in_the_end(jobs, clock):
+    job_id = queued(jobs)
+    for _ in range(MAX_ATTEMPTS):
+        assert jobs.claim(job_id, "worker")
+        clock.now_s += LEASE_S
+        jobs.take_back_lapsed()
+    row = jobs.get(job_id)
+    assert (row.status, row.error_code) == ("failed", "worker_lost")
+
+
+def test_stopping_a_worker_costs_no_attempt_and_spares_other_workers(jobs):
+    mine, theirs = queued(jobs), queued(jobs)
+    jobs.claim(theirs, "other")
+    for _ in range(MAX_ATTEMPTS + 1):
+        assert jobs.claim(mine, "worker")
+        jobs.release("worker")
+    assert (jobs.get(mine).status, jobs.get(mine).attempts) == ("queued", 0)
+    assert jobs.get(theirs).status == "running"
+
+
+def test_waiting_jobs_are_announced_oldest_first_and_once_a_lease(jobs, clock):
+    ids = []
+    for _ in range(5):
+        ids.append(queued(jobs))
+        clock.now_s += 1
+    assert jobs.due_for_announcing("gpu") == []
+    assert jobs.due_for_announcing("cpu") == ids
+    assert jobs.due_for_announcing("cpu") == []
+    clock.now_s += LEASE_S
+    assert jobs.due_for_announcing("cpu") == ids
+
+
+def test_only_an_abandoned_upload_is_due_for_removal(jobs, clock):
+    abandoned, _ = jobs.reserve(), queued(jobs)
+    clock.now_s += 3600
+    assert jobs.due_for_removal() == []
+    clock.now_s += 86_400
+    assert jobs.due_for_removal() == [abandoned]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(["claim", "claim", "lapse", "lapse", "release", "cancel", "succeed", "fail"])))
+def test_in_any_order_of_events_one_claim_at_most_holds_and_an_end_is_final(jobs, clock, events):
+    job_id, claims, end = queued(jobs), [], None
+    for event in events:
+        if event == "claim":
+            claims += filter(None, [jobs.claim(job_id, "worker")])
+        elif event == "lapse":
+            clock.now_s += LEASE_S
+            jobs.take_back_lapsed()
+        elif event == "release":
+            jobs.release("worker")
+        elif event == "cancel":
+            jobs.cancel(job_id)
+        elif claims:
+            jobs.succeed(claims[-1], 10) if event == "succeed" else jobs.fail(claims[0], "no_person", "Nobody.")
+        row = jobs.get(job_id)
+        assert sum(jobs.renew(claim) for claim in claims) == (row.status == "running")
+        assert 0 <= row.attempts <= MAX_ATTEMPTS
+        assert end in (None, row.status)
+        end = None if row.status in UNFINISHED else row.status
+
+
+def test_a_worker_leaves_the_roster_when_it_stops_or_falls_silent(backend, clock):
+    roster = Roster(backend.database, LEASE_S, clock)
+    roster.report("first", ["cpu", "gpu"])
+    roster.report("second", ["cpu"])
+    assert roster.served_queues() == {"cpu", "gpu"}
+    roster.report("first", [])
+    assert roster.served_queues() == {"cpu"}
+    clock.now_s += LEASE_S + 1
+    assert roster.served_queues() == set()

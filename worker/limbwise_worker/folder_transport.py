@@ -1,0 +1,23 @@
+"""Kombu's filesystem transport, made safe for a reader that polls fast."""
+
+import time
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):
+    supports_fanout = False  # Nothing is broadcast, and Kombu's table of bindings can be read half-written.
+
+    def _put(self, queue: str, message: dict[str, Any], **_options: Any) -> None:
+        # Kombu writes a message under its final name, where a worker can find it empty and crash.
+        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid4().hex}")
+        draft.write_text(dumps(message))
+        draft.rename(f"{draft}.{queue}.msg")
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel
