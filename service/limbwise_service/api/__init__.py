@@ -1,0 +1,1 @@
+"""The HTTP API. It checks and stores jobs; only workers run them."""

@@ -1,0 +1,67 @@
+"""Turning every exception into a problem document."""
+
+import errno
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.routing import Match
+
+from limbwise import LimbwiseError
+from limbwise_service.problems import MEDIA_TYPE, Problem, ServiceError
+
+RETRY_SOON = {"Retry-After": "1"}
+_HEADERS_OF_CODE = {"result_not_ready": RETRY_SOON, "not_ready": RETRY_SOON, "queue_full": {"Retry-After": "30"}}
+_METHODS = ("GET", "POST", "DELETE")
+log = logging.getLogger(__name__)
+
+
+def problem_response(code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    problem = Problem.of(code, detail)
+    return Response(problem.model_dump_json(), problem.status, headers or _HEADERS_OF_CODE.get(code), MEDIA_TYPE)
+
+
+def documented(**descriptions: str) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI responses, from one problem code of each status and what that status means for the call."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    responses: dict[int | str, str] = {Problem.of(code, "").status: text for code, text in descriptions.items()}
+    responses["default"] = "Any other problem."
+    return {status: {"description": text, "content": content} for status, text in responses.items()}
+
+
+def handle_errors(app: FastAPI) -> None:
+    # Starlette also logs what reaches the handler of `Exception`, so expected errors are listed apart.
+    for kind in (ServiceError, LimbwiseError, HTTPException, ClientDisconnect, OperationalError, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    match error:
+        case ServiceError() | LimbwiseError():
+            return problem_response(error.code, error.detail)
+        case HTTPException(status_code=404):
+            return problem_response("not_found", "There is no such path. /docs lists the calls.")
+        case HTTPException(status_code=405):
+            allowed = ", ".join(_allowed_methods(request))
+            return problem_response("method_not_allowed", f"This path takes {allowed}.", {"Allow": allowed})
+        case ClientDisconnect():
+            return problem_response("malformed_form", "The upload broke off. Send it again.")
+        case OperationalError():
+            log.error("The database does not answer: %s", error.orig)
+            return problem_response("not_ready", "The database does not answer. Try again soon.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return problem_response("storage_full", "The server has no room left. Delete old jobs.")
+    return problem_response("internal_error", "The server hit a fault. Its log has the cause.")
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """Starlette names only those of the first route on the path."""
+    return [
+        method
+        for method in _METHODS
+        if any(route.matches({**request.scope, "method": method})[0] is Match.FULL for route in request.app.routes)
+    ]

@@ -1,0 +1,46 @@
+"""Settings from the environment, with faults in them told in one line."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from limbwise_service.problems import ServiceError
+
+if TYPE_CHECKING:
+    from limbwise_worker.backend import Backend
+    from limbwise_worker.settings import Settings
+
+
+def read_settings() -> "Settings":
+    from limbwise_worker.settings import Settings
+
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ServiceError("invalid_setting", f"LIMBWISE_{str(fault['loc'][0]).upper()}: {fault['msg']}.") from None
+
+
+def open_backend(data_dir: Path | None) -> "Backend":
+    from alembic.util import CommandError
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from limbwise_worker.backend import Backend
+    from limbwise_worker.logs import configure_logging
+
+    configure_logging()
+    settings = read_settings()
+    settings.data_dir = data_dir or settings.data_dir
+    try:
+        backend = Backend.migrated(settings)
+        backend.broker.app.connection_for_write().get_transport_cls()
+    except CommandError as error:
+        raise ServiceError("invalid_setting", f"The database is from a newer Limbwise: {error}.") from None
+    except SQLAlchemyError as error:
+        detail = f"The database cannot be opened: {error.args[0]}. Check LIMBWISE_DATABASE_URL and the data folder."
+        raise ServiceError("invalid_setting", detail) from None
+    except (ImportError, KeyError, ValueError) as error:  # how the three libraries report a scheme with no driver
+        detail = f"LIMBWISE_BROKER_URL, LIMBWISE_DATABASE_URL or LIMBWISE_STORAGE_URL cannot be used: {error}."
+        raise ServiceError("invalid_setting", detail) from None
+    return backend

@@ -1,0 +1,33 @@
+"""A flag for every field and option of a job, made from their definitions so that none can be missed."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from limbwise.inputs.options import Options
+from limbwise_worker.fields import FIELDS
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def with_job_flags(command: Command) -> Command:
+    """Show Typer those flags in place of the command's `**flags`. One that is not given arrives as None."""
+    signature = inspect.signature(command)
+    own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, flag])
+        for name, kind, flag in _flags()
+    ]
+    command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    return command
+
+
+def _flags() -> Iterator[tuple[str, Any, Any]]:
+    for name, field in FIELDS.items():
+        if name != "media":
+            yield name, str, typer.Option(help=field.description, metavar="FILE|JSON" if field.document else "FILE")
+    for name, option in Options.model_fields.items():
+        default = "" if option.default is None else f" Default: {str(option.default).lower()}."
+        yield name, option.annotation, typer.Option(help=f"{option.description}{default}", show_default=False)

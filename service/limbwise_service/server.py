@@ -1,0 +1,55 @@
+"""Serving the API on loopback."""
+
+import contextlib
+import os
+import socket
+import threading
+from collections.abc import Iterator
+
+import uvicorn
+
+from limbwise_service.api.app import create_app
+from limbwise_service.loopback import is_loopback
+from limbwise_service.problems import ServiceError
+from limbwise_worker.backend import Backend
+
+_GRACE_FOR_REQUESTS_S = 3
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Take the port. That comes first, so that nothing else has started where it fails."""
+    if not is_loopback(host):
+        detail = (
+            f"Refusing to listen on {host!r}: there are no API keys, so anyone who reached it could use it. "
+            "Use 127.0.0.1, and an SSH tunnel from other machines."
+        )
+        raise ServiceError("cannot_listen", detail)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        detail = f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
+        raise ServiceError("cannot_listen", detail) from None
+    # Connections inherit this. asyncio does not set it on a socket made this way, and replies would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextlib.contextmanager
+def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
+    """Answer requests from a thread for as long as the block lasts. Gives the server's URL."""
+    config = uvicorn.Config(
+        create_app(backend),
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=_GRACE_FOR_REQUESTS_S,
+    )
+    server = uvicorn.Server(config)
+    host, port = listener.getsockname()[:2]
+    thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
+    thread.start()
+    try:
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    finally:
+        server.should_exit = True
+        thread.join()

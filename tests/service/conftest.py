@@ -1,0 +1,89 @@
+import contextlib
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+from limbwise import LimbwiseError
+from limbwise_service.client import Client
+from limbwise_service.server import listen, serving
+from limbwise_worker.egl_probe import egl_device_name
+from service.support import Command, eventually, require
+from worker.conftest import backend  # noqa: F401
+
+
+@pytest.fixture
+def http(backend):  # noqa: F811
+    """The API on a real socket, with no worker."""
+    with serving(backend, listen("127.0.0.1", 0)) as url, httpx.Client(base_url=url, trust_env=False) as http:
+        yield http
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts commands in one folder, and stops them after the test."""
+    with contextlib.ExitStack() as running:
+
+        def start(*arguments, **variables):
+            command = Command(tmp_path, *arguments, **variables)
+            running.callback(command.stop)
+            return command
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def served_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("served")
+
+
+@pytest.fixture(scope="session")
+def served(served_folder):
+    """What `make run` starts, with one worker process, after its demo."""
+    command = Command(served_folder, "serve", "--demo", "--port", "0", "--workers", "1")
+    yield command
+    command.stop()
+
+
+@pytest.fixture
+def client(served):
+    with Client(served.url) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def egl():
+    try:
+        egl_device_name()
+    except LimbwiseError as error:
+        require(False, f"EGL: {error}")
+
+
+class Redis:
+    """A server with no persistence, on a socket file of its own."""
+
+    def __init__(self, folder):
+        self._socket = Path(folder, "redis.sock")
+        self.url = f"redis+socket://{self._socket}"
+
+    def start(self):
+        arguments = ["--port", "0", "--unixsocket", self._socket, "--save", "", "--dir", self._socket.parent]
+        self._process = subprocess.Popen(["redis-server", *arguments], stdout=subprocess.DEVNULL)
+        eventually(self._socket.exists)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+
+@pytest.fixture
+def redis():
+    require(shutil.which("redis-server"), "redis-server")
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too long for a socket's path.
+        server = Redis(folder)
+        server.start()
+        yield server
+        server.stop()

@@ -1,0 +1,98 @@
+"""Real processes and jobs for the service's tests."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+
+from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+
+LIMBWISE = [sys.executable, "-P", "-m", "limbwise_service"]
+PATIENCE_S = 300  # Only a hang reaches this. A first job compiles the scorer.
+
+SHORT = {"detector": False, "height_m": 1.78, "end_s": 0.1, "stride": 2}
+ENDLESS = {"detector": False, "iterations": 300}
+
+
+def submit(client, options=SHORT):
+    return client.submit(EXAMPLE_MEDIA, options=options, **EXAMPLE_FIELDS).id
+
+
+def eventually(probe):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (value := probe()):
+        assert time.monotonic() < deadline_s, "still waiting"
+        time.sleep(0.05)
+    return value
+
+
+def until(client, job_id, status):
+    def reached():
+        job = client.job(job_id)
+        assert job.status == status or not job.ended, job
+        return job if job.status == status else None
+
+    return eventually(reached)
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def problem(reply, status, code):
+    """The detail of a reply, which must be this problem."""
+    assert reply.headers["content-type"] == "application/problem+json"
+    document = reply.json()
+    assert (reply.status_code, document["status"], document["code"]) == (status, status, code), document
+    return document["detail"]
+
+
+def clean_environment(**variables):
+    """A developer's own broker and database are not for tests."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("LIMBWISE_")} | variables
+
+
+def parents():
+    """The parent of every live process."""
+    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True, check=True).stdout
+    return {int(pid): int(parent) for pid, parent, state in map(str.split, table.splitlines()) if state[0] != "Z"}
+
+
+def children(pid):
+    return [child for child, parent in parents().items() if parent == pid]
+
+
+class Command:
+    """A `limbwise` command that keeps running."""
+
+    def __init__(self, folder, *arguments, **variables):
+        self._log = folder / f"{time.time_ns()}.log"
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*LIMBWISE, *arguments],
+                cwd=folder,
+                env=clean_environment(**variables),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    @property
+    def url(self):
+        def announced():
+            assert self.process.poll() is None, self.output
+            return re.search(r"Serving at (\S+)", self.output)
+
+        return eventually(announced)[1]
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(PATIENCE_S)

@@ -1,0 +1,86 @@
+"""Whole jobs through HTTP, Celery and the engine."""
+
+import json
+import re
+
+import httpx
+import jsonschema
+import numpy as np
+import pytest
+
+import limbwise
+from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_service.client import ServiceError
+from service.support import ENDLESS, SHORT, eventually, submit, until
+
+
+def get(served, path):
+    return httpx.get(f"{served.url}{path}", trust_env=False).raise_for_status().json()
+
+
+def test_the_demo_tracks_the_example_and_keeps_serving(served):
+    assert get(served, "/readyz")["queues"] == ["cpu", "gpu"]
+    assert "30 of 30 frames" in served.output
+    assert float(re.search(r"E2D ([\d.]+)%", served.output)[1]) < 4
+
+
+def test_the_service_and_the_library_give_the_same_result(client):
+    job_id = submit(client)
+    remote = client.wait(job_id)
+    local = limbwise.estimate(EXAMPLE_MEDIA, **EXAMPLE_FIELDS, **SHORT)
+    np.testing.assert_allclose(remote.xyz_m, local.xyz_m, atol=1e-4)
+    job = client.job(job_id)
+    assert job.created_at <= job.started_at <= job.finished_at
+    assert job.progress.frames_done == job.progress.frames_total == len(remote.time_s) == 2
+
+
+def test_a_job_and_its_result_match_the_spec(served, client):
+    job_id = submit(client)
+    client.wait(job_id)
+    components = get(served, "/openapi.json")["components"]
+    for path, name in ((f"/v1/jobs/{job_id}", "Job"), (f"/v1/jobs/{job_id}/result", "ResultDocument")):
+        document = get(served, path)
+        jsonschema.validate(document, {"$ref": f"#/components/schemas/{name}", "components": components})
+        assert set(document) == set(components["schemas"][name]["properties"])
+
+
+def test_an_egl_job_runs_on_egl(egl, client):
+    job_id = submit(client, SHORT | {"renderer": "egl", "samples": 32, "iterations": 6})
+    result = client.wait(job_id)
+    assert client.job(job_id).queue == "gpu"
+    assert result.run["renderer"] == "egl"
+    assert result.metrics["reference"]["e2d_pct"] < 5
+
+
+def test_a_failing_and_a_cancelled_job_do_not_harm_the_next(client, served_folder):
+    running, doomed, sound = submit(client, ENDLESS), submit(client), submit(client)
+    (served_folder / "limbwise-data" / "jobs" / doomed / "media").write_text("rotted on disk")
+    eventually(lambda: until(client, running, "running").progress.frames_done)
+    assert client.cancel(running).status == "cancelled"
+    with pytest.raises(ServiceError) as failure:
+        client.wait(doomed)
+    assert failure.value.code == "unreadable_media"
+    assert np.isfinite(client.wait(sound).xyz_m).all()
+    progress = client.job(running).progress
+    assert progress.frames_done < progress.frames_total
+
+
+def test_deleting_a_running_job_frees_its_worker_and_leaves_no_byte(served, client, served_folder):
+    job_id = submit(client, ENDLESS)
+    eventually(lambda: until(client, job_id, "running").progress.frames_done)
+    client.delete(job_id)
+    client.wait(submit(client))  # The one worker has moved on.
+    assert not list(served_folder.rglob(f"*{job_id}*"))
+    assert "Traceback" not in served.output
+
+
+def test_the_data_folder_is_private(client, served_folder):
+    data = served_folder / "limbwise-data"
+    assert {folder.stat().st_mode & 0o777 for folder in [data, *data.iterdir()]} == {0o700}
+
+
+def test_a_job_needs_no_reference(client):
+    pose = json.loads(EXAMPLE_FIELDS["initial_pose"].read_text())
+    result = client.wait(client.submit(EXAMPLE_MEDIA, options=SHORT, initial_pose=pose, reference=None).id)
+    assert result.metrics["fit"]
+    assert not result.metrics.get("reference")

@@ -1,0 +1,175 @@
+import json
+import socket
+
+import httpx
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from limbwise.inputs.options import Options
+from limbwise_service.api.upload import FormWriter
+from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_worker.tables import JobRow
+from service.support import eventually, problem
+
+VIDEO = EXAMPLE_MEDIA.read_bytes()
+MEDIA = ("media", ("cam1.mp4", VIDEO))
+MULTIPART = {"content-type": "multipart/form-data; boundary=cut"}
+quick = settings(
+    max_examples=40, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+
+
+def text(name, value):
+    return name, (None, value)
+
+
+def form(*parts):
+    return httpx.Request("POST", "/", files=parts, headers=MULTIPART).read()
+
+
+def stored(backend):
+    return sorted(backend.settings.private_folder("jobs").rglob("*"))
+
+
+def nothing_is_left(backend):
+    with backend.database.connect() as connection:
+        return not stored(backend) and not connection.execute(select(JobRow.id)).all()
+
+
+def request_of(backend, reply):
+    with backend.storage.on_disk(reply.raise_for_status().json()["id"]) as folder:
+        return backend.read_request(folder)
+
+
+def test_an_upload_is_accepted_with_its_address(http):
+    reply = http.post("/v1/jobs", files=[MEDIA, text("options", '{"stride": 4}')])
+    assert reply.status_code == 202
+    assert reply.json()["progress"] == {"stage": "waiting", "frames_done": 0, "frames_total": 30}
+    assert http.get(reply.headers["location"]).json() == reply.json()
+
+
+@pytest.mark.parametrize("file_name", [None, "pose.json"])
+def test_json_comes_as_text_or_as_a_file(http, backend, file_name):
+    pose = ("initial_pose", (file_name, EXAMPLE_FIELDS["initial_pose"].read_bytes()))
+    assert len(request_of(backend, http.post("/v1/jobs", files=[pose, MEDIA])).initial_pose.xy_px) == 15
+
+
+def test_fields_that_a_browser_leaves_blank_are_absent(http, backend):
+    blank_file = b'--cut\r\nContent-Disposition: form-data; name="background"; filename=""\r\n\r\n\r\n'
+    reply = http.post("/v1/jobs", content=blank_file + form(MEDIA, text("reference", "")), headers=MULTIPART)
+    request = request_of(backend, reply)
+    assert (request.background, request.reference) == (None, None)
+
+
+REFUSALS = [
+    ([text("options", "{}")], "missing_field", "no media"),
+    ([text("media", "clip.mp4")], "not_a_file", "media=@FILE"),
+    ([("media", ("empty.mp4", b""))], "unreadable_media", "not a photo or video"),
+    ([("media", ("notes.mp4", b"Dear diary" * 99))], "unreadable_media", "not a photo or video"),
+    ([MEDIA, MEDIA], "several_cameras", "one camera"),
+    ([MEDIA, ("calibration", ("cameras.toml", b"[cam1]"))], "several_cameras", "no calibration"),
+    ([MEDIA, text("initialpose", "{}")], "unknown_field", "'initial_pose'"),
+    ([MEDIA, text("stride", "4")], "unknown_field", "inside `options`"),
+    ([MEDIA, text("options", "{}"), text("options", "{}")], "repeated_field", "options twice"),
+    ([MEDIA, text("options", '{"strid": 4}')], "invalid_options", "'stride'"),
+    ([MEDIA, text("options", str(EXAMPLE_MEDIA.with_name("options.json")))], "invalid_options", "not valid JSON"),
+    ([MEDIA, text("options", '{"detector": false}')], "invalid_initial_pose", "needs an initial_pose"),
+    ([MEDIA, text("initial_pose", '{"xy_px": {"left_wirst": [1, 2]}}')], "invalid_initial_pose", "'left_wrist'"),
+    ([MEDIA, text("reference", "[]")], "invalid_reference", "JSON object"),
+    ([MEDIA, ("background", ("room.jpg", b"no picture"))], "invalid_background", "background"),
+]
+
+
+@pytest.mark.parametrize(("parts", "code", "cause"), REFUSALS, ids=[code for _, code, _ in REFUSALS])
+def test_a_refusal_names_the_cause_and_leaves_nothing(http, backend, parts, code, cause):
+    assert cause in problem(http.post("/v1/jobs", files=parts), 422, code)
+    assert nothing_is_left(backend)
+
+
+def test_a_body_that_is_no_whole_form_is_refused(http, backend):
+    problem(http.post("/v1/jobs", json={}), 415, "unsupported_media_type")
+    no_boundary = {"content-type": "multipart/form-data"}
+    assert "boundary" in problem(http.post("/v1/jobs", content=form(MEDIA), headers=no_boundary), 400, "malformed_form")
+    for body in (b"", VIDEO, form(MEDIA)[:-20], b"--cut\r\nno header\r\n\r\n", b"--cut\r\n\r\nno name\r\n--cut--\r\n"):
+        problem(http.post("/v1/jobs", content=body, headers=MULTIPART), 400, "malformed_form")
+    assert nothing_is_left(backend)
+
+
+@pytest.mark.parametrize("length_told", [True, False])
+@pytest.mark.parametrize("limit", ["max_upload_bytes", "max_json_bytes", "max_frames"])
+def test_a_limit_is_named_and_leaves_nothing(http, backend, limit, length_told):
+    setattr(backend.settings, limit, 50)
+    body = form(MEDIA, text("options", "{}" + " " * 100))
+    reply = http.post("/v1/jobs", content=body if length_told else iter([body]), headers=MULTIPART)
+    assert f"LIMBWISE_{limit.upper()}" in problem(reply, 413, "limit_exceeded")
+    assert nothing_is_left(backend)
+
+
+def begin_upload(http, length_bytes):
+    connection = socket.create_connection((http.base_url.host, http.base_url.port))
+    headers = f"Host: localhost\r\nContent-Type: {MULTIPART['content-type']}\r\nContent-Length: {length_bytes}"
+    connection.sendall(f"POST /v1/jobs HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+    return connection
+
+
+def test_too_large_an_upload_is_refused_before_its_body_is_sent(http):
+    with begin_upload(http, 5 << 30) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_an_upload_streams_to_storage_and_vanishes_when_it_breaks_off(http, backend):
+    with begin_upload(http, len(form(MEDIA))) as connection:
+        connection.sendall(form(MEDIA)[:40_000])
+        eventually(lambda: any(path.name == "media" and path.stat().st_size for path in stored(backend)))
+    assert eventually(lambda: nothing_is_left(backend))
+
+
+def test_a_full_queue_asks_for_patience(http, backend):
+    backend.settings.max_waiting_jobs = 1
+    first = http.post("/v1/jobs", files=[MEDIA]).headers["location"]
+    reply = http.post("/v1/jobs", files=[MEDIA])
+    assert "LIMBWISE_MAX_WAITING_JOBS" in problem(reply, 429, "queue_full")
+    assert "retry-after" in reply.headers
+    http.post(f"{first}/cancel")
+    assert http.post("/v1/jobs", files=[MEDIA]).status_code == 202
+
+
+@pytest.mark.parametrize("file_name", ["../../Zoë Smith.mp4", "C:\\clips\\Zoë Smith.mp4", "Zoë Smith.mp4"])
+def test_a_file_name_only_names_the_view(http, backend, tmp_path, caplog, file_name):
+    reply = http.post("/v1/jobs", files=[("media", (file_name, VIDEO))])
+    assert request_of(backend, reply).name == "Zoë Smith"
+    assert "Smith" not in f"{list(tmp_path.rglob('*'))} {reply.headers} {caplog.text}"
+
+
+@quick
+@given(st.binary(min_size=1) | st.just(b"\r\n--cu\r\n--"), st.integers(1, 90))
+def test_a_part_is_stored_whole_however_the_body_is_chopped(backend, content, chunk_bytes):
+    body, job_id = form(text("options", "{}"), ("media", ("clip.mp4", content))), backend.reserve()
+    writer = FormWriter(backend, job_id, b"cut")
+    for start in range(0, len(body), chunk_bytes):
+        writer.write(body[start : start + chunk_bytes])
+    writer.check_complete()
+    with backend.storage.on_disk(job_id) as folder:
+        assert {path.name: path.read_bytes() for path in folder.iterdir()} == {"options": b"{}", "media": content}
+
+
+words = st.text(st.characters(), max_size=5) | st.just("\ud800")
+values = st.recursive(st.none() | st.booleans() | st.floats() | st.integers() | words, st.lists, max_leaves=3)
+
+
+@quick
+@given(st.dictionaries(st.sampled_from(list(Options.model_fields)) | words, values, max_size=2))
+def test_any_options_are_accepted_or_refused_but_never_crash(http, options):
+    reply = http.post("/v1/jobs", files=[MEDIA, text("options", json.dumps(options))])
+    assert reply.status_code in (202, 422), reply.text
+
+
+@quick
+@given(st.integers(0, 220), st.integers(0, 20), st.binary(max_size=8))
+def test_any_damage_to_a_form_is_the_clients_fault(http, backend, start, removed, added):
+    body = form(text("options", "{}"), ("media", ("clip.mp4", b"no video")))
+    reply = http.post("/v1/jobs", content=body[:start] + added + body[start + removed :], headers=MULTIPART)
+    assert reply.status_code in (400, 422), reply.text
+    assert nothing_is_left(backend)
