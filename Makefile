@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: run test lint openapi constraints
+
+# Serve, after sending the example through the API. Flags go in ARGS, as in `make run ARGS="--port 8080"`.
+run: .venv/installed
+	$(BIN)/limbwise serve --demo $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m limbwise_service.api.app | diff -u openapi/openapi.json - || \
+		{ echo "openapi/openapi.json is stale: run make openapi."; exit 1; }
+
+openapi: .venv/installed
+	$(BIN)/python -m limbwise_service.api.app > openapi/openapi.json
+
+# Needs uv. It keeps the pins that still fit; ARGS=--upgrade renews them all.
+constraints:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate \
+		--quiet --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Limbwise needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into .venv, which takes a minute or two the first time."
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into .venv, with the development tools."
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/installed
