@@ -14,7 +14,7 @@ LIMBWISE = [sys.executable, "-P", "-m", "limbwise_service"]
 PATIENCE_S = 300  # Only a hang reaches this. A first job compiles the scorer.
 
 SHORT = {"detector": False, "height_m": 1.78, "end_s": 0.1, "stride": 2}
-ENDLESS = {"detector": False, "iterations": 300}
+ENDLESS = {"detector": False, "iterations": 100}
 
 
 def submit(client, options=SHORT):

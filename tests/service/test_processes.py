@@ -24,24 +24,27 @@ def all_end(pids):
     return eventually(lambda: not set(pids) & set(parents()))
 
 
-@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM])
-def test_a_stop_is_clean_and_a_restart_keeps_every_job(start, stop_signal):
+def stops_cleanly(command, stop_signal):
+    workers = worker_processes(command)
+    os.killpg(command.process.pid, stop_signal)  # as a terminal does
+    return command.process.wait() == 0 and all_end(workers) and "Traceback" not in command.output
+
+
+def test_a_stop_is_clean_and_a_restart_keeps_every_job(start):
     first = start(*SERVE)
     with Client(first.url) as client:
         finished, in_flight, waiting = submit(client), submit(client, ENDLESS), submit(client)
         result = client.wait(finished)
         until(client, in_flight, "running")
-    workers = worker_processes(first)
-    os.killpg(first.process.pid, stop_signal)  # as a terminal does
-    assert first.process.wait() == 0
-    assert all_end(workers)
-    assert "Traceback" not in first.output
+    assert stops_cleanly(first, signal.SIGINT), first.output
 
-    with Client(start(*SERVE).url) as client:
+    second = start(*SERVE)
+    with Client(second.url) as client:
         assert client.result(finished).to_json() == result.to_json()
         assert until(client, in_flight, "running").attempts == 1
         client.cancel(in_flight)
         assert len(client.wait(waiting).time_s) == 2
+    assert stops_cleanly(second, signal.SIGTERM), second.output
 
 
 def test_a_job_outlives_each_killed_process_until_its_third_attempt(start):

@@ -27,6 +27,7 @@ class Broker:
             worker_prefetch_multiplier=1,
             # A job stops itself at the limit. This frees the process of one that hangs in native code.
             task_time_limit=settings.max_run_s + _GRACE_BEFORE_KILL_S,
+            worker_lost_wait=1,  # Until then, a killed process keeps its place from the next job.
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_connection_retry_on_startup=True,

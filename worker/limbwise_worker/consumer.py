@@ -11,7 +11,7 @@ import sys
 import threading
 from pathlib import Path
 
-from celery import signals
+from celery import current_app, shared_task, signals
 
 from limbwise_worker.attempt import attempt
 from limbwise_worker.backend import Backend
@@ -26,6 +26,17 @@ def _backend() -> Backend:
     return Backend(Settings())
 
 
+@shared_task(name=TASK)
+def run_job(job_id: str) -> None:
+    attempt(_backend(), job_id, current_app.conf.limbwise_worker_id)
+
+
+@signals.setup_logging.connect
+def _set_up_logging(**_celerys_choices: object) -> None:
+    """With a receiver here, Celery leaves logging alone in the pool's processes."""
+    configure_logging()
+
+
 def _die_with_supervisor(scratch: Path) -> None:
     os.read(0, 1)  # The supervisor holds the pipe's other end and never writes, so this returns when it is gone.
     shutil.rmtree(scratch, ignore_errors=True)
@@ -35,13 +46,9 @@ def _die_with_supervisor(scratch: Path) -> None:
 def main(worker_id: str, scratch: str, processes: str, *queues: str) -> None:
     threading.Thread(target=_die_with_supervisor, args=(Path(scratch),), daemon=True).start()
     configure_logging()
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # With a receiver, Celery leaves logging alone.
     app = Broker(Settings()).app
-
-    @app.task(name=TASK)
-    def run_job(job_id: str) -> None:
-        attempt(_backend(), job_id, worker_id)
-
+    app.conf.limbwise_worker_id = worker_id
+    app.set_current()
     app.WorkController(
         concurrency=processes,
         queues=list(queues),

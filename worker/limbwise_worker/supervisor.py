@@ -66,7 +66,7 @@ class Supervisor:
     @contextlib.contextmanager
     def _consumer(self) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:
         """The Celery process, and the file that it makes once it takes jobs."""
-        with tempfile.TemporaryDirectory(prefix="limbwise-worker-") as scratch:
+        with tempfile.TemporaryDirectory(prefix="limbwise-worker-", ignore_cleanup_errors=True) as scratch:
             arguments = [self._id, scratch, str(self._processes or "auto"), *self._queues]
             with subprocess.Popen(
                 [sys.executable, "-P", "-m", "limbwise_worker.consumer", *arguments],

@@ -20,7 +20,7 @@ _INDEX = f"""<!doctype html>
 <meta charset="utf-8">
 <title>Limbwise</title>
 <h1>Limbwise {__version__}</h1>
-<p>Motion capture from ordinary video. Read and try the API at <a href="/docs">/docs</a>.</p>
+<p>Motion capture from ordinary video. The API is described at <a href="/docs">/docs</a>.</p>
 </html>
 """
 
