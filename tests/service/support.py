@@ -87,11 +87,14 @@ class Command:
 
     @property
     def url(self):
-        def announced():
-            assert self.process.poll() is None, self.output
-            return re.search(r"Serving at (\S+)", self.output)
+        return self.says(r"Serving at (\S+)")[1]
 
-        return eventually(announced)[1]
+    def says(self, pattern):
+        def said():
+            assert self.process.poll() is None, self.output
+            return re.search(pattern, self.output)
+
+        return eventually(said)
 
     def stop(self):
         self.process.terminate()

@@ -10,7 +10,7 @@ from limbwise import Result
 from limbwise.inputs.options import Options
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_worker.fields import FIELDS
-from service.support import LIMBWISE, clean_environment, eventually
+from service.support import LIMBWISE, clean_environment
 
 JOB = [EXAMPLE_MEDIA, "--no-detector", "--initial-pose", EXAMPLE_FIELDS["initial_pose"]]
 
@@ -88,7 +88,7 @@ def test_a_taken_port_and_an_absent_server_get_one_line(limbwise):
 
 def test_run_says_what_it_waits_for_and_ctrl_c_cancels_the_job(http, start):
     command = start("run", *JOB, "--url", str(http.base_url))
-    eventually(lambda: "No live worker" in command.output)
+    command.says("No live worker")
     command.process.send_signal(signal.SIGINT)
     assert command.process.wait() == 130
     job_id = re.search(r"Job (\w+)", command.output)[1]

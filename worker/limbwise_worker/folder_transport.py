@@ -12,10 +12,10 @@ from kombu.utils.json import dumps
 class Channel(filesystem.Channel):
     supports_fanout = False  # Nothing is broadcast, and Kombu's table of bindings can be read half-written.
 
-    def _put(self, queue: str, message: dict[str, Any], **_options: Any) -> None:
+    def _put(self, queue: str, payload: dict[str, Any], **_options: Any) -> None:  # type: ignore[override]
         # Kombu writes a message under its final name, where a worker can find it empty and crash.
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid4().hex}")
-        draft.write_text(dumps(message))
+        draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
 
 
