@@ -45,7 +45,7 @@ def test_a_job_and_its_result_match_the_spec(served, client):
 
 
 def test_an_egl_job_runs_on_egl(egl, client):
-    job_id = submit(client, SHORT | {"renderer": "egl", "samples": 32, "iterations": 6})
+    job_id = submit(client, SHORT | {"renderer": "egl", "end_s": 0, "samples": 16, "iterations": 3})
     result = client.wait(job_id)
     assert client.job(job_id).queue == "gpu"
     assert result.run["renderer"] == "egl"
