@@ -67,7 +67,11 @@ class Result:
         document = orjson.loads(content)
         views = [
             View(
-                view["name"], tuple(view["size"]), view["camera"], np.array(view["xy_px"], float), np.array(view["visible"])
+                view["name"],
+                tuple(view["size"]),
+                view["camera"],
+                np.array(view["xy_px"], float),
+                np.array(view["visible"]),
             )
             for view in document["views"]
         ]

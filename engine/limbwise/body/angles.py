@@ -8,26 +8,16 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.body.frames import trunk_axes, unit
 from limbwise.body.parts import AVERAGE_OFFSETS
 
 # In a neutral stance the line from ankle to toe already points a little downward.
 _NEUTRAL_FOOT_RAD = np.arctan2(AVERAGE_OFFSETS[sk.LEFT_TOE, 2], -AVERAGE_OFFSETS[sk.LEFT_TOE, 1])
 
 
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-
-
-def trunk_frame(xyz_m: Array, pair: list[int]) -> Array:
-    """[..., 3, 3] whose rows are left, up and forward, for the hips or for the shoulders."""
-    left = unit(xyz_m[..., pair[0], :] - xyz_m[..., pair[1], :])
-    forward = unit(np.cross(left, xyz_m[..., sk.NECK, :] - xyz_m[..., sk.PELVIS, :]))
-    return np.stack([left, np.cross(forward, left), forward], -2)
-
-
 def angles_deg(xyz_m: Array) -> dict[str, Array]:
     """[frame] for each angle, of [frame, joint, 3] with Y up."""
-    hips, chest = trunk_frame(xyz_m, sk.HIPS), trunk_frame(xyz_m, sk.SHOULDERS)
+    hips, chest = (trunk_axes(xyz_m, pair).transpose(0, 2, 1) for pair in (sk.HIPS, sk.SHOULDERS))
     bones = unit(xyz_m - xyz_m[:, sk.PARENTS, :])  # each ends at its joint
     angles = {}
     for index, (side, outward) in enumerate((("left", 1), ("right", -1))):
@@ -42,8 +32,8 @@ def angles_deg(xyz_m: Array) -> dict[str, Array]:
         angles[f"{side}_knee_flexion"] = _between(thigh, shin)
         angles[f"{side}_ankle_dorsiflexion"] = _between(shin, foot) - _NEUTRAL_FOOT_RAD
         angles[f"{side}_elbow_flexion"] = _between(upper_arm, forearm)
-    left = unit(hips[:, 0] * (1, 0, 1))
-    spine = bones[:, sk.NECK]
+    left = unit((xyz_m[:, sk.LEFT_HIP] - xyz_m[:, sk.RIGHT_HIP]) * (1, 0, 1))
+    spine = hips[:, 1]
     angles["trunk_flexion"] = np.arctan2(_dot(spine, np.cross(left, (0, 1, 0))), spine[:, 1])
     angles["trunk_lateral_bending"] = -np.arcsin(_dot(spine, left).clip(-1, 1))
     angles["trunk_rotation"] = np.arctan2(-_dot(chest[:, 0], hips[:, 2]), _dot(chest[:, 0], hips[:, 0]))

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 
-TYPICAL_FOCAL_PER_LONG_SIDE = 0.9
-"""Between a phone's main camera (0.75) and a mild zoom."""
+TYPICAL_FOCAL_PER_LONG_SIDE = 1.1
+"""Between a phone's main camera (0.75) and a twofold zoom. Too long a guess distorts less than too short a one."""
 
 
 @dataclass(frozen=True)

@@ -49,3 +49,12 @@ def range_residuals(relative: Array) -> Array:
     """[..., cone], whose squares are the cones' costs, from [..., part, 3, 3] turns on the parents."""
     cosine = np.einsum("ci,...cij,cj->...c", CONES.parent_axis, relative[..., CONES.part, :, :], CONES.part_axis)
     return np.sqrt(CONES.weight) * np.maximum(CONES.min_cosine - cosine, 0)
+
+
+# An easy stance, as rotation vectors of the left side's parts, and how far each axis tends to stray from it (rad).
+_STANCE = np.array([(0, 0, 0), (0, 0, 0), (-0.2, 0, 0.2), (-0.7, 0, 0), (-0.25, 0, 0.05), (0.4, 0, 0), (0, 0, 0)])
+_SPREAD = np.array(
+    [(9, 9, 9), (0.3, 0.3, 0.2), (0.6, 0.6, 0.7), (0.9, 0.1, 0.1), (0.5, 0.25, 0.25), (0.6, 0.1, 0.05), (0.2, 0.1, 0.1)]
+)
+STANCE = _STANCE[PART_KINDS] * np.array([(1, -1, -1) if name.startswith("right") else (1, 1, 1) for name in PARTS])
+SPREAD = _SPREAD[PART_KINDS]

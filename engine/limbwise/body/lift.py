@@ -1,96 +1,110 @@
-"""A posed, proportioned body from joints in one picture."""
+"""A connected body whose joints project onto given points, by least squares over its joint angles."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body.camera import Camera
-from limbwise.body.joint_ranges import range_residuals
-from limbwise.body.parts import JOINT_PARTS, KINDS, PART_KINDS, PART_ORIGINS, PARTS, TORSO, Shape, assemble
-from limbwise.body.skeleton import HIPS
-
-# An easy stance, as rotation vectors of the left side's parts, and how far each axis tends to stray from it (rad).
-_STANCE = np.array([(0, 0, 0), (0, 0, 0), (-0.2, 0, 0.2), (-0.7, 0, 0), (-0.25, 0, 0.05), (0.4, 0, 0), (0, 0, 0)])
-_SPREAD = np.array(
-    [(9, 9, 9), (0.3, 0.3, 0.2), (0.6, 0.6, 0.7), (0.9, 0.1, 0.1), (0.5, 0.25, 0.25), (0.6, 0.1, 0.05), (0.2, 0.1, 0.1)]
+from limbwise.body.joint_ranges import SPREAD, STANCE, range_residuals
+from limbwise.body.parts import (
+    JOINT_PARTS,
+    KINDS,
+    PART_KINDS,
+    PART_ORIGINS,
+    TORSO,
+    Shape,
+    assemble,
+    relative_turns,
 )
-_MIRROR = np.array([(1, -1, -1) if name.startswith("right") else (1, 1, 1) for name in PARTS])
-STANCE, SPREAD = _STANCE[PART_KINDS] * _MIRROR, _SPREAD[PART_KINDS]
+from limbwise.body.skeleton import PELVIS
 
 _LENGTH_SPREAD = 0.05
-_POINT_SPREAD_HEIGHTS = 0.012
-_DEPTH_SPREAD_HEIGHTS = 0.04
-_LEAN_SPREAD = 0.25  # of the torso toward or away from the camera
-_HEADINGS = 6
+_HEADINGS = 8
 _STEP = 1e-5
 
 
-def lift(
-    points_px: Array, camera: Camera, height_m: float, depths_m: Array | None = None, trust: Array | None = None
-) -> tuple[Array, Shape]:
-    """The likeliest body [7, part] with joints at `points_px` [joint, 2] (NaN where unknown), and its shape.
+@dataclass(frozen=True)
+class Lift:
+    """The camera's frame is the world. Spreads are in body heights, and NaN marks what is unknown."""
 
-    `depths_m` [joint] are hints at each joint's depth behind the hips. `trust` [joint] scales each point's weight.
-    The camera's frame is the world.
-    """
-    known = np.isfinite(points_px).all(1)
-    weights = (known if trust is None else known * trust)[:, None]
-    average = Shape(height_m)
+    camera: Camera
+    habits: Callable[[Array], Array]  # residuals for [body, 7, part] that lie near each other
+    points_px: Array  # [joint, 2]
+    point_spread: Array | float = 0.012
+    depths_m: Array | None = None  # [joint] behind the pelvis; in the pelvis's own place, its distance
+    depth_spread: Array | float = 0.04
 
-    def pose(unknowns: Array) -> tuple[Array, Rotation, Array]:
-        """For rows of pelvis (3), turns (3 a part) and length factors (1 a kind)."""
-        turns = Rotation.from_rotvec(unknowns[:, 3 : -len(KINDS)].reshape(len(unknowns), -1, 3))
-        offsets_m = average.offsets_m * unknowns[:, -len(KINDS) :][:, PART_KINDS[JOINT_PARTS], None]
-        bodies = assemble(unknowns[:, :3], turns, offsets_m[:, PART_ORIGINS])
-        carriers = np.swapaxes(bodies, 1, 2)[:, JOINT_PARTS]
-        return bodies, turns, carriers[..., :3] + Rotation.from_quat(carriers[..., 3:]).apply(offsets_m)
+    def afresh(self, height_m: float) -> tuple[Array, Shape]:
+        """The best body [7, part] from starts that face every way, with the proportions that suit it."""
+        shape = Shape(height_m)
+        headings = np.arange(_HEADINGS) * 2 * np.pi / _HEADINGS
+        fits = [self._solve(self._stance(heading, shape), shape, 20, _LENGTH_SPREAD) for heading in headings]
+        unknowns = min(fits, key=lambda fit: fit[0])[1]
+        return _pose(unknowns[None], shape)[0][0].astype(np.float32), Shape(
+            height_m, unknowns[-len(KINDS) :].clip(0.8, 1.2)
+        )
 
-    def residuals(unknowns: Array, px_per_height: float) -> Array:
-        _, turns, joints_m = pose(unknowns)
-        matrices = turns.as_matrix()
-        misses = (camera.project(joints_m) - np.nan_to_num(points_px)) / (_POINT_SPREAD_HEIGHTS * px_per_height)
+    def near(self, body: Array, shape: Shape) -> Array:
+        """The nearest good body of this shape."""
+        start = np.concatenate([body[:3, TORSO], relative_turns(body).as_rotvec().ravel(), np.ones(len(KINDS))])
+        return _pose(self._solve(start, shape, 4, 1e-3)[1][None], shape)[0][0].astype(np.float32)
+
+    def _solve(self, unknowns: Array, shape: Shape, steps: int, length_spread: float) -> tuple[float, Array]:
+        """Gauss-Newton. All differences for the Jacobian, and all dampings of a step, are each one batch."""
+        px_per_height = self.camera.focal_px * shape.height_m / unknowns[2]
+        nudges, dampings = _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1), np.array([0.3, 3, 30, 300, 1e4])
+        for _ in range(steps):
+            rows = self._residuals(unknowns + nudges, shape, px_per_height, length_spread)
+            jacobian = (rows[1:] - rows[0]) / _STEP
+            damped = jacobian @ jacobian.T + dampings[:, None, None] * np.eye(len(unknowns))
+            tries = np.vstack([unknowns, unknowns - np.linalg.solve(damped, jacobian @ rows[0])])
+            costs = (self._residuals(tries, shape, px_per_height, length_spread) ** 2).sum(1)
+            unknowns = tries[costs.argmin()]
+            if costs.min() > costs[0] - 0.05:
+                break
+        return float(costs.min()), unknowns
+
+    def _residuals(self, unknowns: Array, shape: Shape, px_per_height: float, length_spread: float) -> Array:
+        bodies, turns, joints_m = _pose(unknowns, shape)
+        misses = np.nan_to_num(self.camera.project(joints_m) - self.points_px) / px_per_height
+        misses /= np.reshape(self.point_spread, (-1, 1))
         terms = [
-            weights * misses / (1 + (misses**2).sum(-1, keepdims=True) / 25) ** 0.25,
-            (unknowns[:, 3 : -len(KINDS)].reshape(len(unknowns), -1, 3) - STANCE)[:, 1:] / SPREAD[1:],
-            (unknowns[:, -len(KINDS) :] - 1) / _LENGTH_SPREAD,
-            2 * range_residuals(matrices),
-            matrices[:, TORSO, 2, 1] / _LEAN_SPREAD,
+            misses / (1 + (misses**2).sum(-1, keepdims=True) / 25) ** 0.25,
+            (unknowns[:, 3 : -len(KINDS)].reshape(len(unknowns), -1, 3) - STANCE)[:, 1:] / (3 * SPREAD[1:]),
+            (unknowns[:, -len(KINDS) :] - 1) / length_spread,
+            2 * range_residuals(turns.as_matrix()),
+            self.habits(bodies),
         ]
-        if depths_m is not None:
-            behind_m = joints_m[..., 2] - joints_m[:, HIPS, 2].mean(1, keepdims=True)
-            terms.append(np.nan_to_num(behind_m - depths_m) / (_DEPTH_SPREAD_HEIGHTS * height_m))
+        if self.depths_m is not None:
+            depths_m = joints_m[..., 2] - joints_m[:, [PELVIS], 2]
+            depths_m[:, PELVIS] = joints_m[:, PELVIS, 2]
+            terms.append(np.nan_to_num(depths_m - self.depths_m) / (self.depth_spread * shape.height_m))
         return np.concatenate([term.reshape(len(unknowns), -1) for term in terms], axis=1)
 
-    def jacobian(unknowns: Array, px_per_height: float) -> Array:
-        rows = residuals(unknowns + _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1), px_per_height)
-        return (rows[1:] - rows[0]).T / _STEP
+    def _stance(self, heading: float, shape: Shape) -> Array:
+        """The easy stance facing one way, rolled, scaled and moved onto the points."""
+        known = np.isfinite(self.points_px).all(1)
+        turns = STANCE.copy()
+        facing = Rotation.from_euler("yx", [heading, np.pi])
+        turns[TORSO] = facing.as_rotvec()
+        model = shape.joints_m(assemble(np.zeros(3), Rotation.from_rotvec(turns), shape.sockets_m))[known, :2] @ [1, 1j]
+        seen = self.points_px[known] @ [1, 1j]
+        model_spread, seen_spread = model - model.mean(), seen - seen.mean()
+        roll = float(np.angle(np.vdot(model_spread, seen_spread)))
+        px_per_m = np.linalg.norm(seen_spread) / np.linalg.norm(model_spread)
+        pelvis = seen.mean() - px_per_m * np.exp(1j * roll) * model.mean()
+        turns[TORSO] = (Rotation.from_euler("z", roll) * facing).as_rotvec()
+        root_m = self.camera.unproject(np.array([pelvis.real, pelvis.imag]), self.camera.focal_px / px_per_m)
+        return np.concatenate([root_m, turns.ravel(), np.ones(len(KINDS))])
 
-    starts = [_start(heading, points_px, camera, average) for heading in np.arange(_HEADINGS) * 2 * np.pi / _HEADINGS]
-    px_per_height = camera.focal_px * height_m / np.median([start[2] for start in starts])
-    fits = [
-        least_squares(
-            lambda unknowns, px: residuals(unknowns[None], px)[0],
-            start, jacobian, method="lm", ftol=1e-3, max_nfev=25, args=(px_per_height,),
-        )
-        for start in starts
-    ]  # fmt: skip
-    best = min(fits, key=lambda fit: fit.cost).x
-    return pose(best[None])[0][0].astype(np.float32), Shape(height_m, best[-len(KINDS) :].clip(0.8, 1.2))
 
-
-def _start(heading: float, points_px: Array, camera: Camera, shape: Shape) -> Array:
-    """The easy stance facing one way, rolled, scaled and moved onto the points."""
-    known = np.isfinite(points_px).all(1)
-    turns = STANCE.copy()
-    facing = Rotation.from_euler("yx", [heading, np.pi])
-    turns[TORSO] = facing.as_rotvec()
-    model = shape.joints_m(assemble(np.zeros(3), Rotation.from_rotvec(turns), shape.sockets_m))[known, :2] @ [1, 1j]
-    seen = points_px[known] @ [1, 1j]
-    model_spread, seen_spread = model - model.mean(), seen - seen.mean()
-    roll = float(np.angle(np.vdot(model_spread, seen_spread)))
-    px_per_m = np.linalg.norm(seen_spread) / np.linalg.norm(model_spread)
-    pelvis = seen.mean() - px_per_m * np.exp(1j * roll) * model.mean()
-    turns[TORSO] = (Rotation.from_euler("z", roll) * facing).as_rotvec()
-    root_m = camera.unproject(np.array([pelvis.real, pelvis.imag]), camera.focal_px / px_per_m)
-    return np.concatenate([root_m, turns.ravel(), np.ones(len(KINDS))])
+def _pose(unknowns: Array, shape: Shape) -> tuple[Array, Rotation, Array]:
+    """Bodies, turns and joints for rows of pelvis (3), turns (3 a part) and length factors (1 a kind)."""
+    turns = Rotation.from_rotvec(unknowns[:, 3 : -len(KINDS)].reshape(len(unknowns), -1, 3))
+    offsets_m = shape.offsets_m * unknowns[:, -len(KINDS) :][:, PART_KINDS[JOINT_PARTS], None]
+    bodies = assemble(unknowns[:, :3], turns, offsets_m[:, PART_ORIGINS])
+    carriers = np.swapaxes(bodies, 1, 2)[:, JOINT_PARTS]
+    return bodies, turns, carriers[..., :3] + Rotation.from_quat(carriers[..., 3:]).apply(offsets_m)

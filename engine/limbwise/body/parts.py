@@ -32,19 +32,19 @@ JOINT_PARTS = np.array([0, 0, 1, 0, 0, 2, 3, 4, 5, 0, 0, 6, 7, 8, 9, 10, 11])
 
 # An average adult's left side, in body heights. Each joint is measured from the origin of the part that carries it.
 _OFFSETS = {
-    "pelvis": (0, 0, 0), "neck": (0, 0.312, 0), "head": (0, 0.085, 0.005),
-    "shoulder": (0.107, 0.282, 0), "elbow": (0, -0.167, 0), "wrist": (0, -0.146, 0),
-    "hip": (0.06, 0, 0), "knee": (0, -0.235, 0), "ankle": (0, -0.245, 0), "toe": (0, -0.035, 0.085),
+    "pelvis": (0, 0, 0), "neck": (0, 0.322, -0.006), "head": (0, 0.078, 0.005),
+    "shoulder": (0.104, 0.274, 0), "elbow": (0, -0.16, 0), "wrist": (0, -0.143, 0),
+    "hip": (0.063, 0, 0), "knee": (0, -0.232, 0), "ankle": (0, -0.25, 0), "toe": (0, -0.035, 0.085),
 }  # fmt: skip
-# Both ends of each capsule: x, y, z and radius. A forearm reaches into the hand.
+# Both ends of each capsule: x, y, z and radius, fitted to silhouettes of clothed Anny bodies. Forearms hold the hands.
 _CAPSULES = {
-    "torso": ((0.038, 0.005, -0.003, 0.062), (0.04, 0.245, 0.003, 0.062)),
-    "head": ((0, 0.035, 0.006, 0.036), (0, 0.103, 0.008, 0.054)),
-    "upper_arm": ((0, -0.004, 0, 0.03), (0, -0.167, 0, 0.024)),
-    "forearm": ((0, 0, 0, 0.024), (0, -0.205, 0, 0.016)),
-    "thigh": ((0, -0.015, 0.004, 0.05), (0, -0.235, 0, 0.033)),
-    "shin": ((0, 0, -0.004, 0.035), (0, -0.245, 0, 0.021)),
-    "foot": ((0, -0.022, -0.015, 0.025), (0, -0.033, 0.092, 0.017)),
+    "torso": ((0.033, -0.008, 0.01, 0.066), (0.038, 0.27, 0.003, 0.062)),
+    "head": ((0, 0.035, 0.02, 0.041), (0, 0.107, 0.005, 0.056)),
+    "upper_arm": ((-0.004, 0.006, -0.004, 0.037), (0, -0.154, 0, 0.023)),
+    "forearm": ((0, -0.01, 0, 0.023), (0, -0.215, 0, 0.016)),
+    "thigh": ((-0.008, -0.034, 0.012, 0.059), (-0.003, -0.229, 0.004, 0.036)),
+    "shin": ((0.003, -0.03, -0.01, 0.038), (0.003, -0.258, -0.006, 0.021)),
+    "foot": ((0, -0.018, -0.008, 0.03), (0, -0.036, 0.095, 0.021)),
 }
 _CAPSULE_IS_RIGHT = np.array([False, True, *(name.startswith("right") for name in PARTS[1:])])
 
@@ -56,11 +56,11 @@ AVERAGE_OFFSETS = np.array(
 
 @dataclass(frozen=True)
 class Shape:
-    """One person's size: a height, and factors on the average length and girth of each kind of part."""
+    """One person's size: a height, and for each kind of part a factor on its length and changes to `_CAPSULES`."""
 
     height_m: float
     lengths: Array = field(default_factory=lambda: np.ones(len(KINDS)))
-    girths: Array = field(default_factory=lambda: np.ones(len(KINDS)))
+    flesh: Array = field(default_factory=lambda: np.zeros((len(KINDS), 2, 4)))
 
     @cached_property
     def offsets_m(self) -> Array:
@@ -76,10 +76,9 @@ class Shape:
     def capsules_m(self) -> Array:
         """[capsule, end, (x, y, z, radius)] in the frame of the capsule's part."""
         kinds = PART_KINDS[CAPSULE_PARTS]
-        capsules = self.height_m * np.array([_CAPSULES[KINDS[kind]] for kind in kinds])
+        capsules = self.height_m * (np.array([_CAPSULES[kind] for kind in KINDS]) + self.flesh)[kinds]
         capsules[_CAPSULE_IS_RIGHT, :, 0] *= -1
         capsules[..., 1:3] *= self.lengths[kinds, None, None]
-        capsules[..., [0, 3]] *= self.girths[kinds, None, None]
         return capsules.astype(np.float32)
 
     def joints_m(self, body: Array) -> Array:

@@ -10,7 +10,7 @@ from limbwise.body.parts import CAPSULE_PARTS, KINDS, PART_KINDS, Shape
 from limbwise.evidence.colours import MAX_CLUSTERS, Palette
 from limbwise.evidence.window import Window
 from limbwise.scoring.outlines import outlines_of
-from limbwise.scoring.probes import seen_stations
+from limbwise.scoring.probes import FLESH_STEPS, seen_flesh
 from limbwise.scoring.scorer import STATIONS
 
 _CAPSULE_KINDS = PART_KINDS[CAPSULE_PARTS]
@@ -42,9 +42,10 @@ class PartColours:
 
     @classmethod
     def learn(cls, window: Window, clusters: Array, body: Array, shape: Shape) -> "PartColours":
-        outlines = outlines_of(body, shape, window.camera)
+        points, seen = seen_flesh(outlines_of(body, shape, window.camera))
+        (capsule, step, _), (column, row) = np.nonzero(seen), points[seen].round().astype(int).T
         counts = np.zeros((len(KINDS), STATIONS, MAX_CLUSTERS))
-        np.add.at(counts, _CAPSULE_KINDS, seen_stations(outlines, clusters, MAX_CLUSTERS))
+        np.add.at(counts, (_CAPSULE_KINDS[capsule], step * STATIONS // FLESH_STEPS, clusters[row, column]), 1)
         counts[..., 0] = 0
         shares = np.bincount(clusters.ravel(), minlength=MAX_CLUSTERS)[1:] + 1
         return cls(counts, np.append(0, shares / shares.sum()))

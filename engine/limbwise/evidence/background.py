@@ -9,11 +9,10 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.media.picture import Picture
 
-FRAMES_FOR_MODEL = 25
 _SAME_COLOUR = 22.0  # RGB distance within which two looks at a pixel show the same thing
 _MIN_NOISE = 3.0
 _JITTER_PX = 0.35  # Edges seem to move by this much, from resampling and compression.
-_SHADOW_SHARE, _DARKEST_SHADOW = 0.08, 0.5
+_SHADOW_SHARE, _DARKEST_SHADOW, _SHADOW_TINT = 0.1, 0.3, 0.025
 
 
 @dataclass(frozen=True)
@@ -27,26 +26,32 @@ class Background:
 
     @classmethod
     def from_video(cls, posed: Picture, person: Array, others: Iterable[Picture]) -> "Background":
-        """The scene in a video, given the mask [row, column] of the person in one of its frames.
+        """The scene in a video, given the chance [row, column] that the person covers each pixel of one frame.
 
-        A median keeps a person who lingers. But beside the mask the posed frame is itself the scene,
-        and under the mask the scene is the commonest colour that differs from the posed frame.
+        A median keeps a person who lingers. But beside the person the posed frame is itself the scene,
+        and under them the scene is the commonest colour that differs from the posed frame.
         """
         size = person.shape[1], person.shape[0]
         first = posed.whole(size).astype(np.float32)
         stack = np.array([picture.whole(size) for picture in others], np.uint8).reshape(-1, *first.shape)
-        alike = np.array([_distance(frame, first) < _SAME_COLOUR for frame in stack]).reshape(-1, *person.shape)
-        mean = first + sum(frame * same[..., None] for frame, same in zip(stack, alike, strict=True))
+        if not len(stack):
+            return cls(Picture.covering(np.dstack([first, 0 * person]).astype(np.float32), posed.size))
+        alike = np.array([_distance(frame, first) < _SAME_COLOUR for frame in stack])
+        mean = sum((frame * same[..., None] for frame, same in zip(stack, alike, strict=True)), first)
         mean /= 1 + alike.sum(0, dtype=np.float32)[..., None]
-        trust = np.clip(4 * alike.mean(0) - 0.5, 0, 1) if len(stack) else np.zeros(person.shape)
-        if len(stack):
-            colours, differs = stack[:, person].astype(np.float32), ~alike[:, person]
-            support = np.array([(differs & (_distance(colours, one) < _SAME_COLOUR / 2)).sum(0) for one in colours])
-            support = support * differs
-            commonest = np.take_along_axis(colours, support.argmax(0)[None, :, None], 0)[0]
-            # Where the person never leaves, the differing colours are their own, and no one of them lasts.
-            revealed = np.clip((support.max(0) / len(stack) - 0.12) / 0.15, 0, 1)
-            mean[person], trust[person] = commonest, revealed
+        share = alike.mean(0) * (1 - person)
+
+        doubtful = share < 0.4
+        colours, differs = stack[:, doubtful].astype(np.float32), ~alike[:, doubtful]
+        support = differs * np.array(
+            [(differs & (_distance(colours, one) < _SAME_COLOUR / 2)).mean(0) for one in colours]
+        )
+        commonest = np.take_along_axis(colours, support.argmax(0)[None, :, None], 0)[0]
+        replaced = support.max(0) > 3 * share[doubtful]
+        mean[doubtful] = np.where(replaced[:, None], commonest, mean[doubtful])
+        share[doubtful] = np.where(replaced, support.max(0), share[doubtful])
+        # Where the person never leaves, the differing colours are their own, and none of them lasts.
+        trust = np.clip((share - 0.12) / 0.15, 0, 1)
         return cls(Picture.covering(np.dstack([mean, trust]).astype(np.float32), posed.size))
 
     def density(self, pixels: Array, shown_from_crop: Array) -> tuple[Array, Array]:
@@ -68,7 +73,9 @@ class Background:
         power = _dot(mean, mean) + 1
         dimming = _dot(seen, mean) / power
         off_hue = _dot(seen, seen) - dimming**2 * power
-        shaded = np.exp(-np.clip(off_hue / (2 * variance), 0, 40)) / (spread * (1 - _DARKEST_SHADOW) * np.sqrt(power + 400))
+        variance += _SHADOW_TINT**2 * power
+        volume = 2 * np.float32(np.pi) * variance * (1 - _DARKEST_SHADOW) * np.sqrt(power + 400)
+        shaded = np.exp(-np.clip(off_hue / (2 * variance), 0, 40)) / volume
         shaded *= (dimming > _DARKEST_SHADOW) & (dimming < 1)
         # A camera that has moved leaves nothing in its place.
         steady = np.clip(2 - noise / 12, 0, 1)

@@ -32,7 +32,9 @@ def _joints_from_landmarks() -> Array:
 
 def _anchors_px() -> Array:
     """[2254, 2]: the centre of the grid cell that each of the detector's outputs is measured from."""
-    grids = [(np.indices((_DETECTOR_PX // stride,) * 2)[::-1].reshape(2, -1).T + 0.5) * stride for stride in (8, 16, 32)]
+    grids = [
+        (np.indices((_DETECTOR_PX // stride,) * 2)[::-1].reshape(2, -1).T + 0.5) * stride for stride in (8, 16, 32)
+    ]
     return np.concatenate([np.repeat(grid, count, 0) for grid, count in zip(grids, (2, 2, 6), strict=True)]) - 0.5
 
 

@@ -12,7 +12,7 @@ from limbwise.scoring.scorer import EDGE_DIRECTIONS, CostMaps
 
 _OVERLAP_COUNTS = 56
 _CHAMFER_COUNTS, _CHAMFER_REACH_PX = 4, 12
-_EDGE_COUNTS, _EDGE_REACH_PX = 22, 4.5
+_EDGE_COUNTS, _EDGE_REACH_PX = 30, 4.5
 _EDGE_BREAK_EVEN_PX = 1.75  # A plain distance would reward hiding a limb; a limb on its edges must earn something.
 _SAME_DIRECTION_RAD = np.radians(36)
 
@@ -20,7 +20,7 @@ _SAME_DIRECTION_RAD = np.radians(36)
 @dataclass(frozen=True)
 class Evidence:
     maps: CostMaps
-    silhouette: Array  # [row, column] bool
+    odds: Array  # [row, column] log-odds of the person
     edges: Array  # [row, column] bool
 
 
@@ -37,10 +37,12 @@ def gather(window: Window, palette: Palette, colours: Array) -> Evidence:
     edge_costs = np.empty((EDGE_DIRECTIONS, *edges.shape), np.int8)
     for index in range(EDGE_DIRECTIONS):
         aligned = edges.copy()
-        aligned[edges] = np.abs(np.sin(direction_rad[edges] - index * np.pi / EDGE_DIRECTIONS)) < np.sin(_SAME_DIRECTION_RAD)
+        aligned[edges] = np.abs(np.sin(direction_rad[edges] - index * np.pi / EDGE_DIRECTIONS)) < np.sin(
+            _SAME_DIRECTION_RAD
+        )
         distance_px = np.minimum(distance_to_px(aligned), _EDGE_REACH_PX)
         edge_costs[index] = _EDGE_COUNTS * (distance_px - _EDGE_BREAK_EVEN_PX) * window.inside
-    return Evidence(CostMaps(costs.astype(np.int8), edge_costs, clusters, colours), silhouette, edges)
+    return Evidence(CostMaps(costs.astype(np.int8), edge_costs, clusters, colours), odds, edges)
 
 
 def distance_to_px(marked: Array) -> Array:
@@ -59,15 +61,15 @@ def _borders(labels: Array) -> tuple[Array, Array]:
     return differs_x | differs_y, np.arctan2(sine * np.float32(0.7), cosine) / 2
 
 
-def agreement(evidence: Evidence, covered: Array) -> tuple[float, float]:
+def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, float]:
     """A body's silhouette against the evidence: intersection over union, and its outline's mean distance to an edge.
 
     Other people in the window are not the body's to cover, so only regions that it touches count.
     """
-    _, regions = cv2.connectedComponents(evidence.silhouette.view(np.uint8))
+    _, regions = cv2.connectedComponents(silhouette.view(np.uint8))
     touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
-    seen = touched[regions] & evidence.silhouette
+    seen = touched[regions] & silhouette
     outline = covered & (cv2.erode(covered.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
-    if not outline.any() or not evidence.edges.any():
+    if not outline.any() or not edges.any():
         return 0.0, np.nan
-    return float((seen & covered).sum() / (seen | covered).sum()), float(distance_to_px(evidence.edges)[outline].mean())
+    return float((seen & covered).sum() / (seen | covered).sum()), float(distance_to_px(edges)[outline].mean())

@@ -35,7 +35,9 @@ class Choice:
     def distance(self, sighting: Sighting) -> float:
         """In sides of the person's crop."""
         if self.joints_px is not None:
-            misses = [np.linalg.norm(xy - self.joints_px, axis=1) for xy in (sighting.xy_px, sighting.xy_px[sk.MIRRORED])]
+            misses = [
+                np.linalg.norm(xy - self.joints_px, axis=1) for xy in (sighting.xy_px, sighting.xy_px[sk.MIRRORED])
+            ]
             return float(np.nanmedian(np.minimum(*misses))) / sighting.crop.side_px
         if self.point_px is None:
             return 0.0
@@ -53,7 +55,9 @@ class Choice:
 def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool = True) -> Sighting | None:
     """The person whom the user means, or else the most prominent one."""
     for regions, min_score in _searches(picture.size, choice.centre_px, thorough):
-        people = [one for one in _people(detector, picture, regions, min_score) if choice.distance(one) < _CHOSEN_WITHIN]
+        people = [
+            one for one in _people(detector, picture, regions, min_score) if choice.distance(one) < _CHOSEN_WITHIN
+        ]
         if people:
             return max(people, key=_prominence) if choice.centre_px is None else min(people, key=choice.distance)
     if choice.joints_px is not None and np.isfinite(choice.joints_px[:, 0]).sum() > 3:
@@ -157,7 +161,10 @@ class Follower:
     def _track(self, picture: Picture, expected: Crop) -> Sighting | None:
         sighting = self._detector.look(picture, expected)
         off_centre = np.linalg.norm(sighting.crop.centre_px - expected.centre_px) / expected.side_px
-        if sighting.presence > _PRESENT and max(off_centre, abs(sighting.crop.side_px / expected.side_px - 1) / 2) > 0.08:
+        if (
+            sighting.presence > _PRESENT
+            and max(off_centre, abs(sighting.crop.side_px / expected.side_px - 1) / 2) > 0.08
+        ):
             sighting = self._detector.look(picture, sighting.crop)
         if sighting.presence < _PRESENT:
             return None
@@ -165,7 +172,10 @@ class Follower:
 
     def _search(self, picture: Picture, expected: Crop, elapsed_s: float) -> Sighting | None:
         width, height = picture.size
-        regions = [Crop(expected.x_px, expected.y_px, 2 * expected.side_px), Crop(width / 2, height / 2, max(picture.size))]
+        regions = [
+            Crop(expected.x_px, expected.y_px, 2 * expected.side_px),
+            Crop(width / 2, height / 2, max(picture.size)),
+        ]
         reach_px = expected.side_px * (0.4 + 3 * elapsed_s)
         people = _people(self._detector, picture, regions, 0.3)
         near = [one for one in people if np.linalg.norm(one.crop.centre_px - expected.centre_px) < reach_px]

@@ -68,7 +68,11 @@ class ReferenceDocument(BaseModel):
         flags: Track = [frame and [[flag] for flag in frame] for frame in view.visible or []]  # type: ignore[misc]
         visible = (self._points(flags, 1)[..., 0] != 0) & np.isfinite(xy_px[..., 0])
         return Reference(
-            np.array(self.time_s), self._points(self.xyz_m, 3), xy_px, np.where(height_px > 0, height_px, np.nan), visible
+            np.array(self.time_s),
+            self._points(self.xyz_m, 3),
+            xy_px,
+            np.where(height_px > 0, height_px, np.nan),
+            visible,
         )
 
     def _view(self) -> ReferenceView:

@@ -5,10 +5,10 @@ from functools import partial
 
 from limbwise.inputs.options import Method
 from limbwise.inputs.request import Request
-from limbwise.trajectory.motion import Motion
 from limbwise.methods.tracking import track
 from limbwise.progress import Stages
 from limbwise.samplers.amdmc import amdmc
+from limbwise.trajectory.motion import Motion
 
 METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
     "amdmc": partial(track, sampler=amdmc),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.skeleton import JOINTS
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.detector import Detector, Sighting
 from limbwise.evidence.subject import Choice, choose
@@ -25,6 +26,12 @@ class Start:
     picture: Picture
     clicks_px: Array | None  # [joint, 2] of the initial pose
     sighting: Sighting | None
+
+    @property
+    def points_px(self) -> Array:
+        """The user's joints where they placed any, and else the network's."""
+        found_px = np.full((len(JOINTS), 2), np.nan) if self.sighting is None else self.sighting.xy_px
+        return found_px if self.clicks_px is None else np.where(np.isnan(self.clicks_px), found_px, self.clicks_px)
 
 
 def find_start(request: Request, detector: Detector | None, stages: Stages) -> Start:

@@ -11,6 +11,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import PARTS
+from limbwise.samplers.habits import Habits
 from limbwise.samplers.potentials import Potentials, body_energy, part_energy
 from limbwise.samplers.proposals import propose, reweigh
 from limbwise.samplers.schedule import Schedule
@@ -25,10 +26,11 @@ class Posterior:
 
     scorer: Scorer
     potentials: Potentials
+    habits: Habits
 
     def energy(self, bodies: Array) -> Array:
         """[body] of [body, 7, part]."""
-        return self.scorer.score_bodies(bodies) + body_energy(bodies, *self.potentials)
+        return self.scorer.score_bodies(bodies) + body_energy(bodies, *self.potentials) + self.habits.energy(bodies)
 
 
 Sampler = Callable[[Array, Posterior, Schedule, np.random.Generator, Sequence[int]], Iterator[Array]]
@@ -43,6 +45,7 @@ def _given_the_estimate(
 ) -> Array:
     energy = posterior.scorer.score_part(body, part, samples)
     energy += part_energy(body, part, samples, stiffness, True, *posterior.potentials)
+    posterior.habits.add(body, part, samples, energy)
     return energy
 
 

@@ -30,7 +30,7 @@ from limbwise.compiled import (
 
 # The gap at a part's origin that costs 1 at full stiffness, in body heights. Shoulders ride on the collar bones.
 _GAPS_BY_KIND = np.array([1, 0.005, 0.009, 0.004, 0.005, 0.004, 0.004])
-_PENETRATION_HEIGHTS = 0.012  # the depth that costs 1
+_PENETRATION_HEIGHTS = 0.02  # the depth that costs 1
 _FLESH_GIVE = np.float32(0.75)  # share of two radii by which axes must stay apart
 _CONE_PARTS, _PARENT_AXES, _PART_AXES, _MIN_COSINES, _CONE_WEIGHTS = CONES
 
@@ -87,7 +87,9 @@ def body_energy(bodies: Array, offsets_m: Array, capsules_m: Array, gaps_m: Arra
             state = np.ascontiguousarray(bodies[n, :, part : part + 1])
             # The mean of the two counts each term between two parts once, and each anchor once.
             for linked in (True, False):
-                energy[n] += HALF * part_energy(bodies[n], part, state, 1.0, linked, offsets_m, capsules_m, gaps_m, pulls)[0]
+                energy[n] += (
+                    HALF * part_energy(bodies[n], part, state, 1.0, linked, offsets_m, capsules_m, gaps_m, pulls)[0]
+                )
     return energy
 
 
@@ -113,7 +115,9 @@ def add_joint(
     for cone in range(len(_CONE_PARTS)):
         if _CONE_PARTS[cone] == child:
             own_axis = vector(_PART_AXES[cone] if is_child else _PARENT_AXES[cone])
-            other_axis = rotate(orientation(states, column), vector(_PARENT_AXES[cone] if is_child else _PART_AXES[cone]))
+            other_axis = rotate(
+                orientation(states, column), vector(_PARENT_AXES[cone] if is_child else _PART_AXES[cone])
+            )
             min_cosine, cone_weight = _MIN_COSINES[cone], _CONE_WEIGHTS[cone]
             for n in range(len(energy)):
                 excess = max(min_cosine - dot(rotate(orientation(samples, n), own_axis), other_axis), ZERO)
@@ -136,7 +140,9 @@ def _add_penetration(body: Array, part: int, samples: Array, capsules_m: Array, 
                 continue
             start = placed(body, other, vector(capsules_m[capsule, 0]))
             axis = subtract(placed(body, other, vector(capsules_m[capsule, 1])), start)
-            radii = capsules_m[own, 0, 3] + capsules_m[own, 1, 3] + capsules_m[capsule, 0, 3] + capsules_m[capsule, 1, 3]
+            radii = (
+                capsules_m[own, 0, 3] + capsules_m[own, 1, 3] + capsules_m[capsule, 0, 3] + capsules_m[capsule, 1, 3]
+            )
             clearance = _FLESH_GIVE * HALF * radii
             for n in range(len(energy)):
                 apart = _segment_distance(position(ends, n), (ends[3, n], ends[4, n], ends[5, n]), start, axis)
@@ -165,7 +171,12 @@ def _add_anchors(part: int, samples: Array, offsets_m: Array, pulls: Array, ener
         local = vector(offsets_m[joint]) if JOINT_PARTS[joint] == part else (ZERO, ZERO, ZERO)
         point = vector(pull[POINT:])
         range_m = np.sqrt(dot(point, point))
-        ray, across_weight, along_weight, ceiling = scale(point, ONE / range_m), pull[ACROSS], pull[ALONG], pull[CEILING]
+        ray, across_weight, along_weight, ceiling = (
+            scale(point, ONE / range_m),
+            pull[ACROSS],
+            pull[ALONG],
+            pull[CEILING],
+        )
         for n in range(len(energy)):
             at = placed(samples, n, local)
             along_m = max(dot(at, ray), TINY)

@@ -32,7 +32,14 @@ _NEIGHBOUR_STEP = np.float32(0.4)
 
 @kernel
 def propose(
-    body: Array, part: int, sets: Array, noise: Array, step_m: float, turn_rad: float, offsets_m: Array, capsules_m: Array
+    body: Array,
+    part: int,
+    sets: Array,
+    noise: Array,
+    step_m: float,
+    turn_rad: float,
+    offsets_m: Array,
+    capsules_m: Array,
 ) -> tuple[Array, Array]:
     """Samples [7, n] and the log density [n] with which each was drawn, up to a constant.
 
@@ -77,10 +84,14 @@ def _perturbed(own: Array, plan: Array, noise: Array, log_density: Array) -> Arr
     samples = np.empty_like(own)
     for n in range(own.shape[1]):
         twist = noise[3, n], noise[4, n], noise[5, n]
-        samples[3, n], samples[4, n], samples[5, n], samples[6, n] = turned(orientation(own, n), scale(twist, plan[7, n]))
+        samples[3, n], samples[4, n], samples[5, n], samples[6, n] = turned(
+            orientation(own, n), scale(twist, plan[7, n])
+        )
     for n in range(own.shape[1]):
         anchor = add((plan[3, n], plan[4, n], plan[5, n]), scale(position(noise, n), plan[6, n]))
-        samples[0, n], samples[1, n], samples[2, n] = subtract(anchor, rotate(orientation(samples, n), position(plan, n)))
+        samples[0, n], samples[1, n], samples[2, n] = subtract(
+            anchor, rotate(orientation(samples, n), position(plan, n))
+        )
     for n in range(own.shape[1]):
         step, twist = position(noise, n), (noise[3, n], noise[4, n], noise[5, n])
         log_density[n] -= HALF * (dot(step, step) + dot(twist, twist))
@@ -107,7 +118,14 @@ def systematic_picks(log_weights: Array, uniform: float) -> Array:
 
 @kernel
 def reweigh(
-    body: Array, part: int, sets: Array, samples: Array, energy: Array, log_density: Array, sharpness: float, uniform: float
+    body: Array,
+    part: int,
+    sets: Array,
+    samples: Array,
+    energy: Array,
+    log_density: Array,
+    sharpness: float,
+    uniform: float,
 ) -> None:
     """Make the best sample the part's estimate, and resample its set by exp(-sharpness * energy) / density."""
     body[:, part] = samples[:, energy.argmin()]

@@ -24,10 +24,15 @@ class Schedule:
     samples: int = 150
     iterations: int = 50
     cooling: float = 0.9
-    first_sharpness: float = 0.5
+    first_sharpness: float = 1.5
     first_stiffness: float = 0.003
-    first_step_heights: float = 0.05
+    first_step_heights: float = 0.035
     first_turn_rad: float = 0.4
+
+    @classmethod
+    def for_tracking(cls, height_m: float) -> "Schedule":
+        """Shorter and narrower, since each frame starts near its answer."""
+        return cls(height_m, iterations=30, cooling=0.85, first_stiffness=0.01, first_step_heights=0.02)
 
     def __iter__(self) -> Iterator[Stage]:
         for iteration in range(self.iterations):

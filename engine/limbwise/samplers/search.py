@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.lift import SPREAD, STANCE
+from limbwise.body.joint_ranges import SPREAD, STANCE
 from limbwise.body.parts import LIMBS, PART_PARENTS, TORSO, Shape, shifted
-from limbwise.samplers.amdmc import Posterior, Sampler
+from limbwise.samplers.amdmc import ALL_PARTS, Posterior, Sampler
 from limbwise.samplers.schedule import Schedule
 
 _LIMB_GUESSES = 40
@@ -40,6 +40,19 @@ def slide(body: Array, posterior: Posterior, height_m: float, reach_heights: flo
         if step_m < 0.003 * height_m:
             break
     return body
+
+
+def anneal(
+    start: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
+) -> Array:
+    """One whole fit: anneal, look for lost limbs, and polish."""
+    body = slide(final(sampler(start, posterior, schedule, random, ALL_PARTS)), posterior, shape.height_m, 0.008)
+    body = recover_limbs(body, posterior, shape, sampler, schedule, random)
+    fine = replace(
+        schedule, iterations=max(1, 2 * schedule.iterations // 3), cooling=schedule.cooling**0.5,
+        first_stiffness=0.1, first_step_heights=0.01, first_turn_rad=0.1,
+    )  # fmt: skip
+    return best(posterior, start, body, final(sampler(body, posterior, fine, random, ALL_PARTS)))
 
 
 def recover_limbs(

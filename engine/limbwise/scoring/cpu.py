@@ -131,7 +131,9 @@ def _subtract_hidden(probes: Array, sampled: Array, reach: Box, energy: Array) -
                 energy[n] -= cost if hides(outline(one, n), x, y, depth) else ZERO
         else:
             for n in range(len(energy)):
-                energy[n] -= cost if hides(outline(one, n), x, y, depth) | hides(outline(other, n), x, y, depth) else ZERO
+                energy[n] -= (
+                    cost if hides(outline(one, n), x, y, depth) | hides(outline(other, n), x, y, depth) else ZERO
+                )
 
 
 @kernel

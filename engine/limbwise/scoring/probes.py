@@ -10,6 +10,7 @@ from limbwise.scoring.scorer import STATIONS, WINDOW_PX, CostMaps
 
 PROBES = 3 * STATIONS
 """On one capsule: along the axis, then along each outline."""
+FLESH_STEPS = 3 * STATIONS
 X, Y, DEPTH, COST = range(4)
 _TAN_22 = np.float32(np.tan(np.pi / 8))
 _PLANE = np.float32(WINDOW_PX * WINDOW_PX)
@@ -67,27 +68,30 @@ def _place(
         depth[n] = az + along * (bz - az) - (ONE - on_outline) * radius
         share = on_outline * length + (ONE - on_outline) * TWO * radius * (length + radius)
         weight[n] = share * np.float32(1 / STATIONS)
-        column, row = clamp(np.floor(x[n] + HALF), ZERO, SIDE_PX - ONE), clamp(np.floor(y[n] + HALF), ZERO, SIDE_PX - ONE)
+        column, row = (
+            clamp(np.floor(x[n] + HALF), ZERO, SIDE_PX - ONE),
+            clamp(np.floor(y[n] + HALF), ZERO, SIDE_PX - ONE),
+        )
         pixels[n] = np.int32(on_outline * _direction(dx, dy) * _PLANE + row * SIDE_PX + column)
 
 
 @kernel
-def seen_stations(body_outlines: Array, clusters: Array, cluster_count: int) -> Array:
-    """[capsule, station, cluster]: colours met across each station of a body, where no other part hides it."""
-    counts = np.zeros((len(body_outlines), STATIONS, cluster_count))
+def seen_flesh(body_outlines: Array) -> tuple[Array, Array]:
+    """A grid of points [capsule, step, across, 2] well inside each capsule, and which of them can be seen."""
+    points = np.empty((len(body_outlines), FLESH_STEPS, 5, 2), np.float32)
+    seen = np.empty(points.shape[:3], np.bool_)
     for capsule in range(len(body_outlines)):
         ax, ay, az, ar, bx, by, bz, br = outline(body_outlines[capsule], 0)
         length = np.hypot(bx - ax, by - ay) + TINY
-        for step in range(3 * STATIONS):
-            along = (step + 0.5) / (3 * STATIONS)
+        for step in range(FLESH_STEPS):
+            along = (step + 0.5) / FLESH_STEPS
             radius = ar + along * (br - ar)
-            for side in (-0.5, -0.25, 0.0, 0.25, 0.5):
-                x = ax + along * (bx - ax) - side * radius * (by - ay) / length
-                y = ay + along * (by - ay) + side * radius * (bx - ax) / length
-                seen = 0 <= x < WINDOW_PX - 1 and 0 <= y < WINDOW_PX - 1
+            for across in range(5):
+                reach = (across - 2) / 4 * radius / length
+                x, y = ax + along * (bx - ax) - reach * (by - ay), ay + along * (by - ay) + reach * (bx - ax)
+                clear = 0 <= x < WINDOW_PX - 1 and 0 <= y < WINDOW_PX - 1
                 for other in range(len(body_outlines)):
                     if CAPSULE_PARTS[other] != CAPSULE_PARTS[capsule]:
-                        seen &= not hides(outline(body_outlines[other], 0), x, y, az + along * (bz - az) - radius)
-                if seen:
-                    counts[capsule, step // 3, clusters[round(y), round(x)]] += 1
-    return counts
+                        clear &= not hides(outline(body_outlines[other], 0), x, y, az + along * (bz - az) - radius)
+                points[capsule, step, across], seen[capsule, step, across] = (x, y), clear
+    return points, seen

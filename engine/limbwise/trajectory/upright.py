@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.parts import AVERAGE_OFFSETS
-from limbwise.body.skeleton import ANKLES, HIPS, LEFT_TOE, PELVIS, SHOULDERS
+from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
 from limbwise.trajectory.motion import Motion
 
 ANKLE_HEIGHTS = 0.045

@@ -1,0 +1,1 @@
+"""The part-based body fitted to frames: the first, and those that follow."""

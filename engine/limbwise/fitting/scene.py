@@ -1,0 +1,41 @@
+"""The background model for a job."""
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.camera import Camera
+from limbwise.body.parts import TORSO, Shape
+from limbwise.evidence.background import Background
+from limbwise.evidence.cost_maps import distance_to_px
+from limbwise.inputs.request import Request
+from limbwise.media.picture import Picture, bounded_size, resizing
+from limbwise.scoring.outlines import silhouette_of
+from limbwise.scoring.scorer import PERSON_PX, WINDOW_PX
+
+_MAX_SIDE_PX = 960
+_FRAMES = 25
+_CHANCE_OF_PERSON = {1: 1.0, 2: 0.7, 7: 0.6, 8: 0.0}  # by distance from the posed body, in a window's pixels
+
+
+def background_for(
+    request: Request, frame: int, picture: Picture, body: Array, shape: Shape, camera: Camera
+) -> Background | None:
+    """The uploaded scene; else, if there is no detector to give a mask, the scene learned around a posed frame."""
+    window = camera.aimed_at(body[:3, TORSO].astype(float), (WINDOW_PX, WINDOW_PX), PERSON_PX / shape.height_m)
+    # Near the window's scale, so that both are equally sharp.
+    size = bounded_size(camera.size, min(_MAX_SIDE_PX, 1.5 * max(camera.size) * window.focal_px / camera.focal_px))
+    if request.background:
+        return uploaded_background(request, size)
+    if request.options.detector:
+        return None
+    outside_px = distance_to_px(silhouette_of(body, shape, window))
+    chance = np.interp(outside_px, list(_CHANCE_OF_PERSON), list(_CHANCE_OF_PERSON.values())).astype(np.float32)
+    chance = Picture(chance, window.homography_from(camera), camera.size).crop(resizing(size, camera.size), size)
+    span = np.linspace(min(frame, request.frames[0]), max(frame, request.frames[-1]), _FRAMES)
+    others = request.source.read(np.setdiff1d(span.astype(int), frame))
+    return Background.from_video(picture, chance, (other for _, other in others))
+
+
+def uploaded_background(request: Request, size: tuple[int, int]) -> Background | None:
+    pictures = request.background.read([0]) if request.background else ()
+    return next((Background.from_picture(picture, size, request.source.size) for _, picture in pictures), None)

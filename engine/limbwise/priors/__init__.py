@@ -1,0 +1,1 @@
+"""What is learned from motion: the Bayesian networks, EM, and the bundled parameters."""

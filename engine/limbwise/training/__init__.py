@@ -1,0 +1,1 @@
+"""From labelled clips or motion data to a model file."""
