@@ -57,7 +57,7 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
 def _input_notices(request: Request, motion: Motion) -> list[Notice]:
     notices = []
     if request.options.height_m is None:
-        message = f"No height_m was given, so the person is taken to be {motion.height_m:.2f} m tall. All lengths scale with it."
+        message = f"No height_m was given, so {motion.height_m:.2f} m is assumed. All lengths scale with it."
         notices.append(Notice("height_assumed", message))
     if request.source.cut_off:
         message = f"The file is cut off: its last frame is at {request.source.time_s[-1]:.2f} s."

@@ -16,7 +16,8 @@ _LEFT, _UP, _DOWN, _FORWARD, _BACK = (1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1)
 _LIMIT, _HABIT = 60.0, 1.0
 
 # The parent's axis, the part's axis, the limit in degrees and the weight, for the body's left side.
-_CONES = {
+_Axis = tuple[float, float, float]
+_CONES: dict[str, list[tuple[_Axis, _Axis, float, float]]] = {
     "head": [(_UP, _UP, 45, _LIMIT), (_UP, _UP, 0, 20 * _HABIT), (_FORWARD, _FORWARD, 0, 2 * _HABIT)],
     "upper_arm": [((0.7, -0.2, 0.7), _DOWN, 115, _LIMIT), ((0.5, 0.3, 0.6), (1, 0, 1), 110, _LIMIT)],
     "forearm": [((0, -0.26, 0.97), _DOWN, 78, _LIMIT), (_LEFT, _LEFT, 35, _LIMIT / 4)],

@@ -51,7 +51,7 @@ class PartColours:
         return cls(counts, np.append(0, shares / shares.sum()))
 
     def costs(self) -> Array:
-        """[capsule, station, cluster]: minus the log of how much likelier a colour is there than anywhere on the body."""
+        """[capsule, station, cluster]: -log of how much likelier a colour is there than on the body at large."""
         padded = np.pad(self.counts, ((0, 0), (1, 1), (0, 0)), "edge")
         counts = self.counts + 0.25 * (padded[:, 2:] + padded[:, :-2]) + 0.05 * self.counts.sum(1, keepdims=True)
         counts += 2 * self.shares

@@ -66,7 +66,7 @@ def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, f
 
     Other people in the window are not the body's to cover, so only regions that it touches count.
     """
-    _, regions = cv2.connectedComponents(silhouette.view(np.uint8))
+    regions: Array = cv2.connectedComponents(silhouette.view(np.uint8))[1]
     touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
     seen = touched[regions] & silhouette
     outline = covered & (cv2.erode(covered.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)

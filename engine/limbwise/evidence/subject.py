@@ -62,7 +62,8 @@ def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool 
             return max(people, key=_prominence) if choice.centre_px is None else min(people, key=choice.distance)
     if choice.joints_px is not None and np.isfinite(choice.joints_px[:, 0]).sum() > 3:
         low, high = np.nanmin(choice.joints_px, 0), np.nanmax(choice.joints_px, 0)
-        sighting = _settled(detector, picture, Crop(*(low + high) / 2, 1.6 * float((high - low).max())))
+        x_px, y_px = (low + high) / 2
+        sighting = _settled(detector, picture, Crop(x_px, y_px, 1.6 * float((high - low).max())))
         if sighting and choice.distance(sighting) < _CHOSEN_WITHIN:
             return sighting
     return None

@@ -68,24 +68,21 @@ class Video:
     def _decode(self, frames: Iterable[int]) -> Iterator[tuple[int, av.VideoFrame]]:
         with self._open() as (container, stream):
             decoded, number, frame = _frames(container, stream), -1, None
+            # AVI stamps packets in decoding order, so there only a keyframe's stamp gives its place.
+            stamped = always_stamped = container.format.name != "avi"
             for wanted in frames:
                 # The keyframe before last: a seek may land late, and open groups lean on the one before.
                 group = int(np.searchsorted(self._keyframes, wanted, "right")) - 2
                 if group > 0 and self._keyframes[group] > number + 1:
                     container.seek(int(self._stamps[self._keyframes[group]]), stream=stream)
-                    decoded = _frames(container, stream)
+                    decoded, stamped = _frames(container, stream), True
                 while number < wanted:
                     if (frame := next(decoded, None)) is None:
                         return
-                    number = self._number(frame, number)
+                    place = int(np.searchsorted(self._stamps, frame.pts or 0)) if stamped else 0
+                    number, stamped = max(number + 1, place), always_stamped
                 if number == wanted and frame is not None:
                     yield number, frame
-
-    def _number(self, frame: av.VideoFrame, previous: int) -> int:
-        """Which played frame this is. AVI stamps packets in decoding order, so there the count decides."""
-        stamp = frame.dts if frame.pts is None else frame.pts
-        stamped = 0 if stamp is None else int(np.searchsorted(self._stamps, stamp))
-        return max(previous + 1, stamped)
 
 
 def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:

@@ -42,7 +42,7 @@ def find_start(request: Request, detector: Detector | None, stages: Stages) -> S
         picture = next((picture for _, picture in source.read([pose.frame])), None)
         if picture is None:
             raise LimbwiseError("unreadable_media", f"Frame {pose.frame}, which initial_pose is on, does not decode.")
-        sighting = detector and choose(detector, picture, Choice(joints_px=pose.points_px()))
+        sighting = choose(detector, picture, Choice(joints_px=pose.points_px())) if detector else None
         if detector and not sighting:
             raise no_person(f"at the initial pose in frame {pose.frame}", "Check the pose, or set detector to false.")
         return Start(pose.frame, picture, pose.points_px(), sighting)

@@ -82,7 +82,7 @@ def _means(values: Array) -> Array:
 
 @kernel
 def invert_block(precision: Array, dimensions: Array, inverse: Array) -> float:
-    """Write the inverse of a precision's block on `dimensions` into the corner of `inverse`. Returns the log determinant."""
+    """Invert a precision's block on `dimensions` into the corner of `inverse`. Returns its log determinant."""
     count, log_determinant = len(dimensions), 0.0
     for row in range(count):
         for column in range(count):

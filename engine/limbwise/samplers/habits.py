@@ -18,7 +18,7 @@ _AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[BONE_TIPS])]).astype(np.floa
 
 class Habits:
     def __init__(self, mixtures: dict[str, Mixture]) -> None:
-        self._groups = []
+        self._groups: list[tuple[Array, Array, Array, Array]] = []
         for name in GROUPS:
             kept = np.flatnonzero((GROUPS[name] < len(BONE_TIPS)) | (GROUPS[name] == UP))
             parts = np.where(GROUPS[name][kept] == UP, TORSO, GROUPS[name][kept] + 1)
@@ -27,7 +27,8 @@ class Habits:
             floors = mixture.log_peaks.max() - mixture.log_peaks
             # Classes last, so that the loop over them compiles to SIMD.
             tables = (np.moveaxis(table, 0, -1) for table in (floors, mixture.means, mixture.whiteners))
-            self._groups.append((parts, *(np.ascontiguousarray(table, np.float32) for table in tables)))
+            floors, means, whiteners = (np.ascontiguousarray(table, np.float32) for table in tables)
+            self._groups.append((parts, floors, means, whiteners))
 
     def add(self, body: Array, part: int, samples: Array, energy: Array) -> None:
         """Add to `energy` [sample] that under the class which suits the present body best."""
@@ -37,7 +38,7 @@ class Habits:
 
     def energy(self, bodies: Array) -> Array:
         """[body], each under its best class."""
-        return _WEIGHT * sum(_best_energies(bodies, *group) for group in self._groups)
+        return _WEIGHT * np.sum([_best_energies(bodies, *group) for group in self._groups], 0)
 
     def residuals(self, bodies: Array) -> Array:
         """[body, residual] whose squares sum to twice the negative log density, under the first body's best class."""

@@ -29,12 +29,9 @@ _ATLAS_STEP_PX = 128  # Few distinct sizes, since a new size means new buffers.
 class EglScorer:
     def __init__(self) -> None:
         self.device = device_name()
-        self._shape: Shape | None = None
 
     def look(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
-        if shape is not self._shape:
-            self._meshes = part_meshes(shape)
-        self._camera, self._maps, self._shape = camera, maps, shape
+        self._camera, self._maps, self._meshes = camera, maps, part_meshes(shape)
         self._capsules_m, self._lens, self._px_per_m = (
             shape.capsules_m,
             lens_of(camera, shape),
@@ -102,7 +99,7 @@ class EglScorer:
             poses[:, :3, :3] = self._camera.rotation @ Rotation.from_quat(part_states[3:].T.astype(float)).as_matrix()
             poses[:, :3, 3] = self._camera.from_world(part_states[:3].T)
             mesh = self._meshes[part]
-            primitive = pyrender.Primitive(mesh.vertices, indices=mesh.faces, poses=shears @ poses)
+            primitive = pyrender.Primitive(mesh.vertices_m, indices=mesh.faces, poses=shears @ poses)
             labels[scene.add(pyrender.Mesh([primitive]))] = part + 1
         colours, depths_m = gl.draw(scene, atlas.size, pyrender.RenderFlags.SEG, labels)
 

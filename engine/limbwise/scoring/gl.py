@@ -50,4 +50,4 @@ def draw(scene: Any, size: tuple[int, int], flags: int, labels: Any = None) -> t
     """Colours [row, column, channel] and depths in metres, 0 where nothing is."""
     _, renderer = context()
     renderer.viewport_width, renderer.viewport_height = size
-    return renderer.render(scene, flags, labels)  # type: ignore[no-any-return]
+    return renderer.render(scene, flags, labels)

@@ -56,7 +56,8 @@ class Outfit:
         for where, colour, most_m in (
             (shirt, self.top, 0.012), (trousers, self.bottom, 0.014), (kind == "foot", self.shoes, 0.014),
             (hair, self.hair, 0.022), (near_eye((0.003, 0.02, 0.015), (0.026, 0.005, 0.03)), self.hair, 0),
-            (near_eye((0, 0, 0.012), (0.014, 0.006, 0.02)), 0.8, 0), (near_eye((0, 0, 0.012), (0.007, 0.007, 0.02)), 0.08, 0),
+            (near_eye((0, 0, 0.012), (0.014, 0.006, 0.02)), 0.8, 0),
+            (near_eye((0, 0, 0.012), (0.007, 0.007, 0.02)), 0.08, 0),
             (near_eye((-eye_m[0], -0.068, 0.03), (0.024, 0.008, 0.03)), self.skin * (0.85, 0.6, 0.6), 0),
         ):  # fmt: skip
             colours[where], thickness_m[where] = colour, most_m * random.uniform(0.3, 1)

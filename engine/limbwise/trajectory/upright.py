@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.frames import unit
 from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
 from limbwise.trajectory.motion import Motion
 
@@ -36,8 +37,7 @@ def stand_upright(motion: Motion, up: Array | None = None, floor_m: float | None
     up = guess_up(found_m) if up is None else up
     if floor_m is None:
         floor_m = float(np.percentile((found_m[:, ANKLES] @ up).min(1), 30)) - ANKLE_HEIGHTS * motion.height_m
-    toward = np.cross((1, 0, 0), up)
-    toward /= np.linalg.norm(toward)
+    toward = unit(np.cross((1, 0, 0), up))
     world_from_camera = np.array([np.cross(up, toward), up, toward])
     shift_m = -world_from_camera @ found_m[0, PELVIS]
     shift_m[1] = -floor_m

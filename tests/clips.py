@@ -1,0 +1,59 @@
+"""The bundled example, and ways to make other media from it."""
+
+import json
+import os
+from fractions import Fraction
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from limbwise.media import open_media
+
+EXAMPLE = Path(str(files("limbwise_service") / "example"))
+VIDEO, BACKGROUND, POSE = EXAMPLE / "cam1.mp4", EXAMPLE / "cam1_background.jpg", EXAMPLE / "initial_pose.json"
+TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
+TRUE_PX = np.array(TRUTH["views"][0]["xy_px"])
+HEIGHT_M = 1.78
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+def need(available, what):
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
+@cache
+def frames():
+    source = open_media(VIDEO)
+    return np.array([picture.whole() for _, picture in source.read(range(len(source.time_s)))])
+
+
+def pose_at(frame, points_px=None):
+    points_px = TRUE_PX[frame] if points_px is None else points_px
+    return {"frame": frame, "xy_px": dict(zip(TRUTH["joints"], points_px.tolist(), strict=True))}
+
+
+def write_video(path, pictures, codec="libx264", stamps_ms=None, prepare=None, **options):
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, rate=30, options={"crf": "16"} | options)
+        stream.height, stream.width = pictures[0].shape[:2]
+        if stamps_ms is not None:
+            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        if prepare:
+            prepare(stream)
+        for number, pixels in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            if stamps_ms is not None:
+                frame.pts, frame.time_base = int(stamps_ms[number]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def error_px(result, rows, truth_px):
+    """[frame]: mean over the limb joints."""
+    return np.linalg.norm(result.views[0].xy_px[rows, 3:15] - truth_px[..., 3:15, :], axis=-1).mean(-1)
