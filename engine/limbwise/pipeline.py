@@ -19,6 +19,7 @@ def estimate(
     initial_pose: "Document | None" = None,
     background: str | PathLike[str] | None = None,
     reference: "Document | None" = None,
+    model: str | PathLike[str] | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Result:
@@ -28,7 +29,9 @@ def estimate(
     """
     from limbwise.inputs.request import prepare
 
-    request = prepare(media, options=options, initial_pose=initial_pose, background=background, reference=reference)
+    request = prepare(
+        media, options=options, initial_pose=initial_pose, background=background, reference=reference, model=model
+    )
     return run(request, progress)
 
 

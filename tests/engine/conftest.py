@@ -21,7 +21,7 @@ from limbwise.scoring import make_scorer
 def fitted():
     """A fitter that has learned the example's person, and its fit of a frame with the arms before the chest."""
     size = frames().shape[2:0:-1]
-    random, habits = np.random.default_rng(0), Habits(bundled().mixtures)
+    random, habits = np.random.default_rng(0), Habits(bundled())
     fitter = Fitter(Camera.typical(size), make_scorer("cpu"), amdmc, random, habits, Shape(HEIGHT_M))
     fitter.background = Background.from_picture(next(open_media(BACKGROUND).read([0]))[1], size, size)
     clicks_px = np.vstack([TRUE_PX[96], np.full((2, 2), np.nan)])

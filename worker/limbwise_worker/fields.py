@@ -22,5 +22,6 @@ FIELDS = {
     "initial_pose": InputField("Joints roughly placed on one frame.", "max_json_bytes", InitialPose),
     "background": InputField("A picture of the empty scene.", "max_upload_bytes"),
     "reference": InputField("Known joints to score the result against.", "max_reference_bytes", ReferenceDocument),
+    "model": InputField("A file from `limbwise train`, in place of the bundled one.", "max_model_bytes"),
 }
 """Each key is also an argument of the engine's `prepare`, which gets the path of the stored file."""

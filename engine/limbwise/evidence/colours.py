@@ -25,10 +25,15 @@ def colour_bins(pixels: Array) -> Array:
     return (coarse[..., 0] * _LEVELS + coarse[..., 1]) * _LEVELS + coarse[..., 2]
 
 
+def bin_centres() -> Array:
+    """[bin, 3] RGB."""
+    return (np.indices((_LEVELS,) * 3).reshape(3, -1).T + 0.5) * (256 / _LEVELS)
+
+
 @cache
 def _bin_colours() -> Array:
-    rgb = (np.indices((_LEVELS,) * 3).reshape(3, 1, -1).T + 0.5) / _LEVELS
-    return cv2.cvtColor(rgb.astype(np.float32), cv2.COLOR_RGB2Lab)[:, 0] * (_LIGHTNESS_WEIGHT, 1, 1)
+    rgb = (bin_centres()[:, None] / 256).astype(np.float32)
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)[:, 0] * (_LIGHTNESS_WEIGHT, 1, 1)
 
 
 def density_table(bins: Array, blur: float = 0.8, unseen_share: float = 0.02) -> Array:

@@ -61,6 +61,10 @@ def _borders(labels: Array) -> tuple[Array, Array]:
     return differs_x | differs_y, np.arctan2(sine * np.float32(0.7), cosine) / 2
 
 
+def outline_of(mask: Array) -> Array:
+    return mask & (cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+
+
 def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, float]:
     """A body's silhouette against the evidence: intersection over union, and its outline's mean distance to an edge.
 
@@ -69,7 +73,7 @@ def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, f
     regions: Array = cv2.connectedComponents(silhouette.view(np.uint8))[1]
     touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
     seen = touched[regions] & silhouette
-    outline = covered & (cv2.erode(covered.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+    outline = outline_of(covered)
     if not outline.any() or not edges.any():
         return 0.0, np.nan
     return float((seen & covered).sum() / (seen | covered).sum()), float(distance_to_px(edges)[outline].mean())

@@ -50,6 +50,6 @@ class Detector(Protocol):
         """A crop for each person in a region."""
         ...
 
-    def look(self, picture: Picture, crop: Crop) -> Sighting:
-        """The person in a crop."""
+    def look(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Sighting:
+        """The person in a crop, which the network may be shown in a mirror."""
         ...

@@ -7,14 +7,14 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.body.bones import TIPS
 from limbwise.body.parts import PART_ORIGINS
 from limbwise.evidence.window import SURE_ODDS, Window
-from limbwise.priors.posture import BONE_TIPS
 from limbwise.scoring.probes import FLESH_STEPS, seen_flesh
 
 # The two joints between which each capsule's flesh is taken to move.
 _ENDS = np.array(
-    [(sk.LEFT_HIP, sk.LEFT_SHOULDER), (sk.RIGHT_HIP, sk.RIGHT_SHOULDER), *zip(PART_ORIGINS[1:], BONE_TIPS, strict=True)]
+    [(sk.LEFT_HIP, sk.LEFT_SHOULDER), (sk.RIGHT_HIP, sk.RIGHT_SHOULDER), *zip(PART_ORIGINS[1:], TIPS, strict=True)]
 )
 _FLOW_SPREAD_PX = 8.5  # Neighbouring points err alike, so each counts for little.
 _ROUND_TRIP_PX = 1.5

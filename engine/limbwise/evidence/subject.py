@@ -138,7 +138,7 @@ class Follower:
         self._detector = detector
         self._first_looks = self._looks = looks_of(picture, sighting)
         self._crop, self._seen_s, self._velocity_px_s = sighting.crop, time_s, np.zeros(2)
-        self._lost = False
+        self._lost = self._mirrored = False
 
     def see(self, picture: Picture, time_s: float) -> Sighting | None:
         elapsed_s = time_s - self._seen_s
@@ -160,13 +160,14 @@ class Follower:
         return max(_likeness(looks, self._looks), _likeness(looks, self._first_looks))
 
     def _track(self, picture: Picture, expected: Crop) -> Sighting | None:
-        sighting = self._detector.look(picture, expected)
+        self._mirrored = not self._mirrored  # Every other look is in a mirror, so that the network's biases cancel.
+        sighting = self._detector.look(picture, expected, self._mirrored)
         off_centre = np.linalg.norm(sighting.crop.centre_px - expected.centre_px) / expected.side_px
         if (
             sighting.presence > _PRESENT
             and max(off_centre, abs(sighting.crop.side_px / expected.side_px - 1) / 2) > 0.08
         ):
-            sighting = self._detector.look(picture, sighting.crop)
+            sighting = self._detector.look(picture, sighting.crop, self._mirrored)
         if sighting.presence < _PRESENT:
             return None
         return sighting if self._likeness(picture, sighting) > (_ALIKE_AFTER_LOSS if self._lost else _ALIKE) else None

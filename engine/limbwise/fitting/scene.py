@@ -25,7 +25,7 @@ def background_for(
     # Near the window's scale, so that both are equally sharp.
     size = bounded_size(camera.size, min(_MAX_SIDE_PX, 1.5 * max(camera.size) * window.focal_px / camera.focal_px))
     if request.background:
-        return uploaded_background(request, size)
+        return _uploaded(request, size)
     if request.options.detector:
         return None
     outside_px = distance_to_px(silhouette_of(body, shape, window))
@@ -36,6 +36,17 @@ def background_for(
     return Background.from_video(picture, chance, (other for _, other in others))
 
 
-def uploaded_background(request: Request, size: tuple[int, int]) -> Background | None:
+def background_without_pose(request: Request) -> Background | None:
+    """The uploaded scene; else, if there is no detector to give a mask, the median of the whole video."""
+    source = request.source
+    size = bounded_size(source.size, _MAX_SIDE_PX)
+    if request.background or request.options.detector:
+        return _uploaded(request, size)
+    pictures = source.read(np.unique(np.linspace(0, len(source.time_s) - 1, _FRAMES).astype(int)))
+    median = np.median([picture.whole(size) for _, picture in pictures], 0).astype(np.uint8)
+    return Background.from_picture(Picture.covering(median, source.size), size, source.size)
+
+
+def _uploaded(request: Request, size: tuple[int, int]) -> Background | None:
     pictures = request.background.read([0]) if request.background else ()
     return next((Background.from_picture(picture, size, request.source.size) for _, picture in pictures), None)

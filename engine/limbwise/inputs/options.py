@@ -4,7 +4,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Method = Literal["amdmc"]
+Method = Literal["amdmc", "two_stage", "one_stage", "apf", "bpmc", "mnbp"]
+BAYESIAN_METHODS = ("two_stage", "one_stage")
+GIBBS_ITERATIONS = 40
 Renderer = Literal["cpu", "egl"]
 
 
@@ -29,7 +31,9 @@ class Options(BaseModel):
     seed: int = Field(0, ge=0, lt=2**63, description="The same input and seed give the same result.")
 
     @model_validator(mode="after")
-    def _check_span(self) -> Self:
+    def _check_ranges(self) -> Self:
         if self.end_s is not None and self.end_s < self.start_s:
             raise ValueError(f"end_s ({self.end_s:g}) lies before start_s ({self.start_s:g})")
+        if self.burn_in is not None and self.burn_in >= (self.iterations or GIBBS_ITERATIONS):
+            raise ValueError(f"burn_in must be less than iterations ({self.iterations or GIBBS_ITERATIONS})")
         return self

@@ -11,10 +11,11 @@ from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.documents import Document, parse
 from limbwise.inputs.initial_pose import InitialPose
-from limbwise.inputs.options import Options, Renderer
+from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
 from limbwise.inputs.reference import Reference, ReferenceDocument
 from limbwise.limits import Limits
 from limbwise.media import Source, open_media
+from limbwise.priors.model import Model, bundled
 
 _MIN_JOINTS_WITHOUT_DETECTOR = 4
 _TIME_SLACK_S = 1e-4
@@ -35,6 +36,7 @@ class Request:
     initial_pose: InitialPose | None
     background: Source | None
     reference: Reference | None
+    model: Model
 
     @property
     def time_s(self) -> Array:
@@ -52,12 +54,16 @@ def prepare(
     initial_pose: Document | None = None,
     background: str | PathLike[str] | None = None,
     reference: Document | None = None,
+    model: str | PathLike[str] | None = None,
     limits: Limits | None = None,
 ) -> Request:
     """Check a job's inputs, or raise `LimbwiseError`. Loads no compiler, renderer or network."""
     limits = limits or Limits()
     chosen = parse(options or {}, Options, "options", "invalid_options", limits.max_json_bytes)
-    chosen = chosen.model_copy(update={"renderer": chosen.renderer or _Defaults().renderer})
+    typed_renderer, default = chosen.renderer, "cpu" if chosen.method in BAYESIAN_METHODS else _Defaults().renderer
+    chosen = chosen.model_copy(update={"renderer": typed_renderer or default})
+    if chosen.method in BAYESIAN_METHODS and typed_renderer == "egl":
+        raise LimbwiseError("invalid_options", f"{chosen.method} renders no samples, so renderer egl does not apply.")
     pose = truth = None
     if initial_pose is not None:
         pose = parse(initial_pose, InitialPose, "initial_pose", "invalid_initial_pose", limits.max_json_bytes)
@@ -74,6 +80,7 @@ def prepare(
         initial_pose=pose,
         background=None if background is None else _open_background(Path(background), source, limits),
         reference=truth.arrays() if truth else None,
+        model=bundled() if model is None else Model.load(Path(model), limits.max_model_bytes),
     )
 
 
@@ -93,7 +100,8 @@ def _check_subject(options: Options, source: Source) -> None:
 
 
 def _check_pose(pose: InitialPose | None, options: Options, source: Source) -> None:
-    if not options.detector and (pose is None or len(pose.xy_px) < _MIN_JOINTS_WITHOUT_DETECTOR):
+    needs_pose = not options.detector and options.method not in BAYESIAN_METHODS
+    if needs_pose and (pose is None or len(pose.xy_px) < _MIN_JOINTS_WITHOUT_DETECTOR):
         detail = (
             f"With detector false, {options.method} needs an initial_pose of {_MIN_JOINTS_WITHOUT_DETECTOR} "
             "joints or more. Send one, or set detector to true."

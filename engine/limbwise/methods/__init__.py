@@ -5,11 +5,19 @@ from functools import partial
 
 from limbwise.inputs.options import Method
 from limbwise.inputs.request import Request
+from limbwise.methods.bayesian import infer_frames
+from limbwise.methods.inference import OneStage, TwoStage
 from limbwise.methods.tracking import track
 from limbwise.progress import Stages
 from limbwise.samplers.amdmc import amdmc
+from limbwise.samplers.baselines import apf, bpmc, mnbp
 from limbwise.trajectory.motion import Motion
 
 METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
     "amdmc": partial(track, sampler=amdmc),
+    "two_stage": partial(infer_frames, kind=TwoStage),
+    "one_stage": partial(infer_frames, kind=OneStage),
+    "apf": partial(track, sampler=apf),
+    "bpmc": partial(track, sampler=bpmc),
+    "mnbp": partial(track, sampler=mnbp),
 }

@@ -9,7 +9,7 @@ from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.detector import Detector, Sighting
-from limbwise.evidence.subject import Choice, choose
+from limbwise.evidence.subject import Choice, Follower, choose
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
 from limbwise.media.source import read_backwards
@@ -68,6 +68,16 @@ def onward(request: Request, start_frame: int, frames: Array | None = None) -> l
     _, spaced = np.unique(time_s[between] // _MAX_STEP_S, return_index=True)
     route = np.union1d(frames, between[spaced])
     return [request.source.read(route[route > start_frame]), read_backwards(request.source, route[route < start_frame])]
+
+
+def sighted(request: Request, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Sighting | None]]:
+    """The start, then each frame of the runs from it, with the subject as the network sees them there."""
+    assert start.sighting is not None
+    yield start.frame, start.picture, start.sighting
+    for run in onward(request, start.frame):
+        follower = Follower(detector, start.picture, start.sighting, true_time_s(request, start.frame))
+        for frame, picture in run:
+            yield frame, picture, follower.see(picture, true_time_s(request, frame))
 
 
 def true_time_s(request: Request, frame: int) -> float:

@@ -16,7 +16,6 @@ from limbwise.fitting.tracker import LOST_OVERLAP, Tracker
 from limbwise.inputs.request import Request
 from limbwise.methods.start import find_start, no_person, onward, true_time_s
 from limbwise.metrics.summary import known_mean
-from limbwise.priors.model import bundled
 from limbwise.progress import Stages
 from limbwise.samplers.amdmc import Sampler
 from limbwise.samplers.habits import Habits
@@ -25,9 +24,7 @@ from limbwise.scoring import make_scorer
 from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
 from limbwise.trajectory.upright import stand_upright
 
-_POOR_OVERLAP = 0.55
 _SETTINGS = ("samples", "iterations", "cooling")
-_POOR_FIT = "The body explains little of the silhouette, so limbs may be misplaced."
 _UNKNOWN_SCENE = (
     "The scene behind the person is not known, because they stay in one place or the camera moves, so colours "
     "alone told them apart. Send a background image from a still camera, or set detector to true."
@@ -37,7 +34,7 @@ _UNKNOWN_SCENE = (
 def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     options, total = request.options, len(request.frames)
     camera, height_m = Camera.typical(request.source.size), options.height_m or ASSUMED_HEIGHT_M
-    random, habits = np.random.default_rng(options.seed), Habits(bundled().mixtures)
+    random, habits = np.random.default_rng(options.seed), Habits(request.model)
     fitter = Fitter(camera, make_scorer(options.renderer), sampler, random, habits, Shape(height_m))
     chosen = options.model_dump(include=set(_SETTINGS), exclude_none=True)
     wide, narrow = replace(Schedule(height_m), **chosen), replace(Schedule.for_tracking(height_m), **chosen)
@@ -76,6 +73,6 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
 
     motion.device = fitter.scorer.device
     motion.settings = {name: getattr(narrow if total > 1 else wide, name) for name in _SETTINGS}
-    motion.warn("poor_fit", _POOR_FIT, motion.fit[:, 0] < _POOR_OVERLAP)
+    motion.warn_of_poor_fits()
     motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not detector))
     return stand_upright(motion)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp
 
 from limbwise.arrays import Array
@@ -10,70 +11,83 @@ from limbwise.compiled import kernel
 from limbwise.priors.mixture import Graph, Mixture, constrained
 
 _NEGLIGIBLE = 1e-6  # responsibility below which a point is left out of a class's statistics
-_CLUSTER_ROUNDS = 8
+_CLUSTER_ROUNDS, _CANDIDATES = 8, 8
 
 
 def em(
-    data: Array, start: Mixture, graph: Graph | None, blur: Array | float, prior_points: float = 0.0
+    data: Array,
+    start: Mixture,
+    graph: Graph | None,
+    blur: Array | float,
+    prior_points: float = 0.0,
+    candidates: Array | None = None,
 ) -> Iterator[tuple[Mixture, float]]:
     """Each step's mixture with its objective per point, which never falls. NaN in `data` [point, d] is missing.
 
-    With `blur` 0 the objective is the log-likelihood. Otherwise each class's density has the factor
+    With no extras the objective is the log-likelihood. With `blur`, each class's density has the factor
     exp(-trace(precision blur^2) / 2), as if the data were jittered by that much, so no variance collapses.
     `prior_points` draws small classes toward the start's mean covariance, with the weight of that many points.
+    `candidates` [point, few] are the only classes that a point may belong to, which saves most of the work.
     """
+    classes, size = start.means.shape
     missing = np.isnan(data)
     order = np.lexsort(np.packbits(missing, axis=1).T)  # Runs of one pattern share a factorisation.
     missing, data = missing[order], np.nan_to_num(data[order]).astype(np.float32)
-    known = (~missing).astype(np.float32)
-    jitter = np.eye(data.shape[1]) * np.square(blur)
-    typical = np.average(start.covariances, 0, np.exp(start.log_weights))
-    mixture = start
+    candidates = np.tile(np.arange(classes), (len(data), 1)) if candidates is None else candidates[order]
+    members = [np.nonzero(candidates == label) for label in range(classes)]
+    jitter = np.eye(size) * np.square(blur)
+    typical = np.average(start.covariances, 0, np.exp(start.log_weights)) + jitter
+    mixture = Mixture(start.log_weights, start.means, start.covariances + (0 if graph else jitter))
     while True:
         precisions = mixture.precisions
         log_peaks = mixture.log_peaks - 0.5 * np.einsum("cij,ij->c", precisions, jitter)
-        log_joint = np.empty((len(log_peaks), len(data)))
-        for index, (mean, precision) in enumerate(zip(mixture.means, precisions, strict=True)):
-            offsets = (data - mean.astype(np.float32)) * known
-            log_joint[index] = log_peaks[index] + _log_marginals(
-                offsets, offsets @ precision.astype(np.float32), missing, precision
+        log_joint = np.empty(candidates.shape)
+        for label, (points, slots) in enumerate(members):
+            offsets, precision = (data[points] - mixture.means[label]) * ~missing[points], precisions[label]
+            log_joint[points, slots] = log_peaks[label] + _log_marginals(
+                offsets, offsets @ precision, missing[points], precision
             )
-        log_likelihoods = logsumexp(log_joint, axis=0)
+        log_likelihoods = logsumexp(log_joint, axis=1, keepdims=True)
         log_prior = mixture.log_peaks - mixture.log_weights - 0.5 * np.einsum("cij,ij->c", precisions, typical)
         yield mixture, float((log_likelihoods.sum() + prior_points * log_prior.sum()) / len(data))
 
         responsibilities = np.exp(log_joint - log_likelihoods)
-        totals = responsibilities.sum(1) + 1e-9
-        means, scatters = np.empty_like(mixture.means), np.empty_like(mixture.covariances)
-        for index, (mean, precision) in enumerate(zip(mixture.means, precisions, strict=True)):
-            members = np.flatnonzero(responsibilities[index] > _NEGLIGIBLE)
-            weights, offsets = responsibilities[index, members], (data[members] - mean) * known[members]
-            doubt = _complete(offsets, offsets @ precision, missing[members], precision, weights)
-            shift = weights @ offsets / totals[index]
-            means[index] = mean + shift
-            scatters[index] = (weights * (offsets - shift).T) @ (offsets - shift) + doubt + totals[index] * jitter
-        covariances = (scatters + prior_points * typical + 1e-15 * np.eye(len(jitter))) / (totals + prior_points)[
-            :, None, None
-        ]
+        totals, means, scatters = np.empty(classes), mixture.means.copy(), np.empty_like(mixture.covariances)
+        for label, (points, slots) in enumerate(members):
+            weights = responsibilities[points, slots]
+            points, weights = points[weights > _NEGLIGIBLE], weights[weights > _NEGLIGIBLE]
+            offsets, totals[label] = (data[points] - means[label]) * ~missing[points], weights.sum() + _NEGLIGIBLE
+            doubt = _complete(offsets, offsets @ precisions[label], missing[points], precisions[label], weights)
+            shift = weights @ offsets / totals[label]
+            means[label] += shift
+            scatters[label] = (weights * (offsets - shift).T) @ (offsets - shift) + doubt + totals[label] * jitter
+        covariances = (scatters + (prior_points + _NEGLIGIBLE) * typical) / (totals + prior_points)[:, None, None]
         mixture = Mixture(
             np.log(totals / totals.sum()), means, constrained(covariances, graph) if graph else covariances
         )
 
 
-def first_guess(data: Array, keys: Array, classes: int, graph: Graph | None, random: np.random.Generator) -> Mixture:
-    """A class for each k-means cluster of `keys` [point, k], all with the same covariance."""
+def first_guess(
+    data: Array, keys: Array, classes: int, graph: Graph | None, random: np.random.Generator
+) -> tuple[Mixture, Array]:
+    """A class for each k-means cluster of `keys`, all with one covariance; and each point's nearest classes."""
     data, keys = (np.where(np.isnan(values), _means(values), values).astype(np.float32) for values in (data, keys))
     centres = keys[random.choice(len(keys), classes, replace=False)]
     for _ in range(_CLUSTER_ROUNDS):
-        labels = (2 * keys @ centres.T - (centres**2).sum(1)).argmax(1)
-        members = (np.unique(labels)[:, None] == labels).astype(np.float32)
-        centres = members @ keys / members.sum(1, keepdims=True)
-    counts = members.sum(1).astype(float)
-    means = members @ data / counts[:, None]
-    within = data - members.T @ means
-    covariance = within.T @ within / len(data) + np.diag(1e-2 * data.var(0) + 1e-6)
-    covariances = np.repeat(covariance[None], len(means), 0)
-    return Mixture(np.log(counts / len(data)), means, constrained(covariances, graph) if graph else covariances)
+        labels = np.unique((2 * keys @ centres.T - (centres**2).sum(1)).argmax(1), return_inverse=True)[1]
+        counts = np.bincount(labels)
+        averaging = sparse.csr_array((1 / counts[labels], (labels, np.arange(len(keys)))))
+        centres = (averaging @ keys).astype(np.float32)
+    means = averaging @ data
+    within = data - means[labels]
+    covariances = np.tile(within.T @ within / len(data) + np.diag(1e-2 * data.var(0) + 1e-5), (len(means), 1, 1))
+    few = min(_CANDIDATES, len(means))
+    nearest = [
+        np.argpartition((centres**2).sum(1) - 2 * rows @ centres.T, few - 1)[:, :few].copy()
+        for rows in np.array_split(keys, 32)
+    ]
+    mixture = Mixture(np.log(counts / len(data)), means, constrained(covariances, graph) if graph else covariances)
+    return mixture, np.concatenate(nearest)
 
 
 def _means(values: Array) -> Array:

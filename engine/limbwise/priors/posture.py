@@ -3,14 +3,11 @@
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body import skeleton as sk
+from limbwise.body.bones import HIP_LINE, SHOULDER_LINE, SPINE, bones_of
 from limbwise.body.frames import trunk_axes, unit
 
-BONE_TIPS = np.array([sk.HEAD, *range(sk.LEFT_ELBOW, sk.LEFT_HIP), *range(sk.LEFT_KNEE, len(sk.JOINTS))])
-"""The far joint of each part but the torso, in the order of `PARTS`."""
-LINE_ENDS = np.array([*BONE_TIPS, sk.LEFT_SHOULDER, sk.LEFT_HIP])
-LINE_STARTS = np.array([*np.array(sk.PARENTS)[BONE_TIPS], sk.RIGHT_SHOULDER, sk.RIGHT_HIP])
-SHOULDER_LINE, HIP_LINE, UP = range(len(BONE_TIPS), len(BONE_TIPS) + 3)
+UP = SPINE
+"""In the trunk's frame the spine never moves, so its place holds the world's up."""
 
 GROUPS = {
     "arms": np.array([0, 1, 2, 3, 4, SHOULDER_LINE, UP]),
@@ -22,6 +19,6 @@ GROUPS = {
 
 def directions(xyz_m: Array, up: Array) -> Array:
     """[..., direction, 3] in the trunk's frame, of [..., joint, 3] and the world's up."""
-    lines = unit(xyz_m[..., LINE_ENDS, :] - xyz_m[..., LINE_STARTS, :])
-    lines = np.concatenate([lines, np.broadcast_to(up[..., None, :], (*lines.shape[:-2], 1, 3))], -2)
+    lines = unit(bones_of(xyz_m))
+    lines[..., UP, :] = up
     return lines @ trunk_axes(xyz_m)

@@ -4,26 +4,27 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
+from limbwise.body.bones import TIPS
 from limbwise.body.frames import unit
 from limbwise.body.parts import AVERAGE_OFFSETS, TORSO
 from limbwise.compiled import HALF, ZERO, Quaternion, Vector, inlined, kernel, orientation, rotate, vector
-from limbwise.priors.mixture import Mixture
-from limbwise.priors.posture import BONE_TIPS, GROUPS, UP
+from limbwise.priors.model import Model
+from limbwise.priors.posture import GROUPS, UP
 
 _WEIGHT = 0.25
 _BONE_BLUR, _UP_BLUR = 0.08, 0.15  # Gravity is taken to point down the picture, which is only roughly so.
-_AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[BONE_TIPS])]).astype(np.float32)
+_AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[TIPS])]).astype(np.float32)
 """Each part's bone in its own frame. The torso's place holds up, in the camera's frame."""
 
 
 class Habits:
-    def __init__(self, mixtures: dict[str, Mixture]) -> None:
+    def __init__(self, model: Model) -> None:
         self._groups: list[tuple[Array, Array, Array, Array]] = []
         for name in GROUPS:
-            kept = np.flatnonzero((GROUPS[name] < len(BONE_TIPS)) | (GROUPS[name] == UP))
+            kept = np.flatnonzero((GROUPS[name] < len(TIPS)) | (GROUPS[name] == UP))
             parts = np.where(GROUPS[name][kept] == UP, TORSO, GROUPS[name][kept] + 1)
             blur = np.repeat(np.where(parts == TORSO, _UP_BLUR, _BONE_BLUR), 3)
-            mixture = mixtures[name].marginal((3 * kept[:, None] + np.arange(3)).ravel(), blur)
+            mixture = model.mixture(name).marginal((3 * kept[:, None] + np.arange(3)).ravel(), blur)
             floors = mixture.log_peaks.max() - mixture.log_peaks
             # Classes last, so that the loop over them compiles to SIMD.
             tables = (np.moveaxis(table, 0, -1) for table in (floors, mixture.means, mixture.whiteners))

@@ -11,6 +11,7 @@ from limbwise.body.skeleton import JOINTS
 from limbwise.result import Notice
 
 ASSUMED_HEIGHT_M = 1.7
+_POOR_OVERLAP = 0.5
 FIT_METRICS = ("silhouette_overlap", "edge_distance_px", "reprojection_px")
 
 
@@ -33,6 +34,10 @@ class Motion:
         shape = (frames, len(JOINTS))
         fit = np.full((frames, len(FIT_METRICS)), np.nan)
         return cls(camera, np.full((*shape, 3), np.nan), np.full(shape, np.nan), np.ones(shape, bool), fit, height_m)
+
+    def warn_of_poor_fits(self) -> None:
+        message = "The body explains little of the silhouette, so limbs may be misplaced."
+        self.warn("poor_fit", message, self.fit[:, FIT_METRICS.index("silhouette_overlap")] < _POOR_OVERLAP)
 
     def warn(self, code: str, message: str, frames: Array) -> None:
         """Add a notice if any of `frames` [frame] is set."""

@@ -13,6 +13,7 @@ from limbwise.progress import Progress
 from limbwise_service.cli.display import progress_bar, summary
 from limbwise_service.cli.environment import read_settings
 from limbwise_service.cli.flags import with_job_flags
+from limbwise_service.cli.output import check_output
 from limbwise_worker.fields import FIELDS
 
 
@@ -26,7 +27,7 @@ def run(
     """Capture the motion in one photo or video. An option's own flag overrides --options."""
     if len(media) > 1:
         raise typer.BadParameter("this version follows one camera, so give one file.", param_hint="FILE")
-    _check_output(output)
+    check_output(output, ".json")
     fields = _fields(flags)
     for path in (media[0], *fields.values()):
         if isinstance(path, Path):
@@ -36,14 +37,6 @@ def run(
     result.save(output)
     print(summary(result))
     print(f"Wrote {output}.")
-
-
-def _check_output(output: Path) -> None:
-    """Before the job, which may take hours."""
-    if output.suffix.lower() != ".json":
-        raise typer.BadParameter("the result is JSON, so its name must end in .json.", param_hint="--output")
-    if output.is_dir() or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
-        raise typer.BadParameter(f"{output} cannot be written. Check its folder.", param_hint="--output")
 
 
 def _fields(flags: dict[str, Any]) -> dict[str, Any]:

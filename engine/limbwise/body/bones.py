@@ -1,0 +1,57 @@
+"""The skeleton as fourteen bones, each a length and a direction. The joints are linear in the bones."""
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.body.frames import unit
+from limbwise.body.parts import AVERAGE_OFFSETS
+
+TIPS = np.array([sk.HEAD, *range(sk.LEFT_ELBOW, sk.LEFT_HIP), *range(sk.LEFT_KNEE, len(sk.JOINTS))])
+"""The far joint of each part but the torso, in the order of `PARTS`. The trunk's three bones follow these."""
+SHOULDER_LINE, HIP_LINE, SPINE = range(len(TIPS), len(TIPS) + 3)
+BONES = len(TIPS) + 3
+SIZES = np.array([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8])
+"""Left and right share a length: which of the nine each bone has."""
+
+_SHOULDER, _HIP = AVERAGE_OFFSETS[sk.LEFT_SHOULDER], AVERAGE_OFFSETS[sk.LEFT_HIP]
+AVERAGE_LENGTHS = np.array(
+    [*np.linalg.norm(AVERAGE_OFFSETS[TIPS], axis=1), 2 * _SHOULDER[0], 2 * _HIP[0], _SHOULDER[1]]
+)
+"""[bone] in body heights."""
+
+
+def _joints_from_bones() -> Array:
+    table = np.zeros((len(sk.JOINTS), BONES))
+    table[sk.NECK, SPINE] = AVERAGE_OFFSETS[sk.NECK, 1] / _SHOULDER[1]
+    table[sk.SHOULDERS, SPINE], table[sk.SHOULDERS, SHOULDER_LINE], table[sk.HIPS, HIP_LINE] = (
+        1,
+        (0.5, -0.5),
+        (0.5, -0.5),
+    )
+    for bone, tip in enumerate(TIPS):
+        table[tip] = table[sk.PARENTS[tip]]
+        table[tip, bone] = 1
+    return table
+
+
+def _bones_from_joints() -> Array:
+    table = np.zeros((BONES, len(sk.JOINTS)))
+    table[range(len(TIPS)), TIPS], table[range(len(TIPS)), np.array(sk.PARENTS)[TIPS]] = 1, -1
+    table[SHOULDER_LINE, sk.SHOULDERS] = table[HIP_LINE, sk.HIPS] = 1, -1
+    table[SPINE, sk.SHOULDERS], table[SPINE, sk.HIPS] = 0.5, -0.5
+    return table
+
+
+JOINTS_FROM_BONES, BONES_FROM_JOINTS = _joints_from_bones(), _bones_from_joints()
+
+
+def bones_of(xyz_m: Array) -> Array:
+    """[..., bone, 3] of [..., joint, 3]. An unknown joint makes only its own bones unknown."""
+    unknown = np.abs(BONES_FROM_JOINTS) @ np.isnan(xyz_m) > 0
+    return np.where(unknown, np.nan, BONES_FROM_JOINTS @ np.nan_to_num(xyz_m))
+
+
+def resized(xyz_m: Array, lengths: Array) -> Array:
+    """The same poses [..., joint, 3] on bones of `lengths` [..., bone], with the pelvis at the origin."""
+    return JOINTS_FROM_BONES @ (unit(bones_of(xyz_m)) * lengths[..., None])

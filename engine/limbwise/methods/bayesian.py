@@ -1,0 +1,67 @@
+"""The Bayesian networks, frame by frame."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from limbwise.body.camera import Camera
+from limbwise.evidence.blazepose import BlazePose
+from limbwise.evidence.detector import Sighting
+from limbwise.evidence.figure import FigureFinder
+from limbwise.fitting.scene import background_without_pose
+from limbwise.inputs.request import Request
+from limbwise.media.picture import Picture
+from limbwise.methods.inference import OneStage, TwoStage
+from limbwise.methods.start import find_start, no_person, sighted
+from limbwise.metrics.fit import fit_to_silhouette
+from limbwise.priors.networks import JOINT_COUNT
+from limbwise.progress import Stages
+from limbwise.samplers.gibbs import GibbsSchedule
+from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
+from limbwise.trajectory.placement import placed_in_view
+from limbwise.trajectory.upright import stand_upright
+
+CLASS_TEMPERATURE = 5.0  # The networks take their many observations for more independent than they are.
+_SETTINGS = ("iterations", "burn_in", "cooling")
+
+
+def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStage]) -> Motion:
+    options, size, total = request.options, request.source.size, len(request.frames)
+    focal = request.model.focal_per_long_side
+    camera = Camera(size, focal * max(size)) if focal else Camera.typical(size)
+    schedule = GibbsSchedule(
+        class_temperature=CLASS_TEMPERATURE, **options.model_dump(include=set(_SETTINGS), exclude_none=True)
+    )
+    schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
+    network, random = kind(request.model, options.detector), np.random.default_rng(options.seed)
+    motion = Motion.empty(total, camera, options.height_m or ASSUMED_HEIGHT_M)
+    rows = {frame: row for row, frame in enumerate(request.frames)}
+
+    looks: Iterator[tuple[int, Picture, Sighting | None]]
+    if options.detector:
+        detector = BlazePose()
+        looks = sighted(request, detector, find_start(request, detector, stages))
+    else:
+        looks = ((frame, picture, None) for frame, picture in request.source.read(request.frames))
+    pose = request.initial_pose
+    near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
+    finder = FigureFinder(camera, background_without_pose(request), near_px)
+    for frame, picture, sighting in stages.counting("inferring", looks, total):
+        if frame not in rows or (options.detector and not sighting) or not (figure := finder.find(picture, sighting)):
+            continue
+        inferred, aimed = network.infer(figure.values, schedule, random), figure.window.camera
+        points_px = figure.shape.centre_px + inferred.plane * figure.shape.length_px
+        joints_m = motion.xyz_m[rows[frame]]
+        joints_m[:JOINT_COUNT] = placed_in_view(inferred.space * motion.height_m, points_px, aimed)
+        keypoints_px = sighting.xy_px if sighting else np.nan
+        motion.fit[rows[frame]] = fit_to_silhouette(
+            joints_m, motion.height_m, figure.silhouette, aimed, camera, keypoints_px
+        )
+    if np.isnan(motion.xyz_m).all():
+        raise no_person(
+            "apart from the background", "Send a background image from a still camera, or set detector to true."
+        )
+    motion.settings = {name: getattr(schedule, name) for name in _SETTINGS}
+    motion.warn_of_poor_fits()
+    return stand_upright(motion)

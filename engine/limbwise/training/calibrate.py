@@ -1,0 +1,94 @@
+"""Measures BlazePose against lifelike renders: `python -m limbwise.training.calibrate MOTION_FOLDER`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.body.camera import Camera
+from limbwise.body.frames import part_axes, unit
+from limbwise.body.parts import JOINT_PARTS
+from limbwise.evidence import weights
+from limbwise.evidence.blazepose import BlazePose
+from limbwise.evidence.calibration import CONFIDENCES, PATH, Calibration
+from limbwise.evidence.detector import Crop
+from limbwise.media.picture import Picture
+from limbwise.training.lifelike import Person
+from limbwise.training.motion_data import MotionData
+from limbwise.training.viewpoints import random_views
+from limbwise.training.wardrobe import room
+
+MODELS = (weights.FULL, weights.HEAVY)
+_PEOPLE, _POSES_EACH, _SIZE = 100, 50, (400, 400)
+_OUTLIER_HEIGHTS = 0.06
+_RAYLEIGH_MEDIAN = 1.177
+
+
+def sightings(motion: MotionData, random: np.random.Generator) -> Iterator[Array]:
+    """[model, joint, 9]: true joint (3, in body heights), keypoint's miss (2), confidence, the network's 3D point."""
+    networks = [BlazePose(model) for model in MODELS]
+    for _ in range(_PEOPLE):
+        person = Person.random(random)
+        for pose_m, turn, distance in zip(
+            motion.sample(_POSES_EACH, random), *random_views(_POSES_EACH, random), strict=True
+        ):
+            vertices_m, joints_m = person.posed(pose_m)
+            camera = Camera(
+                _SIZE, random.uniform(170, 280) * distance, turn, np.array([0, 0, distance * person.height_m])
+            )
+            pixels, mask = person.picture(vertices_m, camera, unit(random.normal((0, 1, 0), 0.6) - turn[2]))
+            pixels = cv2.GaussianBlur(
+                np.where(mask[..., None], pixels, room(_SIZE, random)), (0, 0), random.uniform(0.4, 1)
+            )
+            picture, true_px = Picture.covering(pixels, _SIZE), camera.project(joints_m)
+            spine_px, reach_px = (
+                true_px[sk.SHOULDERS].mean(0) - true_px[0],
+                np.linalg.norm(true_px - true_px[0], axis=1).max(),
+            )
+            crop = networks[0].look(picture, Crop.around(true_px[0], true_px[0] + unit(spine_px) * reach_px, 1.45)).crop
+            true = camera.from_world(joints_m) / person.height_m
+            looks = [network.look(picture, crop) for network in networks]
+            misses = [(look.xy_px - true_px) / camera.focal_px * true[:, 2:] for look in looks]
+            yield np.array(
+                [
+                    np.column_stack([true, miss, look.confidence, look.xyz_m])
+                    for miss, look in zip(misses, looks, strict=True)
+                ]
+            )
+
+
+def measure(table: Array) -> Calibration:
+    """From one model's rows [render, joint, 9] of `sightings`."""
+    true, misses, confidence, points_m = table[..., :3], table[..., 3:5], table[..., 5], table[..., 6:]
+    across = part_axes(true)[:, JOINT_PARTS, :2]
+    sound = np.linalg.norm(misses, axis=-1) < _OUTLIER_HEIGHTS
+    offsets = np.array(
+        [np.linalg.lstsq(across[rows, j].reshape(-1, 3), misses[rows, j].ravel())[0] for j, rows in enumerate(sound.T)]
+    )
+    offsets = (offsets + offsets[sk.MIRRORED] * (-1, 1, 1)) / 2
+    errors = np.linalg.norm(misses - (across @ offsets[..., None])[..., 0], axis=-1) / _RAYLEIGH_MEDIAN
+    spreads = np.nanmedian(np.where(confidence > 0.9, errors, np.nan), 0)
+    level = np.abs(confidence[..., None] - CONFIDENCES).argmin(-1)
+    doubt = np.array([np.median((errors / spreads)[level == index]) for index in range(len(CONFIDENCES))])
+
+    kept = sound.mean(1) > 0.8
+    depths = (true - true[:, :1])[kept, :, 2]
+    inputs = np.column_stack([points_m[kept].reshape(len(depths), -1), np.ones(len(depths))])
+    reading = np.linalg.solve(inputs.T @ inputs + 2 * np.eye(inputs.shape[1]), inputs.T @ depths)
+    slopes = np.linalg.solve(depths.T @ depths + 0.1 * np.eye(len(sk.JOINTS)), depths.T @ inputs @ reading)
+    return Calibration(offsets, spreads, doubt, reading, slopes, np.cov((inputs @ reading - depths @ slopes).T))
+
+
+def save(tables: Array) -> None:
+    """From [render, model, joint, 9]."""
+    measured = {model: vars(measure(tables[:, index])) for index, model in enumerate(MODELS)}
+    arrays = {f"{model}.{name}": array for model, fields in measured.items() for name, array in fields.items()}
+    np.savez(PATH, allow_pickle=False, **arrays)
+
+
+if __name__ == "__main__":
+    save(np.array(list(sightings(MotionData.load(Path(sys.argv[1])), np.random.default_rng(0)))))

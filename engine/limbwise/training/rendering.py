@@ -1,0 +1,83 @@
+"""Examples from motion data: varied bodies in varied clothes, drawn as silhouettes from many viewpoints."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from limbwise.arrays import Array
+from limbwise.body.bones import AVERAGE_LENGTHS, SIZES, resized
+from limbwise.body.frames import part_axes, unit
+from limbwise.body.parts import CAPSULE_PARTS, KINDS, PART_KINDS, PART_ORIGINS, Shape
+from limbwise.evidence.features import describe
+from limbwise.evidence.figure import feature_values
+from limbwise.training.examples import Examples, packed_features
+from limbwise.training.motion_data import MotionData
+from limbwise.training.viewpoints import random_views
+
+_CANVAS_PX, _PERSON_PX = 160, 96
+_LENGTH_SPREAD, _GIRTH_SPREAD = 0.04, 0.1
+_CLOTH, _SKIN = 1, 2
+_CAPSULE_KINDS = np.array(KINDS)[PART_KINDS[CAPSULE_PARTS]]
+_BARE_CHANCE = {
+    "head": 0.9,
+    "upper_arm": 0.25,
+    "forearm": 0.65,
+    "thigh": 0.15,
+    "shin": 0.4,
+    "torso": 0.04,
+    "foot": 0.04,
+}
+_SUBPIXEL_BITS = 3
+
+
+def render_examples(
+    motion: MotionData, count: int, random: np.random.Generator, tick: Callable[[int], None]
+) -> Examples:
+    lengths = AVERAGE_LENGTHS * random.normal(1, _LENGTH_SPREAD, (count, SIZES.max() + 1))[:, SIZES]
+    rotations, distances = random_views(count, random)
+    joints = resized(motion.sample(count, random), lengths) @ rotations.transpose(0, 2, 1)
+    joints[..., 2] += distances[:, None]
+    # As in a job, the camera aims at the middle of the figure.
+    middle = unit((joints.min(1) + joints.max(1)) / 2)
+    aim = Rotation.from_rotvec(np.cross(middle, (0, 0, 1))).as_matrix()
+    joints, up = joints @ aim.transpose(0, 2, 1), (aim @ rotations[:, :, 1:2])[..., 0]
+
+    capsules, focal_px = Shape(1).capsules_m, _PERSON_PX * distances
+    features, lens = [], np.empty((count, 3))
+    bare_chance = np.array([_BARE_CHANCE[kind] for kind in _CAPSULE_KINDS])
+    for example in range(count):
+        if example % 1000 == 0:
+            tick(example)
+            frames = part_axes(joints[example : example + 1000])[:, CAPSULE_PARTS]
+        ends = joints[example, PART_ORIGINS[CAPSULE_PARTS], None] + capsules[..., :3] @ frames[
+            example % 1000
+        ].transpose(0, 2, 1)
+        radii = (
+            capsules[..., 3] * random.normal(1, _GIRTH_SPREAD) * random.normal(1, _GIRTH_SPREAD / 2, (len(capsules), 2))
+        )
+        bare = random.random(len(KINDS))[PART_KINDS[CAPSULE_PARTS]] < bare_chance
+        canvas = _paint(ends, radii, bare, focal_px[example])
+        shape = describe(canvas > 0, canvas == _SKIN)
+        # Where a person stands in the frame says nothing when the camera may be anywhere.
+        features.append(packed_features(feature_values(shape, random.normal((0, 0, 0.45), 0.25))).astype(np.float32))
+        lens[example] = np.append(focal_px[example], shape.centre_px - _CANVAS_PX / 2) / shape.length_px
+    return Examples(np.array(features), joints, lens, up)
+
+
+def _paint(ends: Array, radii: Array, bare: Array, focal_px: float) -> Array:
+    """Capsules [capsule, end, 3] from far to near."""
+    points = (ends[..., :2] / ends[..., 2:] * focal_px + _CANVAS_PX / 2) * 2**_SUBPIXEL_BITS
+    radii = (radii / ends[..., 2] * focal_px - 0.5) * 2**_SUBPIXEL_BITS  # OpenCV's fills include their border
+    across = unit((points[:, 1] - points[:, 0])[:, ::-1] * (1, -1))[:, None] * radii[..., None]
+    quads = np.concatenate([points + across, (points - across)[:, ::-1]], 1).astype(np.int32)
+    centres, sizes = points.astype(int).tolist(), np.maximum(radii, 1).astype(int).tolist()
+    canvas = np.zeros((_CANVAS_PX, _CANVAS_PX), np.uint8)
+    for capsule in np.argsort(-ends[..., 2].mean(1)):
+        kind, colour = _CAPSULE_KINDS[capsule], _SKIN if bare[capsule] else _CLOTH
+        cv2.fillConvexPoly(canvas, quads[capsule], colour, shift=_SUBPIXEL_BITS)
+        far_colour = {"head": _CLOTH, "forearm": _SKIN}.get(kind, colour)  # hair, and a hand
+        for end, shade in ((1, far_colour), (0, colour)):
+            cv2.circle(canvas, centres[capsule][end], sizes[capsule][end], shade, -1, shift=_SUBPIXEL_BITS)
+    return canvas
