@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint openapi constraints
+.PHONY: run test lint openapi constraints model
 
 # Serve, after sending the example through the API. Flags go in ARGS, as in `make run ARGS="--port 8080"`.
 run: .venv/installed
@@ -41,3 +41,8 @@ $(BIN)/pip:
 	@echo "Installing into .venv, with the development tools."
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/installed
+
+# The bundled model. MOTION is a folder with motion.npz and clips.csv; see docs/training.md.
+model: .venv/installed
+	$(BIN)/limbwise train $(MOTION) --credits "$$(sed -n '/^## Motion data/,/^## Example/p' CREDITS.md | sed '$$d')" \
+		--output engine/limbwise/priors/bundled.npz

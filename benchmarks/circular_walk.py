@@ -34,9 +34,15 @@ def strides(motion_folder: Path) -> list[Array]:
     found = []
     with (motion_folder / "clips.csv").open() as table, np.load(motion_folder / "motion.npz") as clips:
         for row in csv.DictReader(table):
-            if row["subject"] == SUBJECT and row["description"].split(",")[0] == "walk" and "90" not in row["description"]:
+            if (
+                row["subject"] == SUBJECT
+                and row["description"].split(",")[0] == "walk"
+                and "90" not in row["description"]
+            ):
                 clip = clips[row["clip"]] / 1000
-                strikes = find_peaks((clip[:, sk.LEFT_ANKLE] - clip[:, sk.RIGHT_ANKLE]) @ unit(clip[-1, 0] - clip[0, 0]), 0.3)[0]
+                strikes = find_peaks(
+                    (clip[:, sk.LEFT_ANKLE] - clip[:, sk.RIGHT_ANKLE]) @ unit(clip[-1, 0] - clip[0, 0]), 0.3
+                )[0]
                 for first, last in zip(strikes, strikes[1:], strict=False):
                     x, _, z = clip[last, 0] - clip[first, 0]
                     stride = clip[first : last + 1] - clip[first, 0] * (1, 0, 1)
@@ -68,7 +74,9 @@ def render(motion_folder: Path, folder: Path) -> None:
         clip, joints_m = folder / name, []
         clip.mkdir(parents=True, exist_ok=True)
         with av.open(clip / "cam1.mp4", "w") as container:
-            stream = container.add_stream("libx264", rate=FPS, width=SIZE[0], height=SIZE[1], options={"crf": "18", "preset": "veryfast"})
+            stream = container.add_stream(
+                "libx264", rate=FPS, width=SIZE[0], height=SIZE[1], options={"crf": "18", "preset": "veryfast"}
+            )
             for pose_m, place_m in walk(pool[half::2], laps, random):
                 vertices_m, posed_m = person.posed(pose_m)
                 place_m[1] = -vertices_m[:, 1].min()
@@ -81,7 +89,12 @@ def render(motion_folder: Path, folder: Path) -> None:
         xyz_m = np.array(joints_m)
         height_px = person.height_m * CAMERA.focal_px / CAMERA.from_world(xyz_m[:, 0])[:, 2]
         view = {"name": "cam1", "xy_px": CAMERA.project(xyz_m).tolist(), "height_px": height_px.tolist()}
-        truth = {"joints": sk.JOINTS[:15], "time_s": [n / FPS for n in range(len(xyz_m))], "xyz_m": xyz_m.tolist(), "views": [view]}
+        truth = {
+            "joints": sk.JOINTS[:15],
+            "time_s": [n / FPS for n in range(len(xyz_m))],
+            "xyz_m": xyz_m.tolist(),
+            "views": [view],
+        }
         cv2.imwrite(str(clip / "cam1_background.png"), backdrop[..., ::-1])
         (clip / "options.json").write_text(json.dumps({"height_m": round(person.height_m, 3)}))
         (clip / "truth.json").write_text(json.dumps(truth))

@@ -5,7 +5,6 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.frames import unit
-from limbwise.body.parts import AVERAGE_OFFSETS
 
 TIPS = np.array([sk.HEAD, *range(sk.LEFT_ELBOW, sk.LEFT_HIP), *range(sk.LEFT_KNEE, len(sk.JOINTS))])
 """The far joint of each part but the torso, in the order of `PARTS`. The trunk's three bones follow these."""
@@ -14,16 +13,14 @@ BONES = len(TIPS) + 3
 SIZES = np.array([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8])
 """Left and right share a length: which of the nine each bone has."""
 
-_SHOULDER, _HIP = AVERAGE_OFFSETS[sk.LEFT_SHOULDER], AVERAGE_OFFSETS[sk.LEFT_HIP]
-AVERAGE_LENGTHS = np.array(
-    [*np.linalg.norm(AVERAGE_OFFSETS[TIPS], axis=1), 2 * _SHOULDER[0], 2 * _HIP[0], _SHOULDER[1]]
-)
-"""[bone] in body heights."""
+AVERAGE_LENGTHS = np.array([0.078, 0.17, 0.147, 0.238, 0.243, 0.09, 0.218, 0.116, 0.292])[SIZES]
+"""[bone] between an adult's joint centres, in body heights."""
+_NECK_SPINES = 1.13  # how far up the spine's line the neck lies
 
 
 def _joints_from_bones() -> Array:
     table = np.zeros((len(sk.JOINTS), BONES))
-    table[sk.NECK, SPINE] = AVERAGE_OFFSETS[sk.NECK, 1] / _SHOULDER[1]
+    table[sk.NECK, SPINE] = _NECK_SPINES
     table[sk.SHOULDERS, SPINE], table[sk.SHOULDERS, SHOULDER_LINE], table[sk.HIPS, HIP_LINE] = (
         1,
         (0.5, -0.5),

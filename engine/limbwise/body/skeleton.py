@@ -24,6 +24,12 @@ TOES = [LEFT_TOE, RIGHT_TOE]
 LIMB_JOINTS = list(range(LEFT_SHOULDER, RIGHT_ANKLE + 1))
 MIRRORED = np.array([0, 1, 2, *(joint + side for joint in range(3, len(JOINTS), 2) for side in (1, 0))])
 
+_ALL = np.arange(len(JOINTS))
+_ARMS, _LEGS = (_ALL >= LEFT_ELBOW) & (_ALL < LEFT_HIP), _ALL >= LEFT_KNEE
+READINGS = np.array([np.where(exchanged, MIRRORED, _ALL) for exchanged in (False, _LEGS, _ARMS, _ARMS | _LEGS, True)])
+"""[reading, joint]: the ways to mistake left for right: not at all, in the legs, the arms, both, or the whole body."""
+WHOLLY_MIRRORED = len(READINGS) - 1
+
 PARENTS = (
     -1, PELVIS, NECK,
     NECK, NECK, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_ELBOW, RIGHT_ELBOW,

@@ -1,15 +1,17 @@
 """How BlazePose's output relates to true joint centres, measured on lifelike renders by `training/calibrate.py`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.skeleton import LEFT_SHOULDER, LEFT_WRIST
 
 PATH = Path(__file__).with_name("calibration.npz")
 CONFIDENCES = np.array([0.1, 0.35, 0.65, 0.88, 0.97, 1.0])
+_OFFSET_SHARE, _SHOULDER_RISE_SHARE = 0.6, 0.4
 HIDDEN_BELOW = 0.2
 """The confidence under which a keypoint is a guess."""
 
@@ -37,4 +39,9 @@ class Calibration:
 @cache
 def calibration(landmark_model: str) -> Calibration:
     with np.load(PATH, allow_pickle=False) as arrays:
-        return Calibration(*(arrays[f"{landmark_model}.{name}"] for name in Calibration.__annotations__))
+        measured = Calibration(*(arrays[f"{landmark_model}.{name}"] for name in Calibration.__annotations__))
+    # Rendered rigs are not people: their shoulders and elbows, above all, lie below the anatomical centres.
+    # So what they show is granted only in part.
+    offsets = _OFFSET_SHARE * measured.offsets
+    offsets[LEFT_SHOULDER:LEFT_WRIST, 1] *= _SHOULDER_RISE_SHARE / _OFFSET_SHARE
+    return replace(measured, offsets=offsets)

@@ -14,6 +14,7 @@ from limbwise.media.picture import Picture
 _PRESENT = 0.5
 _ALIKE, _ALIKE_AFTER_LOSS = 0.45, 0.62
 _MEMORY_S = 2.0
+_SHRINK_PER_S, _MOST_SLACK = 0.3, 1.5
 _CHOSEN_WITHIN = 0.12  # of the crop's side, from the user's points
 # Bands of the body whose colours tell people apart, each a list of bones.
 _BANDS = (
@@ -138,6 +139,7 @@ class Follower:
         self._detector = detector
         self._first_looks = self._looks = looks_of(picture, sighting)
         self._crop, self._seen_s, self._velocity_px_s = sighting.crop, time_s, np.zeros(2)
+        self._least_side_px = 0.0
         self._lost = self._mirrored = False
 
     def see(self, picture: Picture, time_s: float) -> Sighting | None:
@@ -152,8 +154,14 @@ class Follower:
             self._velocity_px_s = (1 - blend) * self._velocity_px_s + blend * step_px / (elapsed_s or np.inf)
             fade = min(0.3, abs(elapsed_s) / _MEMORY_S)
             self._looks = (1 - fade) * self._looks + fade * looks_of(picture, sighting)
-            self._crop, self._seen_s = sighting.crop, time_s
+            self._least_side_px = self._crop.side_px * np.exp(-_SHRINK_PER_S * abs(elapsed_s))
+            self._seen_s = time_s
+            self.correct(sighting.crop)
         return sighting
+
+    def correct(self, crop: Crop) -> None:
+        """Frame the next look by this crop. It shrinks only slowly: a crop that cuts off a limb never regains it."""
+        self._crop = crop._replace(side_px=max(crop.side_px, min(self._least_side_px, _MOST_SLACK * crop.side_px)))
 
     def _likeness(self, picture: Picture, sighting: Sighting) -> float:
         looks = looks_of(picture, sighting)
@@ -163,11 +171,10 @@ class Follower:
         self._mirrored = not self._mirrored  # Every other look is in a mirror, so that the network's biases cancel.
         sighting = self._detector.look(picture, expected, self._mirrored)
         off_centre = np.linalg.norm(sighting.crop.centre_px - expected.centre_px) / expected.side_px
-        if (
-            sighting.presence > _PRESENT
-            and max(off_centre, abs(sighting.crop.side_px / expected.side_px - 1) / 2) > 0.08
-        ):
-            sighting = self._detector.look(picture, sighting.crop, self._mirrored)
+        if sighting.presence > _PRESENT and max(off_centre, (sighting.crop.side_px / expected.side_px - 1) / 2) > 0.08:
+            sighting = self._detector.look(
+                picture, sighting.crop._replace(side_px=max(sighting.crop.side_px, expected.side_px)), self._mirrored
+            )
         if sighting.presence < _PRESENT:
             return None
         return sighting if self._likeness(picture, sighting) > (_ALIKE_AFTER_LOSS if self._lost else _ALIKE) else None

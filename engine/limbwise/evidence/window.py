@@ -18,6 +18,11 @@ _UNSEEN_COLOUR_DENSITY = 8 * UNIFORM_DENSITY
 SURE_ODDS = 2.5
 
 
+def window_around(camera: Camera, joints_m: Array, height_m: float) -> Camera:
+    """Centred on some joints, and scaled so that the person is `PERSON_PX` tall."""
+    return camera.aimed_at((joints_m.min(0) + joints_m.max(0)) / 2, _SIZE, PERSON_PX / height_m)
+
+
 @dataclass(frozen=True)
 class Window:
     camera: Camera
@@ -38,8 +43,7 @@ class Window:
         background: Background | None,
         mask: Picture | None = None,
     ) -> "Window":
-        """Centred on some joints, and scaled so that the person is `PERSON_PX` tall."""
-        aimed = camera.aimed_at((joints_m.min(0) + joints_m.max(0)) / 2, _SIZE, PERSON_PX / height_m)
+        aimed = window_around(camera, joints_m, height_m)
         return cls._through(aimed, picture, camera, background, mask)
 
     @classmethod

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Method = Literal["amdmc", "two_stage", "one_stage", "apf", "bpmc", "mnbp"]
+Method = Literal["auto", "amdmc", "two_stage", "one_stage", "apf", "bpmc", "mnbp"]
 BAYESIAN_METHODS = ("two_stage", "one_stage")
 GIBBS_ITERATIONS = 40
 Renderer = Literal["cpu", "egl"]
@@ -15,7 +15,7 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    method: Method = Field("amdmc", description="The estimator.")
+    method: Method = Field("auto", description="The estimator.")
     detector: bool = Field(True, description="Use the neural network. Without it nothing is downloaded.")
     renderer: Renderer | None = Field(None, description="The scorer. Default: LIMBWISE_RENDERER, else cpu.")
     height_m: float | None = Field(None, ge=0.5, le=2.6, description="The person's height in metres; sets the scale.")

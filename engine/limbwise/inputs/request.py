@@ -17,7 +17,7 @@ from limbwise.limits import Limits
 from limbwise.media import Source, open_media
 from limbwise.priors.model import Model, bundled
 
-_MIN_JOINTS_WITHOUT_DETECTOR = 4
+MIN_JOINTS_WITHOUT_DETECTOR = 4
 _TIME_SLACK_S = 1e-4
 
 
@@ -100,10 +100,10 @@ def _check_subject(options: Options, source: Source) -> None:
 
 
 def _check_pose(pose: InitialPose | None, options: Options, source: Source) -> None:
-    needs_pose = not options.detector and options.method not in BAYESIAN_METHODS
-    if needs_pose and (pose is None or len(pose.xy_px) < _MIN_JOINTS_WITHOUT_DETECTOR):
+    needs_pose = not options.detector and options.method not in BAYESIAN_METHODS and (options.method != "auto" or pose)
+    if needs_pose and (pose is None or len(pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR):
         detail = (
-            f"With detector false, {options.method} needs an initial_pose of {_MIN_JOINTS_WITHOUT_DETECTOR} "
+            f"With detector false, {options.method} needs an initial_pose of {MIN_JOINTS_WITHOUT_DETECTOR} "
             "joints or more. Send one, or set detector to true."
         )
         raise LimbwiseError("invalid_initial_pose", detail)

@@ -5,6 +5,7 @@ from functools import partial
 
 from limbwise.inputs.options import Method
 from limbwise.inputs.request import Request
+from limbwise.methods.auto import auto
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.inference import OneStage, TwoStage
 from limbwise.methods.tracking import track
@@ -14,6 +15,7 @@ from limbwise.samplers.baselines import apf, bpmc, mnbp
 from limbwise.trajectory.motion import Motion
 
 METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
+    "auto": auto,
     "amdmc": partial(track, sampler=amdmc),
     "two_stage": partial(infer_frames, kind=TwoStage),
     "one_stage": partial(infer_frames, kind=OneStage),

@@ -22,7 +22,8 @@ from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
 from limbwise.trajectory.placement import placed_in_view
 from limbwise.trajectory.upright import stand_upright
 
-CLASS_TEMPERATURE = 5.0  # The networks take their many observations for more independent than they are.
+# The networks take their many observations for more independent than they are.
+SCHEDULE = GibbsSchedule(class_temperature=5)
 _SETTINGS = ("iterations", "burn_in", "cooling")
 
 
@@ -30,9 +31,7 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
     options, size, total = request.options, request.source.size, len(request.frames)
     focal = request.model.focal_per_long_side
     camera = Camera(size, focal * max(size)) if focal else Camera.typical(size)
-    schedule = GibbsSchedule(
-        class_temperature=CLASS_TEMPERATURE, **options.model_dump(include=set(_SETTINGS), exclude_none=True)
-    )
+    schedule = replace(SCHEDULE, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
     schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
     network, random = kind(request.model, options.detector), np.random.default_rng(options.seed)
     motion = Motion.empty(total, camera, options.height_m or ASSUMED_HEIGHT_M)

@@ -1,0 +1,52 @@
+"""The bundled example, for benchmarks that work below the level of a job."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.camera import Camera
+from limbwise.body.parts import Shape
+from limbwise.fitting.first import fit_first
+from limbwise.fitting.fitter import Fit, Fitter
+from limbwise.fitting.scene import background_without_pose
+from limbwise.inputs.request import prepare
+from limbwise.samplers.amdmc import amdmc
+from limbwise.samplers.habits import Habits
+from limbwise.samplers.schedule import Schedule
+from limbwise.scoring import make_scorer
+
+EXAMPLE = Path(str(files("limbwise_service") / "example"))
+TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
+TRUE_PX = np.pad(np.array(TRUTH["views"][0]["xy_px"]), ((0, 0), (0, 2), (0, 0)), constant_values=np.nan)
+HEIGHT_M = 1.78
+REQUEST = prepare(EXAMPLE / "cam1.mp4", background=EXAMPLE / "cam1_background.jpg")
+
+
+def learned_fitter(frame: int) -> tuple[Fitter, Fit]:
+    """A fitter that has learned the person's size and colours from their true pose in one frame."""
+    camera, random = Camera.typical(REQUEST.source.size), np.random.default_rng(0)
+    fitter = Fitter(
+        camera,
+        make_scorer("cpu"),
+        amdmc,
+        random,
+        Habits(REQUEST.model),
+        Shape(HEIGHT_M),
+        background_without_pose(REQUEST),
+    )
+    body, fitter.shape = fitter.lifted_afresh(TRUE_PX[frame], None)
+    picture = next(REQUEST.source.read([frame]))[1]
+    return fitter, fit_first(fitter, picture, body, TRUE_PX[frame], None, Schedule(HEIGHT_M))
+
+
+def twenty_px_off(frame: int, random: np.random.Generator) -> Array:
+    angles = random.uniform(0, 2 * np.pi, len(TRUE_PX[frame]))
+    return TRUE_PX[frame] + 20 * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def error_px(points_px: Array, frame: int) -> float:
+    """The mean over the twelve limb joints."""
+    return float(np.linalg.norm(points_px[3:15] - TRUE_PX[frame, 3:15], axis=1).mean())

@@ -1,0 +1,38 @@
+"""MediaPipe 0.10.21 on photos or on a video, for an environment of its own. Prints JSON.
+
+`mediapipe_peer.py PHOTO...` gives each photo's twelve limb joints, or null; `mediapipe_peer.py VIDEO` its CPU seconds.
+"""
+
+import json
+import sys
+import time
+
+import cv2
+import mediapipe
+
+LIMB_LANDMARKS = (11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28)
+
+
+def joints_px(pose: mediapipe.solutions.pose.Pose, path: str) -> list[list[float]] | None:
+    pixels = cv2.imread(path, cv2.IMREAD_COLOR_RGB)
+    found = pose.process(pixels).pose_landmarks
+    return found and [
+        [found.landmark[n].x * pixels.shape[1] - 0.5, found.landmark[n].y * pixels.shape[0] - 0.5]
+        for n in LIMB_LANDMARKS
+    ]
+
+
+def video_cpu_s(path: str) -> float:
+    start, capture = time.process_time(), cv2.VideoCapture(path)
+    with mediapipe.solutions.pose.Pose() as pose:
+        while (frame := capture.read()[1]) is not None:
+            pose.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
+    return time.process_time() - start
+
+
+if __name__ == "__main__":
+    if sys.argv[1].endswith(".mp4"):
+        print(video_cpu_s(sys.argv[1]))
+    else:
+        with mediapipe.solutions.pose.Pose(static_image_mode=True) as still:
+            print(json.dumps([joints_px(still, path) for path in sys.argv[1:]]))

@@ -1,0 +1,101 @@
+"""The network's looks at the subject: often where they move fast, seldom where they do not."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.camera import Camera
+from limbwise.body.skeleton import JOINTS, LIMB_JOINTS
+from limbwise.evidence.camera_motion import CameraWatch
+from limbwise.evidence.detector import Detector, Sighting
+from limbwise.evidence.opinions import MOST_OPINIONS, with_opinions
+from limbwise.evidence.subject import Follower
+from limbwise.inputs.request import Request
+from limbwise.media.picture import Picture
+from limbwise.methods.start import Start, onward, true_time_s
+from limbwise.progress import Stages
+
+_SHORTEST_S, _LONGEST_S = 0.03, 0.095
+# In sides of the crop: how far a joint should go between looks, and the jump that calls for second opinions.
+_STEP_SIDES, _JUMP_SIDES = 0.015, 0.035
+_OPINIONS = 2
+
+
+@dataclass(frozen=True)
+class Look:
+    """A sighting made small, so that a long video's looks fit in memory. NaN where the subject was not seen."""
+
+    frame: int
+    time_s: float
+    xy_px: Array
+    confidence: Array
+    xyz_m: Array
+    scatter_px: Array  # [joint] among second opinions
+    side_px: float
+    camera_moving: bool
+    mask: Picture | None  # its pixels are packed bits, of every second row and column
+
+    @classmethod
+    def of(cls, frame: int, time_s: float, sighting: Sighting | None, scatter_px: Array, camera_moving: bool) -> "Look":
+        if sighting is None:
+            nothing = np.full((len(JOINTS), 3), np.nan)
+            return cls(frame, time_s, nothing[:, :2], nothing[:, 0], nothing, scatter_px, np.nan, camera_moving, None)
+        whole = sighting.mask
+        mask = Picture(
+            np.packbits(whole.pixels[::2, ::2] > 0, axis=1),
+            np.diag([0.5, 0.5, 1]) @ whole.stored_from_shown,
+            whole.size,
+        )
+        return cls(
+            frame,
+            time_s,
+            sighting.xy_px,
+            sighting.confidence,
+            sighting.xyz_m,
+            scatter_px,
+            sighting.crop.side_px,
+            camera_moving,
+            mask,
+        )
+
+    def silhouette(self, window: Camera, camera: Camera) -> Array:
+        assert self.mask is not None
+        unpacked = replace(self.mask, pixels=255 * np.unpackbits(self.mask.pixels, axis=1))
+        return unpacked.crop(camera.homography_from(window), window.size) > 127
+
+
+def gather_looks(
+    request: Request, detector: Detector, start: Start, stages: Stages, second_opinions: bool
+) -> list[Look]:
+    """In the order of time. The first and the last selected frames are always among them."""
+    assert start.sighting is not None
+    start_s, total, done = true_time_s(request, start.frame), len(request.frames), 0
+    consensus = with_opinions(detector, start.picture, start.sighting, MOST_OPINIONS * second_opinions)
+    looks, ends = [Look.of(start.frame, start_s, *consensus, False)], request.frames[[0, -1]].tolist()
+    for run in onward(request, start.frame):
+        follower, watch = Follower(detector, start.picture, start.sighting, start_s), CameraWatch()
+        last, crop, wait_s = looks[0], start.sighting.crop, _SHORTEST_S
+        watch.moving(start.picture, start_s, crop)
+        for frame, picture in run:
+            stages.report("detecting", min(done := done + 1, total), total)
+            time_s = true_time_s(request, frame)
+            if abs(time_s - last.time_s) < wait_s and frame not in ends:
+                continue
+            sighting, scatter_px, step_sides = follower.see(picture, time_s), np.zeros(len(JOINTS)), np.inf
+            if sighting:
+                step_sides = _step_px(sighting.xy_px, last.xy_px) / crop.side_px
+                if second_opinions and step_sides > _JUMP_SIDES:
+                    sighting, scatter_px = with_opinions(detector, picture, sighting, _OPINIONS)
+                    follower.correct(sighting.crop)
+                crop = sighting.crop
+            wait_s = float(
+                np.clip(abs(time_s - last.time_s) * _STEP_SIDES / (step_sides + 1e-6), _SHORTEST_S, _LONGEST_S)
+            )
+            looks.append(last := Look.of(frame, time_s, sighting, scatter_px, watch.moving(picture, time_s, crop)))
+    return sorted(looks, key=lambda look: look.frame)
+
+
+def _step_px(now_px: Array, before_px: Array) -> float:
+    """That of the second fastest limb joint, since one alone may just flicker. Infinite after a loss."""
+    return float(np.nan_to_num(np.sort(np.linalg.norm(now_px - before_px, axis=1)[LIMB_JOINTS])[-2], nan=np.inf))

@@ -1,0 +1,81 @@
+"""The unknowns of the whole-clip fit, in the camera's frame."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.bones import BONES, JOINTS_FROM_BONES, SIZES
+from limbwise.body.frames import unit
+from limbwise.body.skeleton import JOINTS
+
+OWN = 3 + 2 * BONES
+"""Unknowns of one knot: the pelvis, and two for each bone's direction."""
+LENGTHS = slice(0, SIZES.max() + 1)
+FOCAL, UP, FLOOR = LENGTHS.stop, slice(LENGTHS.stop + 1, LENGTHS.stop + 3), LENGTHS.stop + 3
+SHARED = FLOOR + 1
+"""Unknowns of the whole clip: the logs of the lengths and of the focal length, two for up, and the floor."""
+SIZE_OF_BONE = np.eye(LENGTHS.stop)[SIZES]
+
+
+def tangents(directions: Array) -> Array:
+    """[..., 3, 2]: two axes square to each direction."""
+    first = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(-1)]))
+    return np.stack([first, np.cross(directions, first)], -1)
+
+
+@dataclass(frozen=True)
+class State:
+    """Bones are a length and a direction, so no step can stretch a limb in one frame alone."""
+
+    roots_m: Array  # [knot, 3]
+    directions: Array  # [knot, bone, 3]
+    lengths_m: Array  # [bone]
+    focal_px: float
+    up: Array  # [3]
+    floor_m: float  # along `up`
+
+    @cached_property
+    def joints_m(self) -> Array:
+        """[knot, joint, 3]."""
+        return self.roots_m[:, None] + JOINTS_FROM_BONES @ (self.directions * self.lengths_m[:, None])
+
+    @property
+    def px_per_m(self) -> Array:
+        """[knot] at the pelvis."""
+        return self.focal_px / np.maximum(self.roots_m[:, 2], 0.3)
+
+    @cached_property
+    def bases(self) -> Array:
+        """[knot, bone, 3, 2]: how a bone's two unknowns move its direction."""
+        return tangents(self.directions)
+
+    @cached_property
+    def joint_slopes(self) -> Array:
+        """[knot, joint, 3, OWN + SHARED]: the joints' derivatives."""
+        slopes = np.zeros((len(self.roots_m), len(JOINTS), 3, OWN + SHARED))
+        slopes[..., :3] = np.eye(3)
+        reach_m = JOINTS_FROM_BONES * self.lengths_m
+        slopes[..., 3:OWN] = np.repeat(reach_m, 2, 1)[:, None] * self.bases.transpose(0, 2, 1, 3).reshape(
+            -1, 1, 3, 2 * BONES
+        )
+        slopes[..., OWN:][..., LENGTHS] = (
+            reach_m[:, None] * self.directions.transpose(0, 2, 1)[:, None]
+        ) @ SIZE_OF_BONE
+        return slopes
+
+    def moved(self, own: Array, shared: Array) -> "State":
+        """By a step [knot, OWN] and [SHARED]."""
+        turns = (self.bases @ own[:, 3:].reshape(-1, BONES, 2, 1))[..., 0]
+        return State(
+            self.roots_m + own[:, :3],
+            unit(self.directions + turns),
+            self.lengths_m * np.exp(shared[LENGTHS])[SIZES],
+            self.focal_px * float(np.exp(shared[FOCAL])),
+            unit(self.up + tangents(self.up) @ shared[UP]),
+            self.floor_m + float(shared[FLOOR]),
+        )
+
+    def only(self, knots: Array | slice) -> "State":
+        return replace(self, roots_m=self.roots_m[knots], directions=self.directions[knots])
