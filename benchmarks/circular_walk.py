@@ -7,6 +7,7 @@ The training and test laps share no stride.
 import csv
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -43,7 +44,7 @@ def strides(motion_folder: Path) -> list[Array]:
                 strikes = find_peaks(
                     (clip[:, sk.LEFT_ANKLE] - clip[:, sk.RIGHT_ANKLE]) @ unit(clip[-1, 0] - clip[0, 0]), 0.3
                 )[0]
-                for first, last in zip(strikes, strikes[1:], strict=False):
+                for first, last in pairwise(strikes):
                     x, _, z = clip[last, 0] - clip[first, 0]
                     stride = clip[first : last + 1] - clip[first, 0] * (1, 0, 1)
                     found.append(stride @ Rotation.from_euler("y", np.arctan2(x, z)).as_matrix())

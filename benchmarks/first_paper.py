@@ -9,6 +9,7 @@ from PIL import Image
 
 from example import EXAMPLE, HEIGHT_M, REQUEST, TRUTH, error_px, learned_fitter, twenty_px_off
 from limbwise import estimate
+from limbwise.fitting.fitter import depths_behind_pelvis_m
 from limbwise.samplers.amdmc import amdmc
 from limbwise.samplers.baselines import apf, bpmc, mnbp
 from limbwise.samplers.schedule import Schedule
@@ -19,14 +20,13 @@ PLAIN = {"background": EXAMPLE / "cam1_background.jpg", "detector": False, "heig
 
 
 def convergence(axis: plt.Axes) -> None:
-    """One anneal from a far start, with the body and colours learned beforehand from frame 0, as in the paper."""
-    fitter, random = learned_fitter(0)[0], np.random.default_rng(0)
+    """One anneal from a far start. As in the paper, the body's size and colours are known beforehand."""
+    random = np.random.default_rng(0)
     errors_px: dict[str, list[list[float]]] = {name: [] for name in SAMPLERS}
-    for frame, picture in REQUEST.source.read(FRAMES):
-        clicks_px = twenty_px_off(frame, random)
-        start = fitter.lift(clicks_px, 0.05, None, 1).afresh(HEIGHT_M)[0]
-        window = fitter.window(picture, start, None)
-        posterior = fitter.posterior(window, fitter.evidence(window))
+    for frame in FRAMES:
+        fitter, fit = learned_fitter(frame)
+        lift = fitter.lift(twenty_px_off(frame, random), 0.004, depths_behind_pelvis_m(fit.joints_m), 0.1)
+        start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.window, fit.evidence)
         for name, sampler in SAMPLERS.items():
             bodies = np.array([start, *sampler(start, posterior, Schedule(HEIGHT_M), random)])
             errors_px[name].append(
@@ -35,7 +35,8 @@ def convergence(axis: plt.Axes) -> None:
     for name, errors in errors_px.items():
         curves = np.array(errors)
         print(
-            f"one anneal, {name}: from {curves[:, 0].mean():.1f} px to {curves[:, -1].mean():.1f}; {100 * (curves[:, -1] < 5).mean():.0f}% under 5 px"
+            f"one anneal, {name}: from {curves[:, 0].mean():.1f} px to {curves[:, -1].mean():.1f}; "
+            f"{100 * (curves[:, -1] < 5).mean():.0f}% under 5 px"
         )
         axis.plot(curves.mean(0), label=name)
     axis.set(title="Single frames, from far starts", xlabel="Iteration", ylabel="Mean error (px)", ylim=0)
@@ -53,7 +54,8 @@ def photos() -> None:
                 error_px(estimate(path, initial_pose=pose, method="amdmc", **PLAIN).views[0].xy_px[0], frame)
             )
     print(
-        f"photo jobs, amdmc: median {np.median(errors_px):.1f} px; {100 * np.mean(np.less(errors_px, 5)):.0f}% under 5 px"
+        f"photo jobs, amdmc: median {np.median(errors_px):.1f} px; "
+        f"{100 * np.mean(np.less(errors_px, 5)):.0f}% under 5 px"
     )
 
 

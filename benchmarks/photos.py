@@ -72,7 +72,8 @@ def main(peer_python: str, folders: list[Path]) -> None:
         )
         each = ", ".join(f"{kind} {errors[kinds == kind].mean():.1f}" for kind, *_ in KINDS)
         print(
-            f"{name}: E2D {errors.mean():.1f}% over {len(errors)} photos ({each}); {100 * (errors == 100).mean():.0f}% missed; median {np.median(errors):.1f}"
+            f"{name}: E2D {errors.mean():.1f}% over {len(errors)} photos ({each}); "
+            f"{100 * (errors == 100).mean():.0f}% missed; median {np.median(errors):.1f}"
         )
 
 

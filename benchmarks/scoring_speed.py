@@ -88,7 +88,8 @@ def two_stage_against_blazepose(fitter: Fitter) -> None:
     infer_s = cpu_s(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
     network_s = cpu_s(partial(detector.look, picture, sighting.crop))
     print(
-        f"both stages: {1e3 * infer_s:.2f} ms, {infer_s / network_s:.2f} of a BlazePose full pass ({1e3 * network_s:.1f} ms)"
+        f"both stages: {1e3 * infer_s:.2f} ms, "
+        f"{infer_s / network_s:.2f} of a BlazePose full pass ({1e3 * network_s:.1f} ms)"
     )
 
 
@@ -103,7 +104,8 @@ def main() -> None:
     fit_s = cpu_s(lambda: final(amdmc(fit.body, posterior, schedule, fitter.random)))
     plain_s = schedule.samples * schedule.iterations * len(PARTS) / plain
     print(
-        f"a 50 x 150 fit: {1e3 * fit_s:.0f} ms, {plain_s / fit_s:,.0f} times faster than the {plain_s:.0f} s of pyrender"
+        f"a 50 x 150 fit: {1e3 * fit_s:.0f} ms, "
+        f"{plain_s / fit_s:,.0f} times faster than the {plain_s:.0f} s of pyrender"
     )
     two_stage_against_blazepose(fitter)
 

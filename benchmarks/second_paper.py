@@ -48,7 +48,8 @@ def job_errors_mm(result: Result, true_m: Array) -> str:
     rooted, absolute = (
         1e3 * np.nanmean(np.linalg.norm(each, axis=-1)) for each in (misses_m - misses_m[:, :1], misses_m)
     )
-    return f"{rooted:.1f} mm from the pelvis, {absolute:.0f} mm absolute, {100 * np.isfinite(misses_m[:, 0, 0]).mean():.0f}% found"
+    found_pct = 100 * np.isfinite(misses_m[:, 0, 0]).mean()
+    return f"{rooted:.1f} mm from the pelvis, {absolute:.0f} mm absolute, {found_pct:.0f}% found"
 
 
 def jobs(test: Path, model_path: Path, height_m: float) -> None:

@@ -9,8 +9,8 @@ from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS
 from limbwise.evidence.camera_motion import CameraWatch
 from limbwise.evidence.detector import Detector, Sighting
+from limbwise.evidence.follower import Follower
 from limbwise.evidence.opinions import MOST_OPINIONS, with_opinions
-from limbwise.evidence.subject import Follower
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
 from limbwise.methods.start import Start, onward, true_time_s
@@ -92,6 +92,8 @@ def gather_looks(
             wait_s = float(
                 np.clip(abs(time_s - last.time_s) * _STEP_SIDES / (step_sides + 1e-6), _SHORTEST_S, _LONGEST_S)
             )
+            if not sighting and not last.mask:
+                wait_s = _LONGEST_S
             looks.append(last := Look.of(frame, time_s, sighting, scatter_px, watch.moving(picture, time_s, crop)))
     return sorted(looks, key=lambda look: look.frame)
 

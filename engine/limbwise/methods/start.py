@@ -9,7 +9,8 @@ from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.detector import Detector, Sighting
-from limbwise.evidence.subject import Choice, Follower, choose
+from limbwise.evidence.follower import Follower
+from limbwise.evidence.subject import Choice, choose
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
 from limbwise.media.source import read_backwards

@@ -8,7 +8,7 @@ from limbwise.arrays import Array
 from limbwise.body.camera import Camera
 from limbwise.body.parts import Shape
 from limbwise.evidence.blazepose import BlazePose
-from limbwise.evidence.subject import Follower
+from limbwise.evidence.follower import Follower
 from limbwise.fitting.first import fit_first
 from limbwise.fitting.fitter import Fit, Fitter
 from limbwise.fitting.scene import background_for

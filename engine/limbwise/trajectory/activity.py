@@ -26,7 +26,7 @@ def local_fit(track: Track, values: Array, width_s: float, order: int) -> Array:
     )[:, None]
     lags = (track.time_s[near] - track.time_s[:, None]) / widths_s
     flat = values.reshape(count, -1)
-    seen = np.isfinite(flat).any(1)
+    seen = np.isfinite(flat).sum(1) > 0
     weights = np.exp(-(lags**2) / 2) * inside * seen[near] * (spell[near] == spell[:, None])
     powers = lags[:, None] ** np.arange(order + 1)[:, None]
     weighted = powers * weights[:, None]

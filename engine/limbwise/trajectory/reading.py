@@ -29,7 +29,7 @@ def read_motion(
     motion.radius90_m[found] = at_frames(radii90_m(track, state, deviations_m, fit.height_m))[found]
     motion.observed = at_frames(track.observed) > 0.5
     motion.warn(
-        "bridged", "The subject was hidden in these frames, so their joints are carried over from before and after.",
+        "bridged", "The subject was hidden here, so their joints are carried over from before and after.",
         found & (at_frames(np.isnan(track.keypoints_px[:, PELVIS, 0]))[:, 0] > 0.5),
     )  # fmt: skip
     motion.warn(
@@ -42,6 +42,6 @@ def read_motion(
     )  # fmt: skip
     grounded = fit.planted(track, state).any()
     motion.warn(
-        "floor_assumed", "No foot was seen to rest on the floor, so it is put under the lowest feet.", found & (not grounded)
+        "floor_assumed", "No foot was seen at rest, so the floor is put under the lowest feet.", found & (not grounded)
     )  # fmt: skip
     return stand_upright(motion, state.up, state.floor_m if grounded else None)

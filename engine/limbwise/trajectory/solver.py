@@ -54,7 +54,7 @@ def robust(residuals: Array, weights: Array, knee: float, slopes: Callable[[], A
 
 @dataclass
 class _Normal:
-    """The normal equations. The band is kept as [knot, SPAN * OWN, OWN]: each knot's columns, from the diagonal down."""
+    """The normal equations. The band is [knot, SPAN * OWN, OWN]: each knot's columns, from the diagonal down."""
 
     band: Array
     border: Array  # [knot, OWN, SHARED]

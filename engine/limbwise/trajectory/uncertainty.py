@@ -1,7 +1,8 @@
 """From the posterior's deviations to radii that hold the true joint nine times in ten.
 
-The posterior knows neither the network's lasting errors nor the skeleton's, so its deviation is scaled by how badly
-the keypoints fit. Two more errors join it: reach in depth is known only in proportion, and a joint's centre only roughly.
+The posterior knows neither the network's lasting errors nor the skeleton's, so its deviation is scaled by how
+badly the keypoints fit. Two more errors join it: reach in depth is known only in proportion, and a joint's
+centre only roughly.
 """
 
 import numpy as np

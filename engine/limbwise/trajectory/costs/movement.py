@@ -23,7 +23,7 @@ _FLOOR_MEMORY_S, _FLOOR_SPREAD_HEIGHTS, _SUNK_WEIGHT = 0.2, 0.008, 0.3
 def _differences(state: State, joints: list[int] | slice, factors: Array) -> tuple[Array, Callable[[], Array]]:
     """The sum over consecutive knots of `factors` [group, knot] times the joints, and its slopes."""
     groups, span = factors.shape
-    values = sum(factors[:, k, None, None] * state.joints_m[k : k + groups, joints] for k in range(span))
+    values = np.sum([factors[:, k, None, None] * state.joints_m[k : k + groups, joints] for k in range(span)], 0)
 
     def slopes() -> Array:
         parts = [factors[:, k, None, None, None] * state.joint_slopes[k : k + groups, joints] for k in range(span)]
