@@ -148,7 +148,8 @@ def test_features_are_what_the_paper_describes():
     )  # The arm does not count.
     assert np.allclose(shape.contour[0], (0, -0.5), atol=0.01)
     assert shape.skin[2:].max() == 0 < shape.skin[1, 3]
-    assert np.nanmin(np.linalg.norm(shape.corners - (0.5, -0.27), axis=1)) < 0.05
+    np.testing.assert_allclose(shape.corners[[0, 1, 4, 5]], [(-0.1, -0.5), (0.1, -0.5), (-0.1, 0.5), (0.1, 0.5)], atol=0.03)
+    assert np.isnan(shape.corners[2]).all()  # a straight side
     assert np.isnan(describe(figure()[0], figure()[0] & False).skin).all()
 
 

@@ -91,8 +91,7 @@ class FigureFinder:
 
 def _region(mask: Array, near_px: Array | None) -> Array | None:
     """The largest region, with a preference for those near a point. Small gaps do not part a body."""
-    solid = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _KERNEL)
+    solid = cv2.morphologyEx(cv2.medianBlur(mask.view(np.uint8), 3), cv2.MORPH_CLOSE, _KERNEL)
     count, labels, stats, centres = cv2.connectedComponentsWithStats(cv2.dilate(solid, _KERNEL))
     areas = stats[1:, cv2.CC_STAT_AREA].astype(float)
     if count < 2 or areas.max() < _MIN_AREA_PX or areas.max() > 0.6 * mask.size:

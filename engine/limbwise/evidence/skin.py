@@ -45,7 +45,7 @@ class SkinModel:
             self._learn(pixels, silhouette)
         self._frames += 1
         skin = (self._table[colour_bins(pixels)] & silhouette).view(np.uint8)
-        return cv2.morphologyEx(skin, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
+        return cv2.medianBlur(skin, 3) > 0
 
     def _learn(self, pixels: Array, silhouette: Array) -> None:
         core = cv2.erode(silhouette.view(np.uint8), np.ones((3, 3), np.uint8)) > 0

@@ -81,7 +81,9 @@ def searches(size: tuple[int, int], near_px: Array | None, thorough: bool) -> It
     yield [whole._replace(roll_rad=quarter * np.pi / 2) for quarter in range(4)], 0.25
 
 
-def people_in(detector: Detector, picture: Picture, regions: list[Crop], min_score: float, besides: Crop | None = None) -> list[Sighting]:
+def people_in(
+    detector: Detector, picture: Picture, regions: list[Crop], min_score: float, besides: Crop | None = None
+) -> list[Sighting]:
     def apart(crop: Crop, other: Crop | None, sides: float) -> bool:
         return other is None or bool(np.linalg.norm(crop.centre_px - other.centre_px) > sides * other.side_px)
 

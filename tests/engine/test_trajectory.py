@@ -1,0 +1,155 @@
+"""The whole-clip fit, on tracks made from known motion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clips import HEIGHT_M, TRUTH
+from limbwise.body.bones import AVERAGE_LENGTHS, TIPS, bones_of, resized
+from limbwise.body.skeleton import LEFT_ANKLE, LEFT_KNEE, READINGS
+from limbwise.evidence.perspective import Perspective
+from limbwise.priors.model import bundled
+from limbwise.trajectory.costs.limits import hinge_limits
+from limbwise.trajectory.fit import ClipFit
+from limbwise.trajectory.sides import true_sides
+from limbwise.trajectory.solver import _Normal
+from limbwise.trajectory.state import OWN, SHARED
+from limbwise.trajectory.track import Track
+from limbwise.trajectory.windows import fit_track, resampled
+
+FOCAL_PX = 900
+FIT = ClipFit(
+    bundled(), Perspective(FOCAL_PX, np.array([0, -1.0, 0]), 50 * np.eye(3)), HEIGHT_M, np.zeros((17, 3)), lambda: None
+)
+
+
+def known_motion():
+    """The example's motion on average bones, seen from the side by a level camera."""
+    xyz_m = np.array(TRUTH["xyz_m"])
+    xyz_m = np.hstack([xyz_m, xyz_m[:, 13:] + np.array([0, -0.06, 0.14])])
+    xyz_m = resized(xyz_m, AVERAGE_LENGTHS * HEIGHT_M) + xyz_m[:, :1]
+    return xyz_m[..., [2, 1, 0]] * (1, -1, 1) + (0, 1.1, 4.5)
+
+
+TRUE_M = known_motion()
+
+
+def track_of(true_m, noise_px=2.0):
+    random, count = np.random.default_rng(0), len(true_m)
+    points_px = FOCAL_PX * true_m[..., :2] / true_m[..., 2:] + random.normal(0, noise_px, (count, 17, 2))
+    lifted = (true_m - true_m[:, :1]) / HEIGHT_M * (1, 1, 0.6) + random.normal(0, 0.015, true_m.shape)
+    nothing, every = np.nan * points_px, np.ones((count, 17), bool)
+    return Track(
+        np.arange(count) / 30,
+        np.arange(count) > 0,
+        points_px,
+        0.006 * every,
+        every,
+        nothing,
+        nothing,
+        lifted,
+        every[:, 0],
+    )
+
+
+def error_m(state, true_m):
+    return np.linalg.norm(state.joints_m - state.joints_m[:, :1] - (true_m - true_m[:, :1]), axis=-1)[:, 3:15].mean()
+
+
+def perturbed(seed):
+    random, track = np.random.default_rng(seed), track_of(TRUE_M[10:17])
+    track = replace(track, clicks_px=track.keypoints_px + 9, fitted_px=track.keypoints_px - 5)
+    state = replace(FIT.first_guess(track), floor_m=-1.05)
+    return (
+        random,
+        track,
+        state.moved(random.normal(0, 0.25, (7, OWN)) * (np.arange(OWN) > 2), random.normal(0, 0.03, SHARED)),
+    )
+
+
+@given(st.integers(0, 999))
+def test_every_cost_has_the_gradient_of_its_energy(seed):
+    random, track, state = perturbed(seed)
+    own, shared = 1e-6 * random.normal(size=(7, OWN)), 1e-6 * random.normal(size=SHARED)
+    costs = FIT.costs(track, state)
+    assert len(costs) == 11
+    for cost in costs:
+        normal = _Normal.of([cost(state)], 7, False)
+        measured = (cost(state.moved(own, shared)).energy - cost(state.moved(-own, -shared)).energy) / 2
+        assert (normal.own_gradient * own).sum() + normal.shared_gradient @ shared == pytest.approx(
+            measured, rel=1e-3, abs=1e-9
+        )
+
+
+def test_the_banded_step_is_the_dense_one():
+    _, track, state = perturbed(0)
+    terms, rows, targets = [cost(state) for cost in FIT.costs(track, state)], [], []
+    for residuals, slopes in (term.linearise() for term in terms):
+        for knot, block in enumerate(slopes):
+            row = np.zeros((len(block), 7 * OWN + SHARED))
+            row[:, knot * OWN :][:, : block.shape[1] - SHARED], row[:, -SHARED:] = (
+                block[:, :-SHARED],
+                block[:, -SHARED:],
+            )
+            rows.append(row)
+            targets.append(residuals[knot])
+    jacobian = np.vstack(rows)
+    dense = -np.linalg.solve(jacobian.T @ jacobian + np.eye(jacobian.shape[1]), jacobian.T @ np.concatenate(targets))
+    own, shared = _Normal.of(terms, 7, False).step(1)
+    np.testing.assert_allclose(np.append(own, shared), dense, atol=1e-6)
+
+
+def test_a_knee_that_bends_forward_costs():
+    state = FIT.first_guess(track_of(TRUE_M[:1]), deepened=False)
+    thigh, shin = (list(TIPS).index(joint) for joint in (LEFT_KNEE, LEFT_ANKLE))
+    backward = state.directions.copy()
+    backward[:, [thigh, shin]] = backward[:, [shin, thigh]]
+    assert hinge_limits(state).energy == 0 < 20 < hinge_limits(replace(state, directions=backward)).energy
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return fit_track(FIT, track_of(TRUE_M), np.random.default_rng(0))[0]
+
+
+def test_the_fit_recovers_depth_with_fixed_lengths(whole):
+    assert error_m(whole, TRUE_M) < 0.04 < error_m(FIT.first_guess(track_of(TRUE_M), deepened=False), TRUE_M)
+    assert np.linalg.norm(bones_of(whole.joints_m), axis=-1).std(0).max() < 1e-9
+
+
+def test_windows_leave_no_seam(whole):
+    windowed, _ = fit_track(FIT, track_of(TRUE_M), np.random.default_rng(0), window=50)
+    assert error_m(windowed, TRUE_M) < error_m(whole, TRUE_M) + 0.01
+    jolts_m = [np.abs(np.diff(state.joints_m, 2, axis=0)).max((1, 2)) for state in (whole, windowed)]
+    assert (jolts_m[1] - jolts_m[0]).max() < 0.01
+
+
+def test_a_jump_keeps_its_height():
+    time_s = np.arange(60) / 30 - 1
+    true_m = TRUE_M[:1] - np.maximum(0.4 - 9.81 / 2 * time_s**2, 0)[:, None, None] * (0, 1, 0)
+    state, _ = fit_track(FIT, track_of(true_m), np.random.default_rng(0))
+    assert np.ptp(state.roots_m @ state.up) == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_gap_is_bridged_with_more_doubt_and_an_absence_is_not():
+    track = track_of(TRUE_M[:60])
+    for values in (track.keypoints_px, track.spreads, track.lifted):
+        values[10:20] = np.nan
+    track = track.only(np.r_[:40, 50:60])
+    state, deviations_m = fit_track(FIT, track, np.random.default_rng(0))
+    assert deviations_m[15, 3:].mean() > 1.3 * deviations_m[5, 3:].mean()
+    assert np.flatnonzero(np.isnan(resampled(state, track, np.arange(60) / 30).roots_m[:, 0])).tolist() == list(
+        range(40, 50)
+    )
+
+
+@given(first=st.integers(1, 50), length=st.integers(1, 6), reading=st.integers(1, len(READINGS) - 1))
+def test_a_spell_of_exchanged_sides_is_set_right(first, length, reading):
+    true = (TRUE_M - TRUE_M[:, :1])[:60, :, [2, 1]] / HEIGHT_M
+    seen = true.copy()
+    seen[first : first + length] = true[first : first + length, READINGS[reading]]
+    readings = true_sides(np.arange(60) / 30, seen, np.full((60, 17), 0.01), np.nan * seen)
+    assert np.abs(np.take_along_axis(seen, READINGS[readings][..., None], 1) - true).max() < 0.05
