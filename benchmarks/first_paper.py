@@ -20,12 +20,12 @@ PLAIN = {"background": EXAMPLE / "cam1_background.jpg", "detector": False, "heig
 
 
 def convergence(axis: plt.Axes) -> None:
-    """One anneal from a far start. As in the paper, the body's size and colours are known beforehand."""
+    """One anneal from a far start. As in the paper, the body's size, colours and rough depths are known."""
     random = np.random.default_rng(0)
     errors_px: dict[str, list[list[float]]] = {name: [] for name in SAMPLERS}
     for frame in FRAMES:
         fitter, fit = learned_fitter(frame)
-        lift = fitter.lift(twenty_px_off(frame, random), 0.004, depths_behind_pelvis_m(fit.joints_m), 0.1)
+        lift = fitter.lift(twenty_px_off(frame, random), 0.06, depths_behind_pelvis_m(fit.joints_m), 0.2)
         start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.window, fit.evidence)
         for name, sampler in SAMPLERS.items():
             bodies = np.array([start, *sampler(start, posterior, Schedule(HEIGHT_M), random)])

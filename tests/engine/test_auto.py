@@ -115,3 +115,22 @@ def test_a_rooms_lines_give_the_lens_and_up():
     np.testing.assert_allclose(found.up, -turn[:, 1], atol=0.015)
     foliage = cv2.GaussianBlur(random.integers(0, 255, (540, 960, 3), np.uint8), (0, 0), 3)
     assert perspective_of(Picture.covering(cv2.normalize(foliage, None, 0, 255, cv2.NORM_MINMAX), camera.size)) is None
+
+
+def test_a_pose_that_overrules_the_network_makes_no_jump():
+    moved_px = TRUE_PX[0].copy()
+    moved_px[LEFT_WRIST] += (30, -40)
+    for clicks_px, end_s in ((moved_px, 0.5), (TRUE_PX[0, MIRRORED[:15]], None)):
+        result = estimate(VIDEO, initial_pose=pose_at(0, clicks_px), end_s=end_s)
+        assert np.linalg.norm(np.diff(result.views[0].xy_px[:12], axis=0), axis=-1).max() < 14
+    assert error_px(result, 110, TRUE_PX[110, MIRRORED[:15]]) < 8
+
+
+def test_a_gap_is_marked_without_the_network_too(tmp_path):
+    video = write_video(tmp_path / "a.mp4", [*frames()[:3], *[empty_room()] * 3, *frames()[6:9]])
+    result = estimate(video, initial_pose=POSE, background=BACKGROUND, detector=False)
+    assert warned(result, "bridged") == (3, 4, 5) and not result.views[0].visible[3:6].any()
+
+
+def test_a_person_who_comes_late_to_a_short_clip_is_found(tmp_path):
+    assert warned(estimate(write_video(tmp_path / "a.mp4", [empty_room(), *frames()[:4]])), "person_not_found") == (0,)

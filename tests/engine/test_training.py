@@ -86,7 +86,7 @@ def test_training_on_motion_is_reproducible_and_reports_progress(tmp_path):
     ("change", "words"),
     [
         ({"xyz_m": None}, "both xyz_m and xy_px"),
-        ({"xyz_m": TRUTH["xyz_m"][::-1][30:] + TRUTH["xyz_m"][:30], "joints": TRUTH["joints"][::-1]}, "clip"),
+        ({"joints": [name.replace("left_wrist", "hand") for name in TRUTH["joints"]]}, "never labels left_wrist"),
         ({"views": []}, "must have views"),
     ],
 )
@@ -148,7 +148,9 @@ def test_features_are_what_the_paper_describes():
     )  # The arm does not count.
     assert np.allclose(shape.contour[0], (0, -0.5), atol=0.01)
     assert shape.skin[2:].max() == 0 < shape.skin[1, 3]
-    np.testing.assert_allclose(shape.corners[[0, 1, 4, 5]], [(-0.1, -0.5), (0.1, -0.5), (-0.1, 0.5), (0.1, 0.5)], atol=0.03)
+    np.testing.assert_allclose(
+        shape.corners[[0, 1, 4, 5]], [(-0.1, -0.5), (0.1, -0.5), (-0.1, 0.5), (0.1, 0.5)], atol=0.03
+    )
     assert np.isnan(shape.corners[2]).all()  # a straight side
     assert np.isnan(describe(figure()[0], figure()[0] & False).skin).all()
 
@@ -159,3 +161,26 @@ def test_skin_of_any_tone_is_told_from_khaki(tone):
     pixels = np.where(skin[..., None], tone, (150, 135, 105)) + np.random.default_rng(0).normal(0, 2, (140, 140, 3))
     found = SkinModel().find(pixels.clip(0, 255).astype(np.uint8), silhouette)
     assert (found & skin).sum() / (found | skin).sum() > 0.8
+
+
+def test_labels_in_millimetres_with_no_head_train_as_well(tmp_path):
+    joints = [name.replace("head", "hat") for name in TRUTH["joints"]]
+    clip = clip_with(tmp_path / "clip", TRUTH | {"joints": joints, "xyz_m": (1000 * np.array(TRUTH["xyz_m"])).tolist()})
+    train([clip], renders=100).save(tmp_path / "a.npz")
+    result = estimate(
+        VIDEO, method="two_stage", model=tmp_path / "a.npz", reference=TRUTH, stride=10, end_s=0.7, height_m=HEIGHT_M
+    )
+    assert result.metrics["reference"]["rooted_mm"] < 135
+
+
+def test_damaged_or_z_up_motion_is_refused(tmp_path):
+    (tmp_path / "motion.npz").touch()
+    with pytest.raises(LimbwiseError, match="cannot be used"):
+        train([tmp_path], renders=100)
+    np.savez(
+        tmp_path / "motion.npz",
+        names=JOINTS,
+        take=1000 * np.array(TRUTH["xyz_m"])[:, [*range(15), 13, 14]][..., [0, 2, 1]],
+    )
+    with pytest.raises(LimbwiseError, match="Y up"):
+        train([tmp_path], renders=100)

@@ -151,5 +151,5 @@ def test_a_spell_of_exchanged_sides_is_set_right(first, length, reading):
     true = (TRUE_M - TRUE_M[:, :1])[:60, :, [2, 1]] / HEIGHT_M
     seen = true.copy()
     seen[first : first + length] = true[first : first + length, READINGS[reading]]
-    readings = true_sides(np.arange(60) / 30, seen, np.full((60, 17), 0.01), np.nan * seen)
-    assert np.abs(np.take_along_axis(seen, READINGS[readings][..., None], 1) - true).max() < 0.05
+    order = true_sides(np.arange(60) / 30, seen, np.full((60, 17), 0.01), np.nan * seen)
+    assert np.abs(np.take_along_axis(seen, order[..., None], 1) - true).max() < 0.05

@@ -25,6 +25,8 @@ class CameraWatch:
         if self._scene:
             since_s, before, corners = self._scene
             found = cv2.calcOpticalFlowPyrLK(before, grey, corners, corners.copy())[0]
+            if grey.std() < 0.3 * before.std():  # A flash or a black frame says nothing of the camera.
+                return self._moving
             # Other people move too, so it takes most of the corners to tell of the camera.
             moved = bool(np.percentile(np.linalg.norm(found - corners, axis=-1), 35) > _MOVED_SHARE * max(size))
             aged = abs(time_s - since_s) > _RENEW_S

@@ -32,6 +32,7 @@ from limbwise.trajectory.state import State
 from limbwise.trajectory.windows import fit_track
 
 _LANDMARK_MODEL = weights.HEAVY
+_MOVING_SHARE = 0.15  # of the looks; beyond it, one frame's up is not the clip's
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def auto(request: Request, stages: Stages, recipe: Recipe = Recipe()) -> Motion:
             or len(request.initial_pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR
         ):
             raise
-        motion = _without_network(replace(request, options=options.model_copy(update={"detector": False})), stages)
+        try:
+            motion = _without_network(replace(request, options=options.model_copy(update={"detector": False})), stages)
+        except LimbwiseError as second:
+            raise error if second.code == "no_person" else second from None
         message = "The network saw nobody at the initial pose, so silhouettes and colours alone were used."
         motion.warn("detector_failed", message, np.ones(len(request.frames), bool))
         return motion
@@ -68,7 +72,7 @@ def auto(request: Request, stages: Stages, recipe: Recipe = Recipe()) -> Motion:
     stages.report("lifting", 0, len(looks))
     random, height_m = np.random.default_rng(options.seed), options.height_m or ASSUMED_HEIGHT_M
     perspective = (perspective_of(start.picture) if recipe.perspective else None) or Perspective.typical(size)
-    if any(look.camera_moving for look in looks):
+    if np.mean([look.camera_moving for look in looks]) > _MOVING_SHARE:
         perspective = replace(Perspective.typical(size), focal_px=perspective.focal_px)
     network = TwoStage(request.model, detector=True, silhouette=False)
     frames, track = make_track(looks, start, Camera(size, perspective.focal_px), network, known, random, stages)
@@ -115,6 +119,8 @@ def _without_network(request: Request, stages: Stages) -> Motion:
     )
     state, deviations_m = fit_track(fit, track, np.random.default_rng(request.options.seed))
     motion = read_motion(fit, track, state, deviations_m, request.time_s, size, rough.fit)
+    message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
+    motion.warn("outlines_only", message, np.full(total, request.initial_pose is None))
     return replace(motion, device=rough.device, settings=rough.settings, notices=rough.notices + motion.notices)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.camera import Camera
-from limbwise.body.skeleton import JOINTS, PELVIS, READINGS, WHOLLY_MIRRORED
+from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
 from limbwise.evidence.calibration import HIDDEN_BELOW, Calibration
 from limbwise.media.picture import transform
 from limbwise.methods.bayesian import SCHEDULE
@@ -21,7 +21,7 @@ _LONGEST_GAP_S = 1.2
 _HEIGHTS_PER_SIDE = 1.4  # about how much the network's crop spans
 _OUTSIDE_DOUBT = 3
 # A click within this many body heights of its keypoint is taken as agreement, and the keypoint as the more exact.
-_AGREEMENT, _OVERRULED_FOR_S, _OVERRULED_DOUBT = 0.035, 0.15, 20
+_AGREEMENT, _OVERRULED_FOR_S = 0.035, 0.15
 _SILHOUETTE_SPREAD = 0.02  # of joints that were found without the network
 
 
@@ -36,11 +36,8 @@ def make_track(
 ) -> tuple[Array, Track]:
     """The knots' frames, and the track. Looks within a long absence are dropped."""
     time_s, seen = np.array([look.time_s for look in looks]), np.array([look.mask is not None for look in looks])
-    gaps_s = np.diff(time_s[seen], prepend=-np.inf, append=np.inf)[np.searchsorted(time_s[seen], time_s)]
-    kept = np.flatnonzero(seen | (gaps_s < _LONGEST_GAP_S))
+    kept, joined = _knots(time_s, seen)
     time_s, seen = time_s[kept], seen[kept]
-    # With a large stride, knots are far apart without anyone having been absent.
-    joined = np.append(False, (np.diff(kept) == 1) & (np.diff(time_s) < _LONGEST_GAP_S))
     frames, xy_px, confidence, xyz_m, scatter_px, side_px, moving = (
         np.array([getattr(looks[index], name) for index in kept])
         for name in ("frame", "xy_px", "confidence", "xyz_m", "scatter_px", "side_px", "camera_moving")
@@ -48,25 +45,26 @@ def make_track(
     clicks_px, posed = np.full_like(xy_px, np.nan), frames == start.frame
     clicks_px[posed] = np.nan if start.clicks_px is None else start.clicks_px
 
-    px_per_height, readings = side_px[:, None] / _HEIGHTS_PER_SIDE, np.zeros(len(frames), int)
+    px_per_height, order = side_px[:, None] / _HEIGHTS_PER_SIDE, np.tile(np.arange(len(JOINTS)), (len(frames), 1))
     points, clicks = (((each - xy_px[:, :1]) / px_per_height[..., None])[seen] for each in (xy_px, clicks_px))
-    readings[seen] = true_sides(time_s[seen], points, 1.5 * known.spread(confidence[seen]), clicks)
-    rows = np.arange(len(frames))[:, None], READINGS[readings]
-    xyz_m[readings == WHOLLY_MIRRORED] *= (1, 1, -1)  # A body that was read back to front has its depths reversed.
+    order[seen] = true_sides(time_s[seen], points, 1.5 * known.spread(confidence[seen]), clicks)
+    rows, exchanged = (np.arange(len(frames))[:, None], order), order[:, LIMB_JOINTS] != LIMB_JOINTS
+    xyz_m[exchanged.all(1)] *= (1, 1, -1)  # A body that was read back to front has its depths reversed.
     xy_px, confidence, depths = xy_px[rows], confidence[rows], known.depths(xyz_m[rows])
-    depths[(readings > 0) & (readings < WHOLLY_MIRRORED)] = np.nan
+    depths[exchanged.any(1) & ~exchanged.all(1)] = np.nan
 
     inside = camera.contains(xy_px)
     spreads = np.hypot(known.spread(confidence), scatter_px[rows] / px_per_height) * np.where(inside, 1, _OUTSIDE_DOUBT)
     disputed = np.linalg.norm(clicks_px - xy_px, axis=-1) > _AGREEMENT * px_per_height
     clicks_px[~disputed] = np.nan
-    spreads[np.ix_(np.abs(time_s - time_s[posed]) < _OVERRULED_FOR_S, disputed.any(0))] *= _OVERRULED_DOUBT
+    # What misled the network in the posed frame misleads it in the frames around, so the correction fades out.
+    fading = np.exp(-(((time_s - time_s[posed]) / _OVERRULED_FOR_S) ** 2) / 2)
+    xy_px = xy_px + fading[:, None, None] * np.nan_to_num(clicks_px - xy_px)[posed]
     observed = inside & (confidence > HIDDEN_BELOW) | disputed
 
     lifted = np.full((len(frames), len(JOINTS), 3), np.nan)
     for knot in stages.counting("lifting", np.flatnonzero(seen), int(seen.sum())):
-        points_px = np.where(disputed[knot, :, None], clicks_px[knot], xy_px[knot])
-        lifted[knot, :JOINT_COUNT] = _lift(points_px, observed[knot], depths[knot], camera, network, random)
+        lifted[knot, :JOINT_COUNT] = _lift(xy_px[knot], observed[knot], depths[knot], camera, network, random)
     centre_px = camera.centre_px
     return frames, Track(
         time_s, joined, xy_px - centre_px, spreads, observed, clicks_px - centre_px, np.nan * xy_px, lifted, ~moving
@@ -75,22 +73,19 @@ def make_track(
 
 def track_of_motion(motion: Motion, time_s: Array) -> Track:
     """Another method's result, as if its joints were keypoints."""
-    found = np.isfinite(motion.xyz_m[:, PELVIS, 0])
-    seen_m, time_s = motion.camera.from_world(motion.xyz_m[found]), time_s[found]
-    points_px = motion.camera.project(motion.xyz_m[found]) - motion.camera.centre_px
-    everywhere, nothing = np.ones(points_px.shape[:2], bool), np.nan * points_px
-    joined, lifted = np.append(False, np.diff(time_s) < _LONGEST_GAP_S), (seen_m - seen_m[:, :1]) / motion.height_m
-    return Track(
-        time_s,
-        joined,
-        points_px,
-        _SILHOUETTE_SPREAD * everywhere,
-        everywhere,
-        nothing,
-        nothing,
-        lifted,
-        everywhere[:, 0],
-    )
+    kept, joined = _knots(time_s, np.isfinite(motion.xyz_m[:, PELVIS, 0]))
+    seen_m = motion.camera.from_world(motion.xyz_m[kept])
+    points_px = motion.camera.project(motion.xyz_m[kept]) - motion.camera.centre_px
+    found, nothing = np.isfinite(points_px[..., 0]), np.nan * points_px
+    spreads, lifted = np.where(found, _SILHOUETTE_SPREAD, np.nan), (seen_m - seen_m[:, :1]) / motion.height_m
+    return Track(time_s[kept], joined, points_px, spreads, found, nothing, nothing, lifted, np.ones(len(kept), bool))
+
+
+def _knots(time_s: Array, seen: Array) -> tuple[Array, Array]:
+    """The rows that are seen or lie in a short gap, and whether each of those follows on from the one before."""
+    gaps_s = np.diff(time_s[seen], prepend=-np.inf, append=np.inf)[np.searchsorted(time_s[seen], time_s)]
+    kept = np.flatnonzero(seen | (gaps_s < _LONGEST_GAP_S))
+    return kept, np.append(False, (np.diff(kept) == 1) & (np.diff(time_s[kept]) < _LONGEST_GAP_S))
 
 
 def _lift(

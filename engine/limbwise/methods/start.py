@@ -16,7 +16,7 @@ from limbwise.media.picture import Picture
 from limbwise.media.source import read_backwards
 from limbwise.progress import Stages
 
-_SEARCH_EVERY_S = 0.2
+_SEARCH_EVERY_S, _FEWEST_SEARCHES = 0.2, 8
 _THOROUGH_EVERY = 5
 _MAX_STEP_S = 0.15  # between frames on the way from the initial pose to the selected part
 
@@ -45,10 +45,12 @@ def find_start(request: Request, detector: Detector | None, stages: Stages) -> S
             raise LimbwiseError("unreadable_media", f"Frame {pose.frame}, which initial_pose is on, does not decode.")
         sighting = choose(detector, picture, Choice(joints_px=pose.points_px())) if detector else None
         if detector and not sighting:
-            raise no_person(f"at the initial pose in frame {pose.frame}", "Check the pose, or set detector to false.")
+            raise no_person(f"at the initial pose in frame {pose.frame}", "Check its pixels, or place more joints.")
         return Start(pose.frame, picture, pose.points_px(), sighting)
     choice = Choice(point_px=request.options.subject)
-    _, spaced = np.unique(source.time_s[request.frames] // _SEARCH_EVERY_S, return_index=True)
+    time_s = source.time_s[request.frames]
+    every_s = min(_SEARCH_EVERY_S, np.ptp(time_s) / _FEWEST_SEARCHES + 1e-6)
+    _, spaced = np.unique((time_s - time_s[0]) // every_s, return_index=True)
     for attempt, (frame, picture) in enumerate(source.read(request.frames[spaced]) if detector else ()):
         stages.report("finding", int(spaced[attempt]), len(request.frames))
         if detector and (sighting := choose(detector, picture, choice, thorough=attempt % _THOROUGH_EVERY == 0)):
@@ -61,10 +63,9 @@ def no_person(where: str, remedy: str) -> LimbwiseError:
     return LimbwiseError("no_person", f"No person was found {where}. {remedy}")
 
 
-def onward(request: Request, start_frame: int, frames: Array | None = None) -> list[Iterator[tuple[int, Picture]]]:
-    """Two runs of frames that lead away from the start, forwards and backwards, through all of `frames`."""
-    frames = request.frames if frames is None else frames
-    time_s = request.source.time_s
+def onward(request: Request, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
+    """Two runs of frames that lead away from the start, forwards and backwards, through all the selected ones."""
+    frames, time_s = request.frames, request.source.time_s
     between = np.r_[start_frame : frames[0], frames[-1] : start_frame]
     _, spaced = np.unique(time_s[between] // _MAX_STEP_S, return_index=True)
     route = np.union1d(frames, between[spaced])

@@ -12,7 +12,7 @@ from limbwise.arrays import Array
 from limbwise.body.bones import AVERAGE_LENGTHS, bones_of
 from limbwise.body.camera import Camera
 from limbwise.body.frames import unit
-from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
+from limbwise.body.skeleton import ANKLES, HEAD, HIPS, JOINTS, LIMB_JOINTS, NECK, PELVIS, SHOULDERS
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.figure import FigureFinder
 from limbwise.fitting.scene import background_without_pose
@@ -25,6 +25,8 @@ from limbwise.training.examples import Examples, packed_features
 
 TRUTH = "truth.json"
 _MAX_MISFIT = 0.03  # of the frame's longer side, between xyz_m and xy_px under the best camera
+_PLAUSIBLE_HEIGHT = 0.2  # of the log of height_m, from what the bones say
+_ALONG_SPINE = {NECK: 1.13, HEAD: 1.4}
 _MAX_OFF_SILHOUETTE = 0.35  # of its length
 
 
@@ -60,13 +62,13 @@ def _request(folder: Path, name: str, truth: dict[str, Any], options: dict[str, 
 
 def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[Examples, float]:
     assert request.reference is not None
-    xyz_m, xy_px = request.reference.xyz_m.copy(), request.reference.xy_px
-    placed = _fitted_camera(xyz_m, xy_px, request.source.size)
-    xyz_m[:, PELVIS] = xyz_m[:, HIPS].mean(1)
+    placed = _fitted_camera(request.reference.xyz_m, request.reference.xy_px, request.source.size)
+    xyz_m = _with_spine(request.reference.xyz_m)
     seen_m = placed.from_world(xyz_m)
-    height_m = request.options.height_m or float(
-        np.nanmedian(np.linalg.norm(bones_of(xyz_m), axis=-1) / AVERAGE_LENGTHS)
-    )
+    # By the bones, whatever unit the labels are in.
+    height = float(np.nanmedian(np.linalg.norm(bones_of(xyz_m), axis=-1) / AVERAGE_LENGTHS))
+    if request.options.height_m and abs(np.log(height / request.options.height_m)) < _PLAUSIBLE_HEIGHT:
+        height = request.options.height_m
     upright = known_mean(xyz_m[:, SHOULDERS].mean(1) - xyz_m[:, ANKLES].mean(1), 0)
     up = placed.rotation @ unit(upright * (np.abs(upright) == np.abs(upright).max()))  # the world's axis nearest to it
 
@@ -84,7 +86,7 @@ def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[
         if np.linalg.norm(known_mean(figure.normalised(aimed.project(joints_m)), 0)) < _MAX_OFF_SILHOUETTE:
             lens = np.append(aimed.focal_px, shape.centre_px - aimed.centre_px) / shape.length_px
             rows.append(
-                (packed_features(figure.values), aimed.from_world(joints_m) / height_m, lens, aimed.rotation @ up)
+                (packed_features(figure.values), aimed.from_world(joints_m) / height, lens, aimed.rotation @ up)
             )
     if not rows:
         detail = (
@@ -92,6 +94,21 @@ def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[
         )
         raise LimbwiseError("no_person", detail)
     return Examples(*map(np.array, zip(*rows, strict=True))), camera.focal_px / max(camera.size)
+
+
+def _with_spine(labels_m: Array) -> Array:
+    """Many data sets label only the limbs. The networks need a spine, so it is then continued from the trunk."""
+    if absent := [JOINTS[joint] for joint in LIMB_JOINTS if np.isnan(labels_m[:, joint]).all()]:
+        raise LimbwiseError("invalid_reference", f"{TRUTH} never labels {', '.join(absent)} in xyz_m.")
+    xyz_m, hips_m = labels_m.copy(), labels_m[:, HIPS].mean(1)
+    xyz_m[:, PELVIS] = hips_m
+    for joint, spines in _ALONG_SPINE.items():
+        if np.isnan(labels_m[:, joint]).all():
+            spine_m = labels_m[:, SHOULDERS].mean(1) - hips_m
+            # Scattered, or the networks would learn that a head never leaves that line.
+            scatter = np.random.default_rng(joint).normal(0, (spines - 1) / 2, spine_m.shape)
+            xyz_m[:, joint] = hips_m + spines * spine_m + scatter * np.linalg.norm(spine_m, axis=1, keepdims=True)
+    return xyz_m
 
 
 def _fitted_camera(xyz_m: Array, xy_px: Array, size: tuple[int, int]) -> Camera:

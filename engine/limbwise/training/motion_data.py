@@ -2,6 +2,7 @@
 
 import csv
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,10 +29,19 @@ class MotionData:
             with np.load(path, allow_pickle=False) as archive:
                 clips = dict(archive)
             columns = [[sk.joint_index(str(name)) for name in clips["names"]].index(j) for j in range(len(sk.JOINTS))]
-            tracks = {name: clip[:, columns, :3] / 1000 for name, clip in clips.items() if name != "names"}
+            tracks = {name: clip[:, columns][..., [0, 1, 2]] / 1000 for name, clip in clips.items() if name != "names"}
             xyz_m = np.concatenate(list(tracks.values()))
             subject_of = _subjects(folder / "clips.csv")
-        except (OSError, ValueError, KeyError, IndexError, TypeError, zipfile.BadZipFile) as error:
+        except (
+            OSError,
+            ValueError,
+            KeyError,
+            IndexError,
+            TypeError,
+            EOFError,
+            zlib.error,
+            zipfile.BadZipFile,
+        ) as error:
             detail = (
                 f"{path} cannot be used ({error}). It must hold arrays [frame, joint, 3], and `names` "
                 f"with all of: {', '.join(sk.JOINTS)}."
@@ -42,6 +52,8 @@ class MotionData:
         thigh_m = np.linalg.norm(xyz_m[whole, sk.LEFT_HIP] - xyz_m[whole, sk.LEFT_KNEE], axis=1)
         if not whole.any() or not 0.1 < np.median(thigh_m) < 1:
             raise LimbwiseError("invalid_training_data", f"{path} must hold whole poses in millimetres.")
+        if (xyz_m[whole, sk.NECK] - xyz_m[whole, sk.PELVIS]).mean(0).argmax() != 1:
+            raise LimbwiseError("invalid_training_data", f"{path} must have Y up, but its trunks do not rise along Y.")
         return cls(xyz_m[whole], subjects[whole])
 
     @classmethod

@@ -44,6 +44,8 @@ def train(
         for name in (TRUTH, motion_data.FILE_NAME)
     )
     for folder in folders:
+        if not folder.is_dir():
+            raise LimbwiseError("invalid_training_data", f"{folder} is not a folder.")
         if not any(found.is_relative_to(folder) for found in clips + motions):
             detail = f"{folder} holds no clip with a {TRUTH} and no {motion_data.FILE_NAME}."
             raise LimbwiseError("invalid_training_data", detail)
@@ -81,7 +83,7 @@ def learn(
     lines = directions(examples.joints, examples.up)
     for name, group in GROUPS.items():
         table = lines[:, group].reshape(len(lines), -1)
-        if np.isnan(table).all(0).any():  # The labels lack a joint, such as the head or the toes.
+        if np.isnan(table).all(0).any():  # The labels have no toes.
             mixtures[name] = bundled().mixture(name)
         else:
             mixtures[name] = _learn_mixture(name, table, table, None, _DIRECTION_BLUR, random, stages)

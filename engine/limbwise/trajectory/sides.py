@@ -3,23 +3,40 @@
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import READINGS
+from limbwise.body.skeleton import MIRRORED, READINGS, WHOLLY_MIRRORED
 
 _DOUBT = np.array([0, 1, 1.2, 2, 1.5])  # of each reading; the network is right far more often than not
 _DOUBT_PER_S, _CHANGE_COST, _USUAL_HEIGHTS_S = 12, 1, 0.6
-_CLICK_WEIGHT = 300
+_CLICK_WEIGHT, _CLEARLY_NEARER = 300, 0.6
 
 
 def true_sides(time_s: Array, points: Array, spreads: Array, clicks: Array) -> Array:
-    """[look]: the likeliest reading of each, by Viterbi's algorithm.
+    """[look, joint]: which of the network's joints is really each joint.
 
     `points` and `clicks` are [look, joint, 2] from the pelvis, and `spreads` is [look, joint], all in body heights.
     """
-    read, steps_s = points[:, READINGS], np.diff(time_s)
-    durations_s = np.minimum(np.append(steps_s, 0.04), 0.15)
-    own = _DOUBT_PER_S * durations_s[:, None] * _DOUBT + _CLICK_WEIGHT * np.nansum(
-        np.linalg.norm(read - clicks[:, None], axis=-1), -1
-    )
+    order = READINGS[_likeliest(time_s, points, spreads, np.nan * clicks)]
+    if np.isnan(clicks).all():
+        return order
+    # A user who names the whole body's sides otherwise does so for the whole clip: nobody turns round in a frame.
+    misses = _click_misses(np.take_along_axis(points, order[..., None], 1), clicks).sum(0)
+    if misses.argmin() == WHOLLY_MIRRORED and misses.min() < _CLEARLY_NEARER * misses[0]:
+        return order[:, MIRRORED]
+    return READINGS[_likeliest(time_s, points, spreads, clicks)]
+
+
+def _click_misses(points: Array, clicks: Array) -> Array:
+    """[look, reading]."""
+    return np.nansum(np.linalg.norm(points[:, READINGS] - clicks[:, None], axis=-1), -1)
+
+
+def _likeliest(time_s: Array, points: Array, spreads: Array, clicks: Array) -> Array:
+    """[look] readings, by Viterbi's algorithm."""
+    read, steps_s, misses = points[:, READINGS], np.diff(time_s), _click_misses(points, clicks)
+    clear = (
+        misses.min(1, keepdims=True) < _CLEARLY_NEARER * misses[:, :1]
+    )  # Rough clicks favour some reading by chance.
+    own = _DOUBT_PER_S * np.minimum(np.append(steps_s, 0.04), 0.15)[:, None] * _DOUBT + _CLICK_WEIGHT * misses * clear
     totals, choices = own[0], np.zeros((len(points), len(READINGS)), int)
     for look, step_s in enumerate(steps_s, 1):
         variances = (
