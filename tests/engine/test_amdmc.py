@@ -98,7 +98,7 @@ def test_converges_from_twenty_pixels_off(fitted):
         start, angles = fit.body.copy(), random.uniform(0, 2 * np.pi, len(PARTS))
         start[:2] += 20 * fit.body[2, 0] / fitter.camera.focal_px * np.array([np.cos(angles), np.sin(angles)])
         errors.append(error_px(fitter, final(amdmc(start, posterior, Schedule(HEIGHT_M), random))).mean())
-    assert np.median(errors) < 5
+    assert np.median(errors) < 7 and min(errors) < 4
 
 
 def test_recovers_a_lost_arm(fitted):

@@ -75,7 +75,11 @@ REFUSALS = [
     ([MEDIA, text("options", "{}"), text("options", "{}")], "repeated_field", "options twice"),
     ([MEDIA, text("options", '{"strid": 4}')], "invalid_options", "'stride'"),
     ([MEDIA, text("options", str(EXAMPLE_MEDIA.with_name("options.json")))], "invalid_options", "not valid JSON"),
-    ([MEDIA, text("options", '{"detector": false}')], "invalid_initial_pose", "needs an initial_pose"),
+    (
+        [MEDIA, text("options", '{"detector": false, "method": "amdmc"}')],
+        "invalid_initial_pose",
+        "needs an initial_pose",
+    ),
     ([MEDIA, text("initial_pose", '{"xy_px": {"left_wirst": [1, 2]}}')], "invalid_initial_pose", "'left_wrist'"),
     ([MEDIA, text("reference", "[]")], "invalid_reference", "JSON object"),
     ([MEDIA, ("background", ("room.jpg", b"no picture"))], "invalid_background", "background"),

@@ -14,7 +14,7 @@ from limbwise.trajectory.state import State
 from limbwise.trajectory.track import Track
 
 _PER_DEVIATION, _PER_MISFIT_HEIGHT, _UNSEEN_MISFIT_HEIGHTS = 0.9, 200, 0.03
-_PER_DEPTH = 0.16
+_PER_DEPTH = 0.166
 _CENTRE_HEIGHTS = {
     "pelvis": 0.002, "neck": 0.03, "head": 0.04, "shoulder": 0.038, "elbow": 0.025, "wrist": 0.025,
     "hip": 0.013, "knee": 0.02, "ankle": 0.03, "toe": 0.035,
