@@ -11,6 +11,6 @@ def egl_device_name() -> str:
 
 
 def _ask() -> str:
-    from limbwise.scoring.egl import device_name
+    from limbwise.scoring.gl import device_name
 
     return device_name()

@@ -15,12 +15,12 @@ SIZES = np.array([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8])
 
 AVERAGE_LENGTHS = np.array([0.078, 0.17, 0.147, 0.238, 0.243, 0.09, 0.218, 0.116, 0.292])[SIZES]
 """[bone] between an adult's joint centres, in body heights."""
-_NECK_SPINES = 1.13  # how far up the spine's line the neck lies
+NECK_SPINES = 1.13  # how far up the spine's line the neck lies
 
 
 def _joints_from_bones() -> Array:
     table = np.zeros((len(sk.JOINTS), BONES))
-    table[sk.NECK, SPINE] = _NECK_SPINES
+    table[sk.NECK, SPINE] = NECK_SPINES
     table[sk.SHOULDERS, SPINE], table[sk.SHOULDERS, SHOULDER_LINE], table[sk.HIPS, HIP_LINE] = (
         1,
         (0.5, -0.5),

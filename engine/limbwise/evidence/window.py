@@ -47,12 +47,10 @@ class Window:
         return cls._through(aimed, picture, camera, background, mask)
 
     @classmethod
-    def of_frame(
-        cls, picture: Picture, camera: Camera, background: Background | None, mask: Picture | None = None
-    ) -> "Window":
+    def of_frame(cls, picture: Picture, camera: Camera, background: Background | None) -> "Window":
         """The whole frame, shrunk to fit."""
         shrunk = replace(camera, size=_SIZE, focal_px=camera.focal_px * WINDOW_PX / max(camera.size))
-        return cls._through(shrunk, picture, camera, background, mask)
+        return cls._through(shrunk, picture, camera, background, None)
 
     @classmethod
     def _through(

@@ -7,10 +7,10 @@ from limbwise.body.camera import Camera
 from limbwise.body.parts import TORSO, Shape
 from limbwise.evidence.background import Background
 from limbwise.evidence.cost_maps import distance_to_px
+from limbwise.evidence.window import window_around
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture, bounded_size, resizing
 from limbwise.scoring.outlines import silhouette_of
-from limbwise.scoring.scorer import PERSON_PX, WINDOW_PX
 
 _MAX_SIDE_PX = 960
 _FRAMES = 25
@@ -21,7 +21,7 @@ def background_for(
     request: Request, frame: int, picture: Picture, body: Array, shape: Shape, camera: Camera
 ) -> Background | None:
     """The uploaded scene; else, if there is no detector to give a mask, the scene learned around a posed frame."""
-    window = camera.aimed_at(body[:3, TORSO].astype(float), (WINDOW_PX, WINDOW_PX), PERSON_PX / shape.height_m)
+    window = window_around(camera, body[None, :3, TORSO].astype(float), shape.height_m)
     # Near the window's scale, so that both are equally sharp.
     size = bounded_size(camera.size, min(_MAX_SIDE_PX, 1.5 * max(camera.size) * window.focal_px / camera.focal_px))
     if request.background:

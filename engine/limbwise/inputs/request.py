@@ -1,6 +1,7 @@
 """One job's inputs, checked as far as they can be without fitting anything."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -37,6 +38,11 @@ class Request:
     background: Source | None
     reference: Reference | None
     model: Model
+
+    @cached_property
+    def rows(self) -> dict[int, int]:
+        """Each selected frame's position in the result."""
+        return {frame: row for row, frame in enumerate(self.frames)}
 
     @property
     def time_s(self) -> Array:

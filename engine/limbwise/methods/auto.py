@@ -86,10 +86,7 @@ def auto(request: Request, stages: Stages, recipe: Recipe = Recipe()) -> Motion:
         if recipe.clip_fit
         else (fit.first_guess(track, deepened=False), np.nan * track.spreads)
     )
-    schedule = replace(
-        Schedule.for_tracking(height_m),
-        **options.model_dump(include={"samples", "iterations", "cooling"}, exclude_none=True),
-    )
+    schedule = Schedule.for_tracking(height_m).given(options)
     if recipe.hard_frames:
         settled = settle_hard_frames(
             request, frames, track, state, height_m, detector, scorer, schedule, random, stages
@@ -100,7 +97,7 @@ def auto(request: Request, stages: Stages, recipe: Recipe = Recipe()) -> Motion:
         fit, track, state, deviations_m, request.time_s, size, _fits(request, looks, frames, state, height_m)
     )
     motion.device = scorer.device
-    motion.settings = {name: getattr(schedule, name) for name in ("samples", "iterations", "cooling")}
+    motion.settings = schedule.settings
     return motion
 
 
@@ -127,7 +124,7 @@ def _without_network(request: Request, stages: Stages) -> Motion:
 def _fits(request: Request, looks: list[Look], frames: Array, state: State, height_m: float) -> Array:
     """[selected frame, metric], known where the network looked."""
     camera, fits = Camera(request.source.size, state.focal_px), np.full((len(request.frames), 3), np.nan)
-    rows = {frame: row for row, frame in enumerate(request.frames)}
+    rows = request.rows
     for look in looks:
         if look.frame in rows and look.mask:
             joints_m = state.joints_m[np.searchsorted(frames, look.frame)]

@@ -35,7 +35,7 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
     schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
     network, random = kind(request.model, options.detector), np.random.default_rng(options.seed)
     motion = Motion.empty(total, camera, options.height_m or ASSUMED_HEIGHT_M)
-    rows = {frame: row for row, frame in enumerate(request.frames)}
+    rows = request.rows
 
     looks: Iterator[tuple[int, Picture, Sighting | None]]
     if options.detector:

@@ -1,7 +1,5 @@
 """Tracking with a part-based sampler, outward from the frame in which the person is first known."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from limbwise.arrays import Array
@@ -24,7 +22,6 @@ from limbwise.scoring import make_scorer
 from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
 from limbwise.trajectory.upright import stand_upright
 
-_SETTINGS = ("samples", "iterations", "cooling")
 _UNKNOWN_SCENE = (
     "The scene behind the person is not known, because they stay in one place or the camera moves, so colours "
     "alone told them apart. Send a background image from a still camera, or set detector to true."
@@ -36,8 +33,7 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     camera, height_m = Camera.typical(request.source.size), options.height_m or ASSUMED_HEIGHT_M
     random, habits = np.random.default_rng(options.seed), Habits(request.model)
     fitter = Fitter(camera, make_scorer(options.renderer), sampler, random, habits, Shape(height_m))
-    chosen = options.model_dump(include=set(_SETTINGS), exclude_none=True)
-    wide, narrow = replace(Schedule(height_m), **chosen), replace(Schedule.for_tracking(height_m), **chosen)
+    wide, narrow = Schedule(height_m).given(options), Schedule.for_tracking(height_m).given(options)
     detector = BlazePose() if options.detector else None
     start = find_start(request, detector, stages)
 
@@ -49,7 +45,7 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
         raise no_person(f"at the initial pose in frame {start.frame}", "Check the pose, or set detector to true.")
 
     motion, scene_trust = Motion.empty(total, camera, height_m), np.full(total, np.nan)
-    rows = {frame: row for row, frame in enumerate(request.frames)}
+    rows = request.rows
 
     def record(frame: int, fit: Fit | None, points_px: Array | float) -> None:
         if fit and (row := rows.get(frame)) is not None:
@@ -72,7 +68,7 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
                 record(frame, tracker.step(picture, time_s, sighting), sighting.xy_px)
 
     motion.device = fitter.scorer.device
-    motion.settings = {name: getattr(narrow if total > 1 else wide, name) for name in _SETTINGS}
+    motion.settings = (narrow if total > 1 else wide).settings
     motion.warn_of_poor_fits()
     motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not detector))
     return stand_upright(motion)

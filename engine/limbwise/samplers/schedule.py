@@ -1,8 +1,12 @@
 """How a fit cools."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from limbwise.inputs.options import Options
+
+_SETTINGS = ("samples", "iterations", "cooling")
 
 
 class Stage(NamedTuple):
@@ -33,6 +37,15 @@ class Schedule:
     def for_tracking(cls, height_m: float) -> "Schedule":
         """Shorter and narrower, since each frame starts near its answer."""
         return cls(height_m, iterations=30, cooling=0.85, first_stiffness=0.01, first_step_heights=0.02)
+
+    def given(self, options: Options) -> "Schedule":
+        """With whatever the user set."""
+        return replace(self, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """The options, as resolved."""
+        return {name: getattr(self, name) for name in _SETTINGS}
 
     def __iter__(self) -> Iterator[Stage]:
         for iteration in range(self.iterations):

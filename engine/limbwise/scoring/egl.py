@@ -14,13 +14,10 @@ from limbwise.body.camera import Camera
 from limbwise.body.mesh import part_meshes
 from limbwise.body.parts import PARTS, Shape
 from limbwise.scoring import gl
-from limbwise.scoring.gl import device_name
 from limbwise.scoring.outlines import NO_PART, capsules_of, lens_of, project
 from limbwise.scoring.probes import COST, lay_probes
 from limbwise.scoring.scorer import ENERGY_PER_COUNT, PERSON_PX, CostMaps
 from limbwise.scoring.tiles import NO_TILE, Tiles
-
-__all__ = ["EglScorer", "device_name"]
 
 _ATLAS_PX = 2048
 _ATLAS_STEP_PX = 128  # Few distinct sizes, since a new size means new buffers.
@@ -28,7 +25,7 @@ _ATLAS_STEP_PX = 128  # Few distinct sizes, since a new size means new buffers.
 
 class EglScorer:
     def __init__(self) -> None:
-        self.device = device_name()
+        self.device = gl.device_name()
 
     def look(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
         self._camera, self._maps, self._meshes = camera, maps, part_meshes(shape)

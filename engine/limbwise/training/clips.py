@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.bones import AVERAGE_LENGTHS, bones_of
+from limbwise.body.bones import AVERAGE_LENGTHS, NECK_SPINES, bones_of
 from limbwise.body.camera import Camera
 from limbwise.body.frames import unit
 from limbwise.body.skeleton import ANKLES, HEAD, HIPS, JOINTS, LIMB_JOINTS, NECK, PELVIS, SHOULDERS
@@ -26,7 +26,7 @@ from limbwise.training.examples import Examples, packed_features
 TRUTH = "truth.json"
 _MAX_MISFIT = 0.03  # of the frame's longer side, between xyz_m and xy_px under the best camera
 _PLAUSIBLE_HEIGHT = 0.2  # of the log of height_m, from what the bones say
-_ALONG_SPINE = {NECK: 1.13, HEAD: 1.4}
+_ALONG_SPINE = {NECK: NECK_SPINES, HEAD: 1.4}
 _MAX_OFF_SILHOUETTE = 0.35  # of its length
 
 
