@@ -30,6 +30,7 @@ class View:
     camera: dict[str, Any]
     xy_px: Array  # [frame, joint, 2]
     visible: Array  # [frame, joint]
+    time_offset_s: float = 0.0  # a moment at `time_s` is at `time_s` plus this in the view's own video
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Result:
     warnings: list[Notice]
     run: dict[str, Any]
     joints: tuple[str, ...] = JOINTS
+    up: tuple[float, ...] = (0.0, 1.0, 0.0)  # against gravity, in the axes of `xyz_m`
+    floor_m: float = 0.0  # the floor's height along `up`
 
     def to_json(self) -> bytes:
         document = {
@@ -52,6 +55,8 @@ class Result:
             "joints": self.joints,
             "time_s": self.time_s.round(6),
             "xyz_m": self.xyz_m.round(5),
+            "up": self.up,
+            "floor_m": round(self.floor_m, 5),
             "radius90_m": self.radius90_m.round(4),
             "angles_deg": {name: track.round(2) for name, track in self.angles_deg.items()},
             "views": [vars(view) | {"xy_px": view.xy_px.round(2)} for view in self.views],
@@ -72,6 +77,7 @@ class Result:
                 view["camera"],
                 np.array(view["xy_px"], float),
                 np.array(view["visible"]),
+                view["time_offset_s"],
             )
             for view in document["views"]
         ]
@@ -85,6 +91,8 @@ class Result:
             warnings=[Notice(item["code"], item["message"], tuple(item["frames"])) for item in document["warnings"]],
             run=document["run"],
             joints=tuple(document["joints"]),
+            up=tuple(document["up"]),
+            floor_m=document["floor_m"],
         )
 
     def save(self, path: str | PathLike[str]) -> None:

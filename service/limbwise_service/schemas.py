@@ -53,6 +53,7 @@ class ResultView(BaseModel):
     camera: dict[str, Any] = Field(description="Projects `xyz_m` onto `xy_px`, in OpenCV's convention.")
     xy_px: list[list[tuple[Number, Number]]] = Field(description="[frame][joint][2]")
     visible: list[list[bool]] = Field(description="[frame][joint]: false when hidden or outside the picture.")
+    time_offset_s: float = Field(description="Add it to `time_s` for the same moment in this view's own video.")
 
 
 class ResultMetrics(BaseModel):
@@ -73,6 +74,8 @@ class ResultDocument(BaseModel):
     joints: list[str]
     time_s: list[float]
     xyz_m: list[list[tuple[Number, Number, Number]]] = Field(description="[frame][joint][3]")
+    up: tuple[float, float, float] = Field(description="The unit vector against gravity, in the axes of `xyz_m`.")
+    floor_m: float = Field(description="The floor's height along `up`.")
     radius90_m: list[list[Number]] = Field(description="[frame][joint]: the uncertainty of a pelvis-relative position.")
     angles_deg: dict[str, list[Number]] = Field(description="[frame], by the angle's name.")
     views: list[ResultView]

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from limbwise import __version__
-from limbwise_service.api import jobs, status
+from limbwise_service.api import jobs, page, status
 from limbwise_service.api.errors import handle_errors
 from limbwise_service.api.guard import LocalOnly
 from limbwise_service.api.spec import referred_schemas
@@ -25,6 +25,7 @@ class Api(FastAPI):
         )
         self.include_router(jobs.router)
         self.include_router(status.router)
+        self.include_router(page.router)
         self.add_middleware(LocalOnly)
         handle_errors(self)
 
