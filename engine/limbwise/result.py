@@ -95,5 +95,18 @@ class Result:
             floor_m=document["floor_m"],
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_bytes(self.to_json())
+    def save(
+        self,
+        path: str | PathLike[str],
+        *,
+        media: str | PathLike[str] | None = None,
+        view: int = 0,
+        body: bool = False,
+    ) -> None:
+        """Write the format that the file's name asks for: see `exports.export_for`. Overlays need the `media`."""
+        from limbwise import exports
+
+        if name := exports.export_for(path):
+            exports.write(name, self, path, view=view, media=media, body=body)
+        else:
+            Path(path).write_bytes(self.to_json())

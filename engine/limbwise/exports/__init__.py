@@ -1,0 +1,95 @@
+"""A result in other programs' formats. Each writer is imported on first use, so that this table costs nothing."""
+
+import importlib
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from uuid import uuid4
+
+from limbwise.errors import LimbwiseError
+from limbwise.progress import Progress
+from limbwise.result import Result
+
+__all__ = ["EXPORTS", "Export", "check", "export_for", "write"]
+
+
+@dataclass(frozen=True)
+class Export:
+    media_type: str
+    writer: str  # `module.function` here, called with the result and a path, and the `Footage` if it needs that
+    needs_footage: bool = False  # it shows one view's photo or video, so it takes `view`, `media` and `body`
+
+
+EXPORTS = {
+    "joints.csv": Export("text/csv", "csv.write_joints"),
+    "angles.csv": Export("text/csv", "csv.write_angles"),
+    "markers.trc": Export("text/plain", "trc.write"),
+    "markers.c3d": Export("application/octet-stream", "c3d.write"),
+    "angles.mot": Export("text/plain", "mot.write"),
+    "motion.bvh": Export("text/plain", "bvh.write"),
+    "motion.glb": Export("model/gltf-binary", "gltf.write"),
+    "coco.json": Export("application/json", "coco.write"),
+    "openpose.zip": Export("application/zip", "openpose.write"),
+    "overlay.mp4": Export("video/mp4", "mp4.write", needs_footage=True),
+    "overlay.jpg": Export("image/jpeg", "jpeg.write", needs_footage=True),
+    "footage.mp4": Export("video/mp4", "mp4.write", needs_footage=True),
+    "footage.jpg": Export("image/jpeg", "jpeg.write", needs_footage=True),
+}
+
+
+def export_for(path: str | PathLike[str]) -> str | None:
+    """The export that a file of this name should hold, or None for the result itself.
+
+    The suffix decides. Where two formats share one, the second is chosen by a word in the name, as in
+    `walk_angles.csv`, `walk.coco.json` or `footage.mp4`.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower().replace(".jpeg", ".jpg")
+    names = [name for name in EXPORTS if Path(name).suffix == suffix]
+    if not names:
+        suffixes = ", ".join(sorted({Path(name).suffix for name in EXPORTS}))
+        raise LimbwiseError("invalid_export", f"The output's name must end in one of {suffixes}.")
+    for word in reversed(re.findall("[a-z]+", path.stem.lower())):
+        if word + suffix in names:
+            return word + suffix
+    return None if suffix == ".json" else names[0]
+
+
+def check(name: str, views: int, *, view: int = 0, body: bool = False) -> None:
+    """Refuse what no result with this many views could give."""
+    if name not in EXPORTS:
+        raise LimbwiseError("invalid_export", f"There is no such export. Use one of: {', '.join(EXPORTS)}.")
+    if not 0 <= view < views:
+        raise LimbwiseError("invalid_export", f"view must be from 0 to {views - 1}, the job's last camera.")
+    if body and not name.startswith("overlay."):
+        raise LimbwiseError("invalid_export", "body applies only to overlay.mp4 and overlay.jpg.")
+
+
+def write(
+    name: str,
+    result: Result,
+    path: str | PathLike[str],
+    *,
+    view: int = 0,
+    media: str | PathLike[str] | None = None,
+    body: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Write one of `EXPORTS`, whole or not at all. `media` is the photo or video of the view that it shows."""
+    check(name, len(result.views), view=view, body=body)
+    module, function = EXPORTS[name].writer.split(".")
+    writer = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+    draft = Path(path).with_name(f".{uuid4().hex}.{name}")
+    try:
+        if not EXPORTS[name].needs_footage:
+            writer(result, draft)
+        elif media is None:
+            raise LimbwiseError("invalid_export", f"{name} shows the photo or video, so give its path as media.")
+        else:
+            from limbwise.exports.footage import Footage
+
+            writer(result, draft, Footage(result, view, Path(media), name.startswith("overlay."), body, progress))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,53 @@
+"""The skeleton over a picture. What the camera does not see has hollow joints and thin, broken bones."""
+
+import cv2
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.skeleton import JOINTS, PARENTS
+from limbwise.media.picture import resizing, transform
+from limbwise.result import View
+
+_SIDE_COLOURS = {"left": (0x2F, 0x9B, 0xFF), "right": (0xFF, 0x8A, 0x3D)}
+_MIDDLE_COLOUR, _RIM_COLOUR = (0xF2, 0xF2, 0xF2), (0x14, 0x14, 0x18)
+_SHIFT = 4  # bits of a pixel, so that slow joints glide
+_FAR_PX = 1 << 14  # OpenCV's coordinates overflow not far past this
+_WIDTH_PER_EXTENT = 0.009
+_DASHES = np.array([[0.08, 0.2], [0.32, 0.44], [0.56, 0.68], [0.8, 0.92]])[..., None]
+
+
+def colour_of(name: str) -> tuple[int, int, int]:
+    """RGB for a joint or part."""
+    return _SIDE_COLOURS.get(name.split("_")[0], _MIDDLE_COLOUR)
+
+
+class SkeletonLayer:
+    def __init__(self, view: View, size: tuple[int, int]) -> None:
+        self._xy_px, self._visible = transform(resizing(view.size, size), view.xy_px), view.visible
+        extents_px = np.fmax.reduce(self._xy_px, 1) - np.fmin.reduce(self._xy_px, 1)
+        known_px = extents_px.max(1)[np.isfinite(extents_px[:, 0])]
+        extent_px = min(np.median(known_px), max(size)) if len(known_px) else 0
+        self._width_px = max(2, round(_WIDTH_PER_EXTENT * extent_px))
+
+    def __call__(self, pixels: Array, row: int) -> None:
+        drawn = (np.abs(self._xy_px[row]) < _FAR_PX).all(1)
+        points = np.where(drawn[:, None], self._xy_px[row], 0) * (1 << _SHIFT)
+        visible = self._visible[row]
+        order = [joint for joint in np.argsort(visible, kind="stable") if drawn[joint]]  # the hidden lie beneath
+        for joint in order:
+            if (parent := PARENTS[joint]) >= 0 and drawn[parent]:
+                self._bone(pixels, points[parent], points[joint], colour_of(JOINTS[joint]), visible[joint])
+        for joint in order:
+            self._joint(pixels, points[joint], colour_of(JOINTS[joint]), visible[joint])
+
+    def _bone(self, pixels: Array, start: Array, end: Array, colour: tuple[int, ...], visible: bool) -> None:
+        strokes = np.rint([[start, end]] if visible else start + _DASHES * (end - start)).astype(np.int32)
+        width_px = self._width_px if visible else (self._width_px + 1) // 2
+        for paint, rim_px in ((_RIM_COLOUR, 2 if visible else 1), (colour, 0)):
+            cv2.polylines(pixels, list(strokes), False, paint, width_px + rim_px, cv2.LINE_AA, _SHIFT)
+
+    def _joint(self, pixels: Array, point: Array, colour: tuple[int, ...], visible: bool) -> None:
+        centre, radius_px = (round(point[0]), round(point[1])), 1.2 * self._width_px + 1
+        discs = [(radius_px + 1, _RIM_COLOUR), (radius_px, colour)]
+        for disc_px, paint in discs if visible else [*discs, (0.62 * radius_px, _RIM_COLOUR)]:
+            cv2.circle(pixels, centre, round(disc_px * (1 << _SHIFT)), paint, cv2.FILLED, cv2.LINE_AA, _SHIFT)
