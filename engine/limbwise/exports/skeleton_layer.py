@@ -5,20 +5,15 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS, PARENTS
+from limbwise.exports.colours import colour_of
 from limbwise.media.picture import resizing, transform
 from limbwise.result import View
 
-_SIDE_COLOURS = {"left": (0x2F, 0x9B, 0xFF), "right": (0xFF, 0x8A, 0x3D)}
-_MIDDLE_COLOUR, _RIM_COLOUR = (0xF2, 0xF2, 0xF2), (0x14, 0x14, 0x18)
+_RIM_COLOUR = (0x14, 0x14, 0x18)
 _SHIFT = 4  # bits of a pixel, so that slow joints glide
 _FAR_PX = 1 << 14  # OpenCV's coordinates overflow not far past this
 _WIDTH_PER_EXTENT = 0.009
 _DASHES = np.array([[0.08, 0.2], [0.32, 0.44], [0.56, 0.68], [0.8, 0.92]])[..., None]
-
-
-def colour_of(name: str) -> tuple[int, int, int]:
-    """RGB for a joint or part."""
-    return _SIDE_COLOURS.get(name.split("_")[0], _MIDDLE_COLOUR)
 
 
 class SkeletonLayer:

@@ -1,0 +1,94 @@
+"""The rig as binary glTF, with the fleshed body skinned to it and one key for each row of the result."""
+
+from pathlib import Path
+
+import numpy as np
+import pygltflib as gltf
+import trimesh
+
+from limbwise.arrays import Array
+from limbwise.body.mesh import part_meshes
+from limbwise.body.parts import PARTS, Shape
+from limbwise.exports.colours import colour_of
+from limbwise.exports.fitted_body import fitted_shape
+from limbwise.exports.rig import Rig, rest_turn
+from limbwise.result import Result
+from limbwise.version import __version__
+
+_COMPONENTS = {"f": (np.float32, gltf.FLOAT), "i": (np.uint16, gltf.UNSIGNED_SHORT)}
+_TYPES = {1: gltf.SCALAR, 3: gltf.VEC3, 4: gltf.VEC4, 16: gltf.MAT4}
+_TRUNK = ("Hips", "Spine", "Spine1")
+
+
+class _File(gltf.GLTF2):
+    def store(self, values: Array, target: int | None = None) -> int:
+        """Append [item, ...] to the file's buffer, and give its accessor."""
+        dtype, component = _COMPONENTS[values.dtype.kind]
+        items, blob = values.astype(dtype).reshape(len(values), -1), self.binary_blob() or b""
+        self.bufferViews.append(gltf.BufferView(buffer=0, byteOffset=len(blob), byteLength=items.nbytes, target=target))
+        self.set_binary_blob(b"".join([blob, items.tobytes(), bytes(-items.nbytes % 4)]))
+        self.buffers = [gltf.Buffer(byteLength=len(self.binary_blob()))]
+        accessor = gltf.Accessor(bufferView=len(self.accessors), componentType=component, count=len(items))
+        accessor.type, accessor.min, accessor.max = _TYPES[items.shape[1]], items.min(0).tolist(), items.max(0).tolist()
+        self.accessors.append(accessor)
+        return len(self.accessors) - 1
+
+
+def write(result: Result, path: Path) -> None:
+    rig = Rig.of(result)
+    rest_m, joints = rig.rest_m(), list(range(len(rig.joints)))
+    file = _File(asset=gltf.Asset(generator=f"Limbwise {__version__}"), scene=0)
+    for index, joint in enumerate(rig.joints):
+        children = [child for child in joints if rig.joints[child].parent == index]
+        offset_m = joint.offset_m if index else rest_m[0]
+        file.nodes.append(gltf.Node(name=joint.name, translation=offset_m.tolist(), children=children))
+    file.nodes += [gltf.Node(name="Armature", children=[0]), gltf.Node(name="Body", mesh=0, skin=0)]
+    file.scenes = [gltf.Scene(nodes=[len(joints), len(joints) + 1])]
+    unbinding = np.tile(np.eye(4), (len(joints), 1, 1))
+    unbinding[:, 3, :3] = -rest_m  # glTF stores matrices by column
+    file.skins = [gltf.Skin(name="Armature", joints=joints, skeleton=0, inverseBindMatrices=file.store(unbinding))]
+    _add_body(file, rig, fitted_shape(result))
+    _add_motion(file, rig, result.time_s)
+    path.write_bytes(b"".join(file.save_to_bytes()))
+
+
+def _add_motion(file: _File, rig: Rig, time_s: Array) -> None:
+    keys_s, rows = np.unique((time_s - time_s[0]).astype(np.float32), return_index=True)  # Keys must rise.
+    root_m, quaternions = rig.at(time_s[rows])
+    times, animation = file.store(keys_s), gltf.Animation(name="Motion")
+    turns = [(joint, "rotation", quaternions[:, joint]) for joint in range(len(rig.joints))]
+    for sampler, (node, kind, values) in enumerate([(0, "translation", root_m), *turns]):
+        animation.samplers.append(gltf.AnimationSampler(input=times, output=file.store(values)))
+        target = gltf.AnimationChannelTarget(node=node, path=kind)
+        animation.channels.append(gltf.AnimationChannel(sampler=sampler, target=target))
+    file.animations = [animation]
+
+
+def _add_body(file: _File, rig: Rig, shape: Shape) -> None:
+    rest_m, names = rig.rest_m(), [joint.name for joint in rig.joints]
+    origins = {"torso": 0} | {joint.part: index for index, joint in enumerate(rig.joints) if joint.part}
+    colours = list(dict.fromkeys(map(colour_of, PARTS)))
+    primitives = []
+    for part, mesh in zip(PARTS, part_meshes(shape), strict=True):
+        vertices_m = mesh.vertices_m @ rest_turn(part).T + rest_m[origins[part]]
+        bones, weights = np.zeros((len(vertices_m), 4), int), np.zeros((len(vertices_m), 4))
+        if part == "torso":  # It bends and twists with the spine. The other parts are rigid.
+            bones[:, :3] = trunk = [names.index(name) for name in _TRUNK]
+            heights_m = rest_m[trunk, 1] + (0, shape.height_m / 20, 0)
+            weights[:, :3] = np.transpose([np.interp(vertices_m[:, 1], heights_m, own) for own in np.eye(3)])
+        else:
+            bones[:, 0], weights[:, 0] = origins[part], 1
+        columns = {
+            "POSITION": vertices_m,
+            "NORMAL": trimesh.Trimesh(vertices_m, mesh.faces, process=False).vertex_normals,
+            "JOINTS_0": np.where(weights > 0, bones, 0),
+            "WEIGHTS_0": weights,
+        }
+        attributes = gltf.Attributes(**{key: file.store(values, gltf.ARRAY_BUFFER) for key, values in columns.items()})
+        faces = file.store(mesh.faces.ravel(), gltf.ELEMENT_ARRAY_BUFFER)
+        primitives.append(gltf.Primitive(attributes, faces, material=colours.index(colour_of(part))))
+    file.meshes = [gltf.Mesh(name="Body", primitives=primitives)]
+    for name, colour in zip(("Middle", "Left", "Right"), colours, strict=True):
+        linear = [(channel / 255) ** 2.2 for channel in colour]
+        paint = gltf.PbrMetallicRoughness(baseColorFactor=[*linear, 1], metallicFactor=0, roughnessFactor=0.6)
+        file.materials.append(gltf.Material(name=name, pbrMetallicRoughness=paint))
