@@ -27,7 +27,7 @@ REQUEST = prepare(EXAMPLE / "cam1.mp4", background=EXAMPLE / "cam1_background.jp
 
 def learned_fitter(frame: int) -> tuple[Fitter, Fit]:
     """A fitter that has learned the person's size and colours from their true pose in one frame."""
-    camera, random = Camera.typical(REQUEST.source.size), np.random.default_rng(0)
+    camera, random = Camera.typical(REQUEST.shots[0].source.size), np.random.default_rng(0)
     fitter = Fitter(
         camera,
         make_scorer("cpu"),
@@ -38,7 +38,7 @@ def learned_fitter(frame: int) -> tuple[Fitter, Fit]:
         background_without_pose(REQUEST),
     )
     body, fitter.shape = fitter.lifted_afresh(TRUE_PX[frame], None)
-    picture = next(REQUEST.source.read([frame]))[1]
+    picture = next(REQUEST.shots[0].source.read([frame]))[1]
     return fitter, fit_first(fitter, picture, body, TRUE_PX[frame], None, Schedule(HEIGHT_M))
 
 

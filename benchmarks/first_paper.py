@@ -47,7 +47,7 @@ def photos() -> None:
     """The same starts as whole jobs, which know nothing of the person beforehand."""
     random, errors_px = np.random.default_rng(0), []
     with tempfile.TemporaryDirectory() as folder:
-        for frame, picture in REQUEST.source.read(FRAMES):
+        for frame, picture in REQUEST.shots[0].source.read(FRAMES):
             Image.fromarray(picture.whole()).save(path := Path(folder) / "frame.png")
             pose = {"xy_px": dict(zip(TRUTH["joints"], twenty_px_off(frame, random).tolist(), strict=False))}
             errors_px.append(

@@ -12,6 +12,7 @@ class Limits(BaseSettings):
     max_frame_side_px: PositiveInt = 8192
     max_photo_megapixels: PositiveFloat = 200
     max_frames: PositiveInt = 216_000
+    max_cameras: PositiveInt = 16
     max_json_bytes: PositiveInt = 1 << 20
     max_reference_bytes: PositiveInt = 256 << 20
     max_model_bytes: PositiveInt = 64 << 20

@@ -1,5 +1,6 @@
 """The one way from inputs to a result, for Python, the command line and the workers alike."""
 
+from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -8,30 +9,34 @@ from limbwise.result import Result
 
 if TYPE_CHECKING:
     from limbwise.inputs.documents import Document
-    from limbwise.inputs.request import Request
+    from limbwise.inputs.request import Files, Request
 
 # Imports wait for the first call: `--help` and the API process must not pay for decoders and compilers.
 
 
 def estimate(
-    media: str | PathLike[str],
+    media: "Files",
     *,
+    names: Sequence[str] | None = None,
     initial_pose: "Document | None" = None,
-    background: str | PathLike[str] | None = None,
+    calibration: bytes | str | PathLike[str] | None = None,
+    background: "Files | None" = None,
     reference: "Document | None" = None,
     model: str | PathLike[str] | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Result:
-    """Capture the motion in a photo or video. Raises `LimbwiseError` for input that a user can mend.
+    """Capture the motion in a photo or video, or in one from each camera.
 
-    `initial_pose` and `reference` are dictionaries or paths of JSON files; `options` are those of `Options`.
+    `initial_pose` and `reference` are dictionaries or paths, `calibration` is a TOML file, and `options` are those of
+    `Options`. Views are named after their files, or by `names`. Raises `LimbwiseError` for input that a user can mend.
     """
     from limbwise.inputs.request import prepare
 
     request = prepare(
-        media, options=options, initial_pose=initial_pose, background=background, reference=reference, model=model
-    )
+        media, names=names, options=options, initial_pose=initial_pose, calibration=calibration, background=background,
+        reference=reference, model=model,
+    )  # fmt: skip
     return run(request, progress)
 
 

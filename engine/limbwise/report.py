@@ -39,7 +39,7 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
             message = "No labelled frame of the reference has the time of a frame with an estimate. Check its time_s."
             notices.append(Notice("reference_unmatched", message))
 
-    view = View(request.name, camera.size, camera.fields(), xy_px, visible)
+    view = View(request.shots[0].name, camera.size, camera.fields(), xy_px, visible)
     angles = angles_deg(xyz_m)
     stages.report("reporting", total, total)
     options = request.options.model_dump(mode="json") | {"height_m": motion.height_m} | motion.settings
@@ -59,7 +59,7 @@ def _input_notices(request: Request, motion: Motion) -> list[Notice]:
     if request.options.height_m is None:
         message = f"No height_m was given, so {motion.height_m:.2f} m is assumed. All lengths scale with it."
         notices.append(Notice("height_assumed", message))
-    if request.source.cut_off:
-        message = f"The file is cut off: its last frame is at {request.source.time_s[-1]:.2f} s."
+    if request.shots[0].source.cut_off:
+        message = f"The file is cut off: its last frame is at {request.shots[0].source.time_s[-1]:.2f} s."
         notices.append(Notice("media_cut_off", message))
     return notices

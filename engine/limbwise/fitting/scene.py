@@ -24,7 +24,7 @@ def background_for(
     window = window_around(camera, body[None, :3, TORSO].astype(float), shape.height_m)
     # Near the window's scale, so that both are equally sharp.
     size = bounded_size(camera.size, min(_MAX_SIDE_PX, 1.5 * max(camera.size) * window.focal_px / camera.focal_px))
-    if request.background:
+    if request.shots[0].background:
         return _uploaded(request, size)
     if request.options.detector:
         return None
@@ -32,15 +32,15 @@ def background_for(
     chance = np.interp(outside_px, list(_CHANCE_OF_PERSON), list(_CHANCE_OF_PERSON.values())).astype(np.float32)
     chance = Picture(chance, window.homography_from(camera), camera.size).crop(resizing(size, camera.size), size)
     span = np.linspace(min(frame, request.frames[0]), max(frame, request.frames[-1]), _FRAMES)
-    others = request.source.read(np.setdiff1d(span.astype(int), frame))
+    others = request.shots[0].source.read(np.setdiff1d(span.astype(int), frame))
     return Background.from_video(picture, chance, (other for _, other in others))
 
 
 def background_without_pose(request: Request) -> Background | None:
     """The uploaded scene; else, if there is no detector to give a mask, the median of the whole video."""
-    source = request.source
+    source = request.shots[0].source
     size = bounded_size(source.size, _MAX_SIDE_PX)
-    if request.background or request.options.detector:
+    if request.shots[0].background or request.options.detector:
         return _uploaded(request, size)
     pictures = source.read(np.unique(np.linspace(0, len(source.time_s) - 1, _FRAMES).astype(int)))
     median = np.median([picture.whole(size) for _, picture in pictures], 0).astype(np.uint8)
@@ -48,5 +48,5 @@ def background_without_pose(request: Request) -> Background | None:
 
 
 def _uploaded(request: Request, size: tuple[int, int]) -> Background | None:
-    pictures = request.background.read([0]) if request.background else ()
-    return next((Background.from_picture(picture, size, request.source.size) for _, picture in pictures), None)
+    pictures = request.shots[0].background.read([0]) if request.shots[0].background else ()
+    return next((Background.from_picture(picture, size, request.shots[0].source.size) for _, picture in pictures), None)

@@ -28,17 +28,23 @@ def parse(document: Document, model: type[Model], field: str, code: Code, max_by
         raise LimbwiseError(code, " ".join(faults)) from None
 
 
-def load_json(source: bytes | str | PathLike[str], field: str, code: Code, max_bytes: int) -> dict[str, Any]:
-    """The JSON object in some bytes or in a file."""
+def read_bounded(source: bytes | str | PathLike[str], field: str, code: Code, max_bytes: int) -> bytes:
+    """Some bytes, or those of a file."""
     try:
         if not isinstance(source, bytes):
             with Path(source).open("rb") as file:
                 source = file.read(max_bytes + 1)
-        if len(source) > max_bytes:
-            raise LimbwiseError("limit_exceeded", f"{field} is larger than the limit of {max_bytes:,} bytes.")
-        content = json.loads(source, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise LimbwiseError(code, f"{field} cannot be read: {error.strerror}.") from None
+    if len(source) > max_bytes:
+        raise LimbwiseError("limit_exceeded", f"{field} is larger than the limit of {max_bytes:,} bytes.")
+    return source
+
+
+def load_json(source: bytes | str | PathLike[str], field: str, code: Code, max_bytes: int) -> dict[str, Any]:
+    """The JSON object in some bytes or in a file."""
+    try:
+        content = json.loads(read_bounded(source, field, code, max_bytes), object_pairs_hook=_without_repeats)
     except RecursionError:
         raise LimbwiseError(code, f"{field} is nested too deeply.") from None
     except ValueError as error:

@@ -1,11 +1,12 @@
 """A rough pose that the user places on one frame."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from limbwise.arrays import Array
+from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS, joint_index
 from limbwise.inputs.documents import suggestion
 
@@ -13,26 +14,30 @@ from limbwise.inputs.documents import suggestion
 class InitialPose(BaseModel):
     """Any subset of the joints, roughly placed. It also says which person to follow."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        json_schema_extra={"examples": [{"xy_px": {"head": [160, 40]}}]},
+    )
 
     xy_px: dict[str, tuple[float, float] | None] = Field(
+        {},
         description="Pixels by joint name, in the picture as a viewer shows it.",
         examples=[{"head": [160, 40], "left_wrist": [190, 120], "right_ankle": [150, 215]}],
     )
-    frame: int = Field(0, ge=0, description="The played frame that the pose is on, whatever `stride` is.")
-    view: int = Field(0, ge=0, le=0, description="The camera that the pose is in.")
+    xyz_m: dict[str, tuple[float, float, float] | None] = Field(
+        {},
+        description="In place of `xy_px`: metres in the world of the calibration.",
+        examples=[{"head": [0, 1.6, 0], "left_wrist": [0.3, 0.9, 0.1]}],
+    )
+    frame: int = Field(0, ge=0, description="The played frame that the pose is on, whatever `stride` is.", examples=[0])
+    view: int = Field(0, ge=0, description="The camera that the pose is in, counted from 0.", examples=[0])
 
-    @model_validator(mode="before")
+    @field_validator("xy_px", "xyz_m")
     @classmethod
-    def _refuse_world_points(cls, content: object) -> object:
-        if isinstance(content, dict) and "xyz_m" in content:
-            raise ValueError("xyz_m cannot be placed in the picture without a calibration; send xy_px")
-        return content
-
-    @field_validator("xy_px")
-    @classmethod
-    def _name_joints(cls, points: dict[str, tuple[float, float] | None]) -> dict[str, tuple[float, float] | None]:
-        named: dict[str, tuple[float, float] | None] = {}
+    def _name_joints(cls, points: dict[str, Any]) -> dict[str, Any]:
+        named: dict[str, Any] = {}
         for name, point in points.items():
             index = joint_index(name)
             if index is None:
@@ -42,11 +47,18 @@ class InitialPose(BaseModel):
         return named
 
     @model_validator(mode="after")
-    def _need_a_joint(self) -> Self:
-        if not self.xy_px:
+    def _need_joints_of_one_kind(self) -> Self:
+        if not self.xy_px and not self.xyz_m:
             raise ValueError("xy_px places no joint")
+        if self.xy_px and self.xyz_m:
+            raise ValueError("it has both xy_px and xyz_m; send one")
         return self
 
     def points_px(self) -> Array:
         """[joint, 2], NaN for the joints that are not placed."""
         return np.array([self.xy_px.get(name) or (np.nan, np.nan) for name in JOINTS], float)
+
+    def seen_by(self, camera: Camera) -> "InitialPose":
+        """With `xyz_m` turned into pixels."""
+        xy_px = {name: tuple(camera.project(np.array(point))) for name, point in self.xyz_m.items()}
+        return self.model_copy(update={"xy_px": xy_px, "xyz_m": {}})

@@ -13,22 +13,40 @@ Renderer = Literal["cpu", "egl"]
 class Options(BaseModel):
     """What to estimate and how. Every key is optional."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra={"examples": [{"height_m": 1.78}]}
+    )
 
-    method: Method = Field("auto", description="The estimator.")
-    detector: bool = Field(True, description="Use the neural network. Without it nothing is downloaded.")
-    renderer: Renderer | None = Field(None, description="The scorer. Default: LIMBWISE_RENDERER, else cpu.")
-    height_m: float | None = Field(None, ge=0.5, le=2.6, description="The person's height in metres; sets the scale.")
-    capture_fps: float | None = Field(None, ge=0.1, le=10_000, description="True rate of slow-motion or retimed video.")
-    start_s: float = Field(0, ge=0, description="Start of the part to use, in the time that a player shows.")
-    end_s: float | None = Field(None, ge=0, description="End of that part, included.")
-    stride: int = Field(1, ge=1, le=1_000_000, description="Use every n-th frame.")
-    subject: tuple[float, float] | None = Field(None, description="A pixel (x, y) on the person to follow.")
-    samples: int | None = Field(None, ge=8, le=2000, description="Samples per part and iteration.")
-    iterations: int | None = Field(None, ge=1, le=500, description="Annealing iterations per frame.")
-    cooling: float | None = Field(None, ge=0.5, le=1, description="Factor on the temperature at each iteration.")
-    burn_in: int | None = Field(None, ge=0, lt=500, description="Gibbs iterations that are left out of the estimate.")
-    seed: int = Field(0, ge=0, lt=2**63, description="The same input and seed give the same result.")
+    method: Method = Field("auto", description="The estimator.", examples=["auto"])
+    detector: bool = Field(
+        True, description="Use the neural network. Without it nothing is downloaded.", examples=[True]
+    )
+    renderer: Renderer | None = Field(
+        None, description="The scorer. Default: LIMBWISE_RENDERER, else cpu.", examples=["cpu"]
+    )
+    height_m: float | None = Field(
+        None, ge=0.5, le=2.6, description="The person's height in metres; sets the scale.", examples=[1.78]
+    )
+    capture_fps: float | None = Field(
+        None, ge=0.1, le=10_000, description="True rate of slow-motion or retimed video.", examples=[240]
+    )
+    start_s: float = Field(
+        0, ge=0, description="Start of the part to use, in the time that a player shows.", examples=[1.5]
+    )
+    end_s: float | None = Field(None, ge=0, description="End of that part, included.", examples=[12])
+    stride: int = Field(1, ge=1, le=1_000_000, description="Use every n-th frame.", examples=[2])
+    subject: tuple[float, float] | None = Field(
+        None, description="A pixel (x, y) on the person to follow, in the first view.", examples=[[360, 640]]
+    )
+    samples: int | None = Field(None, ge=8, le=2000, description="Samples per part and iteration.", examples=[150])
+    iterations: int | None = Field(None, ge=1, le=500, description="Annealing iterations per frame.", examples=[30])
+    cooling: float | None = Field(
+        None, ge=0.5, le=1, description="Factor on the temperature at each iteration.", examples=[0.85]
+    )
+    burn_in: int | None = Field(
+        None, ge=0, lt=500, description="Gibbs iterations that are left out of the estimate.", examples=[12]
+    )
+    seed: int = Field(0, ge=0, lt=2**63, description="The same input and seed give the same result.", examples=[7])
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:

@@ -1,5 +1,6 @@
 """One job's inputs, checked as far as they can be without fitting anything."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -9,17 +10,25 @@ import numpy as np
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from limbwise.arrays import Array
+from limbwise.body.camera import Camera
 from limbwise.errors import LimbwiseError
+from limbwise.inputs.calibration import read_calibration
+from limbwise.inputs.checks import check_shots
 from limbwise.inputs.documents import Document, parse
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
 from limbwise.inputs.reference import Reference, ReferenceDocument
+from limbwise.inputs.shot import MAX_OFFSET_S, Shot
 from limbwise.limits import Limits
 from limbwise.media import Source, open_media
 from limbwise.priors.model import Model, bundled
 
-MIN_JOINTS_WITHOUT_DETECTOR = 4
+File = str | PathLike[str]
+Files = File | Sequence[File]
+"""One file, or one for each camera."""
+
 _TIME_SLACK_S = 1e-4
+_SYNC_SPAN_S = 4  # of motion, to line the videos up by
 
 
 class _Defaults(BaseSettings):
@@ -30,12 +39,9 @@ class _Defaults(BaseSettings):
 
 @dataclass(frozen=True)
 class Request:
-    name: str
-    source: Source
+    shots: tuple[Shot, ...]
     options: Options  # with `renderer` settled
-    frames: Array  # the played frames that the options select
-    initial_pose: InitialPose | None
-    background: Source | None
+    frames: Array  # the first view's played frames that the options select: the result's rows
     reference: Reference | None
     model: Model
 
@@ -44,103 +50,133 @@ class Request:
         """Each selected frame's position in the result."""
         return {frame: row for row, frame in enumerate(self.frames)}
 
-    @property
+    @cached_property
     def time_s(self) -> Array:
         """True time of each selected frame."""
-        if self.options.capture_fps is None:
-            return self.source.time_s[self.frames]
-        return self.frames / self.options.capture_fps
+        return self.shots[0].clock_s[self.frames]
+
+    @property
+    def calibrated(self) -> bool:
+        return bool(self.shots[0].cameras)
 
 
 def prepare(
-    media: str | PathLike[str],
+    media: Files,
     *,
-    name: str | None = None,
+    names: Sequence[str] | None = None,
     options: Document | None = None,
     initial_pose: Document | None = None,
-    background: str | PathLike[str] | None = None,
+    calibration: bytes | File | None = None,
+    background: Files | None = None,
     reference: Document | None = None,
-    model: str | PathLike[str] | None = None,
+    model: File | None = None,
     limits: Limits | None = None,
 ) -> Request:
     """Check a job's inputs, or raise `LimbwiseError`. Loads no compiler, renderer or network."""
-    limits = limits or Limits()
-    chosen = parse(options or {}, Options, "options", "invalid_options", limits.max_json_bytes)
-    typed_renderer, default = chosen.renderer, "cpu" if chosen.method in BAYESIAN_METHODS else _Defaults().renderer
-    chosen = chosen.model_copy(update={"renderer": typed_renderer or default})
-    if chosen.method in BAYESIAN_METHODS and typed_renderer == "egl":
-        raise LimbwiseError("invalid_options", f"{chosen.method} renders no samples, so renderer egl does not apply.")
+    limits, paths = limits or Limits(), _paths(media)
+    chosen = _read_options(options, limits)
+    if not 0 < len(paths) <= limits.max_cameras:
+        detail = f"There are {len(paths)} media; a job takes from 1 to {limits.max_cameras} (LIMBWISE_MAX_CAMERAS)."
+        raise LimbwiseError("limit_exceeded", detail)
+    names = _distinct(names or [path.stem for path in paths])
     pose = truth = None
     if initial_pose is not None:
         pose = parse(initial_pose, InitialPose, "initial_pose", "invalid_initial_pose", limits.max_json_bytes)
     if reference is not None:
         truth = parse(reference, ReferenceDocument, "reference", "invalid_reference", limits.max_reference_bytes)
-    source = open_media(Path(media), limits)
-    _check_subject(chosen, source)
-    _check_pose(pose, chosen, source)
-    return Request(
-        name=name or Path(media).stem,
-        source=source,
-        options=chosen,
-        frames=_select_frames(source, chosen),
-        initial_pose=pose,
-        background=None if background is None else _open_background(Path(background), source, limits),
-        reference=truth.arrays() if truth else None,
-        model=bundled() if model is None else Model.load(Path(model), limits.max_model_bytes),
-    )
+    sources = [_open(path, name if len(paths) > 1 else None, limits) for path, name in zip(paths, names, strict=True)]
+    cameras: list[tuple[Camera, ...]] = [()] * len(paths)
+    if calibration is not None:
+        cameras = read_calibration(calibration, names, [source.size for source in sources], limits.max_json_bytes)
+    pose = pose and _in_its_view(pose, cameras)
+    frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, limits)
+    shots = tuple(
+        Shot(
+            names[view], source, looked_at, chosen.capture_fps, backgrounds[view], cameras[view],
+            pose if pose and pose.view == view else None, None if view else chosen.subject,
+        )
+        for view, (source, looked_at) in enumerate(zip(sources, _worth_a_look(sources, frames), strict=True))
+    )  # fmt: skip
+    check_shots(shots, chosen)
+    learned = bundled() if model is None else Model.load(Path(model), limits.max_model_bytes)
+    return Request(shots, chosen, frames, truth.arrays() if truth else None, learned)
+
+
+def _paths(files: Files) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Phones give their videos the same names."""
+    return [f"{name}_{view + 1}" if names.count(name) > 1 else name for view, name in enumerate(names)]
+
+
+def _read_options(options: Document | None, limits: Limits) -> Options:
+    typed = parse(options or {}, Options, "options", "invalid_options", limits.max_json_bytes)
+    if typed.method in BAYESIAN_METHODS and typed.renderer == "egl":
+        raise LimbwiseError("invalid_options", f"{typed.method} renders no samples, so renderer egl does not apply.")
+    default = "cpu" if typed.method in BAYESIAN_METHODS else _Defaults().renderer
+    return typed.model_copy(update={"renderer": typed.renderer or default})
+
+
+def _open(path: Path, name: str | None, limits: Limits) -> Source:
+    try:
+        return open_media(path, limits)
+    except LimbwiseError as error:
+        raise (LimbwiseError(error.code, f"{name}: {error}") if name else error) from None
+
+
+def _in_its_view(pose: InitialPose, cameras: list[tuple[Camera, ...]]) -> InitialPose:
+    if pose.view >= len(cameras):
+        detail = f"initial_pose.view is {pose.view}, but the last view is {len(cameras) - 1}: they count from 0."
+        raise LimbwiseError("invalid_initial_pose", detail)
+    if pose.xyz_m and not cameras[pose.view]:
+        detail = "initial_pose.xyz_m cannot be placed in the picture without a calibration. Send one, or xy_px."
+        raise LimbwiseError("invalid_initial_pose", detail)
+    return pose.seen_by(cameras[pose.view][0]) if pose.xyz_m else pose
 
 
 def _select_frames(source: Source, options: Options) -> Array:
-    end_s = np.inf if options.end_s is None else options.end_s
-    inside = (source.time_s >= options.start_s - _TIME_SLACK_S) & (source.time_s <= end_s + _TIME_SLACK_S)
-    if not inside.any():
+    frames = _between(source, options.start_s, np.inf if options.end_s is None else options.end_s)
+    if not len(frames):
         detail = f"start_s and end_s select no frame: the media's frames run from 0 to {source.time_s[-1]:.2f} s."
         raise LimbwiseError("invalid_options", detail)
-    return np.flatnonzero(inside)[:: options.stride]
+    return frames[:: options.stride]
 
 
-def _check_subject(options: Options, source: Source) -> None:
-    if options.subject and not all(-0.5 <= at <= side for at, side in zip(options.subject, source.size, strict=True)):
-        width, height = source.size
-        raise LimbwiseError("invalid_options", f"options.subject lies outside the {width} x {height} picture.")
+def _worth_a_look(sources: list[Source], selected: Array) -> list[Array]:
+    """With several cameras, more than the selected frames: it is not yet known which show the same moments."""
+    if len(sources) == 1:
+        return [selected]
+    start_s, end_s = sources[0].time_s[selected[[0, -1]]]
+    start_s = min(start_s, sources[0].time_s[-1] - _SYNC_SPAN_S)
+    end_s = max(end_s, max(start_s, 0) + _SYNC_SPAN_S)
+    others = [_between(source, start_s - MAX_OFFSET_S, end_s + MAX_OFFSET_S) for source in sources[1:]]
+    return [_between(sources[0], start_s, end_s), *(frames if len(frames) else np.zeros(1, int) for frames in others)]
 
 
-def _check_pose(pose: InitialPose | None, options: Options, source: Source) -> None:
-    needs_pose = not options.detector and options.method not in BAYESIAN_METHODS and (options.method != "auto" or pose)
-    if needs_pose and (pose is None or len(pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR):
-        detail = (
-            f"With detector false, {options.method} needs an initial_pose of {MIN_JOINTS_WITHOUT_DETECTOR} "
-            "joints or more. Send one, or set detector to true."
-        )
-        raise LimbwiseError("invalid_initial_pose", detail)
-    if pose is None:
-        return
-    if pose.frame >= len(source.time_s):
-        detail = f"initial_pose.frame is {pose.frame}, but the media's last frame is {len(source.time_s) - 1}."
-        raise LimbwiseError("invalid_initial_pose", detail)
-    points_px = np.array(list(pose.xy_px.values()))
-    size_px = np.array(source.size)
-    # A cropped person has joints beyond the border, but neither all of them nor far beyond it.
-    overshoot = np.abs(points_px / size_px - 0.5).max(1) - 0.5
-    if overshoot.min() > 0 or overshoot.max() > 2:
-        detail = f"initial_pose lies outside the {size_px[0]} x {size_px[1]} picture. Give pixels as a viewer shows it."
-        raise LimbwiseError("invalid_initial_pose", detail)
-    if len(points_px) > 1 and np.ptp(points_px, axis=0).max() < 4:
-        detail = "initial_pose puts all its joints within 4 pixels. Give pixels, not fractions of the picture."
-        raise LimbwiseError("invalid_initial_pose", detail)
+def _between(source: Source, start_s: float, end_s: float) -> Array:
+    return np.flatnonzero((source.time_s >= start_s - _TIME_SLACK_S) & (source.time_s <= end_s + _TIME_SLACK_S))
 
 
-def _open_background(path: Path, source: Source, limits: Limits) -> Source:
+def _open_backgrounds(files: Files | None, sources: list[Source], limits: Limits) -> Sequence[Source | None]:
+    paths = [] if files is None else _paths(files)
+    if not paths:
+        return [None] * len(sources)
+    if len(paths) != len(sources):
+        detail = f"There are {len(paths)} backgrounds for {len(sources)} media. Send one for each, in the same order."
+        raise LimbwiseError("invalid_background", detail)
     try:
-        background = open_media(path, limits)
+        backgrounds = [open_media(path, limits) for path in paths]
     except LimbwiseError as error:
         code = error.code if error.code == "limit_exceeded" else "invalid_background"
         raise LimbwiseError(code, f"background: {error}") from None
-    (width, height), (media_width, media_height) = background.size, source.size
-    if not np.isclose(width / height, media_width / media_height, rtol=0.01):
-        detail = (
-            f"background is {width} x {height} and the media is {media_width} x {media_height}. "
-            "Send the empty scene from the same camera, framed alike."
-        )
-        raise LimbwiseError("invalid_background", detail)
-    return background
+    for background, source in zip(backgrounds, sources, strict=True):
+        (width, height), (media_width, media_height) = background.size, source.size
+        if not np.isclose(width / height, media_width / media_height, rtol=0.01):
+            detail = (
+                f"background is {width} x {height} and the media is {media_width} x {media_height}. "
+                "Send the empty scene from the same camera, framed alike."
+            )
+            raise LimbwiseError("invalid_background", detail)
+    return backgrounds

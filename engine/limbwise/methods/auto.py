@@ -12,7 +12,8 @@ from limbwise.evidence.blazepose import BlazePose
 from limbwise.evidence.calibration import calibration
 from limbwise.evidence.perspective import Perspective, perspective_of
 from limbwise.evidence.window import window_around
-from limbwise.inputs.request import MIN_JOINTS_WITHOUT_DETECTOR, Request
+from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
+from limbwise.inputs.request import Request
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.inference import TwoStage
 from limbwise.methods.lifting import make_track, track_of_motion
@@ -49,15 +50,15 @@ class Recipe:
 def auto(request: Request, stages: Stages, recipe: Recipe = Recipe()) -> Motion:
     if not request.options.detector:
         return _without_network(request, stages)
-    options, size = request.options, request.source.size
+    options, size = request.options, request.shots[0].source.size
     scorer, detector, known = make_scorer(options.renderer), BlazePose(_LANDMARK_MODEL), calibration(_LANDMARK_MODEL)
     try:
         start = find_start(request, detector, stages)
     except LimbwiseError as error:
         if (
             error.code != "no_person"
-            or not request.initial_pose
-            or len(request.initial_pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR
+            or not request.shots[0].initial_pose
+            or len(request.shots[0].initial_pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR
         ):
             raise
         try:
@@ -103,9 +104,13 @@ def auto(request: Request, stages: Stages, recipe: Recipe = Recipe()) -> Motion:
 
 def _without_network(request: Request, stages: Stages) -> Motion:
     """AMDMC from the initial pose, or else the two-stage model, takes the network's place."""
-    rough = track_parts(request, stages, amdmc) if request.initial_pose else infer_frames(request, stages, TwoStage)
-    track, size, total = track_of_motion(rough, request.time_s), request.source.size, len(request.frames)
-    picture = next((picture for _, picture in request.source.read(request.frames)), None)
+    rough = (
+        track_parts(request, stages, amdmc)
+        if request.shots[0].initial_pose
+        else infer_frames(request, stages, TwoStage)
+    )
+    track, size, total = track_of_motion(rough, request.time_s), request.shots[0].source.size, len(request.frames)
+    picture = next((picture for _, picture in request.shots[0].source.read(request.frames)), None)
     perspective = (perspective_of(picture) if picture else None) or Perspective.typical(size)
     fit = ClipFit(
         request.model,
@@ -117,13 +122,13 @@ def _without_network(request: Request, stages: Stages) -> Motion:
     state, deviations_m = fit_track(fit, track, np.random.default_rng(request.options.seed))
     motion = read_motion(fit, track, state, deviations_m, request.time_s, size, rough.fit)
     message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
-    motion.warn("outlines_only", message, np.full(total, request.initial_pose is None))
+    motion.warn("outlines_only", message, np.full(total, request.shots[0].initial_pose is None))
     return replace(motion, device=rough.device, settings=rough.settings, notices=rough.notices + motion.notices)
 
 
 def _fits(request: Request, looks: list[Look], frames: Array, state: State, height_m: float) -> Array:
     """[selected frame, metric], known where the network looked."""
-    camera, fits = Camera(request.source.size, state.focal_px), np.full((len(request.frames), 3), np.nan)
+    camera, fits = Camera(request.shots[0].source.size, state.focal_px), np.full((len(request.frames), 3), np.nan)
     rows = request.rows
     for look in looks:
         if look.frame in rows and look.mask:

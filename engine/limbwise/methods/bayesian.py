@@ -28,7 +28,7 @@ _SETTINGS = ("iterations", "burn_in", "cooling")
 
 
 def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStage]) -> Motion:
-    options, size, total = request.options, request.source.size, len(request.frames)
+    options, size, total = request.options, request.shots[0].source.size, len(request.frames)
     focal = request.model.focal_per_long_side
     camera = Camera(size, focal * max(size)) if focal else Camera.typical(size)
     schedule = replace(SCHEDULE, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
@@ -42,8 +42,8 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
         detector = BlazePose()
         looks = sighted(request, detector, find_start(request, detector, stages))
     else:
-        looks = ((frame, picture, None) for frame, picture in request.source.read(request.frames))
-    pose = request.initial_pose
+        looks = ((frame, picture, None) for frame, picture in request.shots[0].source.read(request.frames))
+    pose = request.shots[0].initial_pose
     near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
     finder = FigureFinder(camera, background_without_pose(request), near_px)
     for frame, picture, sighting in stages.counting("inferring", looks, total):

@@ -42,7 +42,7 @@ def settle_hard_frames(
     chosen = np.flatnonzero(hard > max(_HARD_HEIGHTS, np.quantile(hard, 1 - _MOST_SHARE) - 1e-9))
     if not len(chosen):
         return track
-    camera = Camera(request.source.size, state.focal_px)
+    camera = Camera(request.shots[0].source.size, state.focal_px)
     fitter = Fitter(camera, scorer, amdmc, random, Habits(request.model), Shape(height_m))
 
     def look_again(picture: Picture, knot: int) -> tuple[Array, Sighting]:
@@ -52,7 +52,7 @@ def settle_hard_frames(
         return body_through(state.joints_m[knot]), detector.look(picture, Crop.around(points_px[PELVIS], top_px, 1.45))
 
     easiest = int(np.where(hard < 0, np.inf, hard).argmin())
-    for _, picture in request.source.read([frames[easiest]]):
+    for _, picture in request.shots[0].source.read([frames[easiest]]):
         body, sighting = look_again(picture, easiest)
         window = fitter.window(picture, body, sighting)
         fitter.palette = learn_palette(window, silhouette_of(body, fitter.shape, window.camera), None)
@@ -60,7 +60,7 @@ def settle_hard_frames(
     fitted_px = track.fitted_px.copy()
     if fitter.palette is None:
         return track
-    for frame, picture in stages.counting("hard frames", request.source.read(frames[chosen]), len(chosen)):
+    for frame, picture in stages.counting("hard frames", request.shots[0].source.read(frames[chosen]), len(chosen)):
         knot = int(np.searchsorted(frames, frame))
         body, sighting = look_again(picture, knot)
         if sighting.presence < 0.5:

@@ -38,7 +38,7 @@ class Start:
 def find_start(request: Request, detector: Detector | None, stages: Stages) -> Start:
     """The initial pose's frame, or else the first selected frame that shows the subject."""
     stages.report("finding", 0, len(request.frames))
-    source, pose = request.source, request.initial_pose
+    source, pose = request.shots[0].source, request.shots[0].initial_pose
     if pose is not None:
         picture = next((picture for _, picture in source.read([pose.frame])), None)
         if picture is None:
@@ -65,11 +65,14 @@ def no_person(where: str, remedy: str) -> LimbwiseError:
 
 def onward(request: Request, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
     """Two runs of frames that lead away from the start, forwards and backwards, through all the selected ones."""
-    frames, time_s = request.frames, request.source.time_s
+    frames, time_s = request.frames, request.shots[0].source.time_s
     between = np.r_[start_frame : frames[0], frames[-1] : start_frame]
     _, spaced = np.unique(time_s[between] // _MAX_STEP_S, return_index=True)
     route = np.union1d(frames, between[spaced])
-    return [request.source.read(route[route > start_frame]), read_backwards(request.source, route[route < start_frame])]
+    return [
+        request.shots[0].source.read(route[route > start_frame]),
+        read_backwards(request.shots[0].source, route[route < start_frame]),
+    ]
 
 
 def sighted(request: Request, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Sighting | None]]:
@@ -84,4 +87,4 @@ def sighted(request: Request, detector: Detector, start: Start) -> Iterator[tupl
 
 def true_time_s(request: Request, frame: int) -> float:
     fps = request.options.capture_fps
-    return frame / fps if fps else float(request.source.time_s[frame])
+    return frame / fps if fps else float(request.shots[0].source.time_s[frame])

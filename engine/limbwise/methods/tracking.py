@@ -30,7 +30,7 @@ _UNKNOWN_SCENE = (
 
 def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     options, total = request.options, len(request.frames)
-    camera, height_m = Camera.typical(request.source.size), options.height_m or ASSUMED_HEIGHT_M
+    camera, height_m = Camera.typical(request.shots[0].source.size), options.height_m or ASSUMED_HEIGHT_M
     random, habits = np.random.default_rng(options.seed), Habits(request.model)
     fitter = Fitter(camera, make_scorer(options.renderer), sampler, random, habits, Shape(height_m))
     wide, narrow = Schedule(height_m).given(options), Schedule.for_tracking(height_m).given(options)

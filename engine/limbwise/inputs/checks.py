@@ -1,0 +1,70 @@
+"""What a job's inputs must satisfy together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from limbwise.errors import LimbwiseError
+from limbwise.inputs.options import BAYESIAN_METHODS, Options
+from limbwise.inputs.shot import Shot
+
+MIN_JOINTS_WITHOUT_DETECTOR = 4
+
+
+def check_shots(shots: Sequence[Shot], options: Options) -> None:
+    _check_subject(shots[0])
+    posed = next((shot for shot in shots if shot.initial_pose), None)
+    placed = len(posed.initial_pose.xy_px) if posed and posed.initial_pose else 0
+    needs_pose = options.method not in BAYESIAN_METHODS and (options.method != "auto" or placed or len(shots) > 1)
+    if needs_pose and not options.detector and placed < MIN_JOINTS_WITHOUT_DETECTOR:
+        detail = (
+            f"With detector false, {options.method} needs an initial_pose of {MIN_JOINTS_WITHOUT_DETECTOR} "
+            "joints or more. Send one, or set detector to true."
+        )
+        raise LimbwiseError("invalid_initial_pose", detail)
+    if posed:
+        _check_pose(posed)
+    if len(shots) > 1:
+        _check_rig(shots, options)
+
+
+def _check_subject(shot: Shot) -> None:
+    width, height = size = shot.source.size
+    if shot.subject_px and not all(-0.5 <= at <= side for at, side in zip(shot.subject_px, size, strict=True)):
+        raise LimbwiseError("invalid_options", f"options.subject lies outside the {width} x {height} picture.")
+
+
+def _check_pose(shot: Shot) -> None:
+    pose, source = shot.initial_pose, shot.source
+    assert pose is not None
+    if pose.frame >= len(source.time_s):
+        detail = f"initial_pose.frame is {pose.frame}, but the media's last frame is {len(source.time_s) - 1}."
+        raise LimbwiseError("invalid_initial_pose", detail)
+    points_px = np.array(list(pose.xy_px.values()))
+    size_px = np.array(source.size)
+    # A cropped person has joints beyond the border, but neither all of them nor far beyond it.
+    overshoot = np.abs(points_px / size_px - 0.5).max(1) - 0.5
+    if overshoot.min() > 0 or overshoot.max() > 2:
+        detail = f"initial_pose lies outside the {size_px[0]} x {size_px[1]} picture. Give pixels as a viewer shows it."
+        raise LimbwiseError("invalid_initial_pose", detail)
+    if len(points_px) > 1 and np.ptp(points_px, axis=0).max() < 4:
+        detail = "initial_pose puts all its joints within 4 pixels. Give pixels, not fractions of the picture."
+        raise LimbwiseError("invalid_initial_pose", detail)
+
+
+def _check_rig(shots: Sequence[Shot], options: Options) -> None:
+    if options.method in BAYESIAN_METHODS:
+        detail = f"{options.method} works from one camera. Send one of the media, or use the method auto."
+        raise LimbwiseError("invalid_options", detail)
+    if not options.detector and not shots[0].cameras:
+        detail = "Cameras are placed from the detector's keypoints. Send a calibration, or set detector to true."
+        raise LimbwiseError("invalid_options", detail)
+    photos = [shot.name for shot in shots if len(shot.clock_s) == 1]
+    if 0 < len(photos) < len(shots):
+        detail = f"{photos[0]} is a photo among videos. Send one video from each camera, or one photo from each."
+        raise LimbwiseError("unreadable_media", detail)
+    if options.capture_fps and not photos:
+        steps_s = [np.median(np.diff(shot.source.time_s)) for shot in shots]
+        if max(steps_s) > 1.1 * min(steps_s):
+            detail = "capture_fps is one rate for all cameras, but these videos play at different rates. Leave it out."
+            raise LimbwiseError("invalid_options", detail)
