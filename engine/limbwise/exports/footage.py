@@ -67,6 +67,10 @@ class Footage:
 
     def _layers(self, size: tuple[int, int]) -> list[Layer]:
         layers: list[Layer] = []
+        if self.body:
+            from limbwise.exports.body_layer import BodyLayer
+
+            layers.append(BodyLayer(self.result, self.result.views[self.view], size))
         if self.skeleton:
             layers.append(SkeletonLayer(self.result.views[self.view], size))
         return layers

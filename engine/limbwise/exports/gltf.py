@@ -86,7 +86,7 @@ def _add_body(file: _File, rig: Rig, shape: Shape) -> None:
         }
         attributes = gltf.Attributes(**{key: file.store(values, gltf.ARRAY_BUFFER) for key, values in columns.items()})
         faces = file.store(mesh.faces.ravel(), gltf.ELEMENT_ARRAY_BUFFER)
-        primitives.append(gltf.Primitive(attributes, faces, material=colours.index(colour_of(part))))
+        primitives.append(gltf.Primitive(attributes=attributes, indices=faces, material=colours.index(colour_of(part))))
     file.meshes = [gltf.Mesh(name="Body", primitives=primitives)]
     for name, colour in zip(("Middle", "Left", "Right"), colours, strict=True):
         linear = [(channel / 255) ** 2.2 for channel in colour]

@@ -33,7 +33,8 @@ def write(result: Result, path: Path) -> None:
     angles_deg = clock.sample(np.column_stack([result.angles_deg[angle] for angle in _COORDINATES.values()]))
     pelvis = _pelvis(clock.sample(opensim_axes(result)), result.run["options"]["height_m"])
     rows = np.column_stack([clock.time_s.round(6), pelvis.round(5), angles_deg.round(2)])
-    header = ["Coordinates", "version=1", f"nRows={len(rows)}", f"nColumns={rows.shape[1]}", "inDegrees=yes"]
+    # Given version 1, OpenSim's tools stop without a word at the first NaN.
+    header = ["Coordinates", "version=2", f"nRows={len(rows)}", f"nColumns={rows.shape[1]}", "inDegrees=yes"]
     write_table(path, [*header, "endheader", "\t".join(["time", *_PELVIS, *_COORDINATES])], rows, "\t", "NaN")
 
 

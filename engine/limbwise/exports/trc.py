@@ -21,4 +21,9 @@ def write(result: Result, path: Path) -> None:
         "\t" + "".join(f"\t{axis}{number}" for number in range(1, markers + 1) for axis in "XYZ"),
     ]
     xyz_m = clock.sample(opensim_axes(result)).reshape(frames, -1)
-    write_table(path, header, np.column_stack([clock.time_s.round(6), xyz_m.round(5)]), "\t", numbered=True)
+    write_table(path, header, np.column_stack([clock.time_s.round(6), xyz_m.round(5)]), "\t", finish=_numbered)
+
+
+def _numbered(frame: int, line: bytes) -> bytes:
+    """OpenSim refuses a row that ends in an empty cell, so there alone a missing value is spelt out."""
+    return b"%d\t%b%b" % (frame, line, b"NaN" if line.endswith(b"\t") else b"")

@@ -9,7 +9,7 @@ from limbwise.body.frames import axes, unit
 from limbwise.resampling import usual_step_s
 
 _BENT = (0.25, 0.5)  # sines of a bend between which it takes over from the limb's parent in setting the hinge
-_FASTEST_TWIST_RAD_S = np.radians(900)
+_FASTEST_TWIST_RAD_S = np.radians(500)
 _TWIST_SPREAD_S = 0.08
 
 

@@ -1,5 +1,6 @@
-"""Ground truth in the result's own shape."""
+"""Ground truth: JSON in the result's own shape, TRC or C3D."""
 
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,15 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS, joint_index
+from limbwise.errors import Code, LimbwiseError
+from limbwise.inputs.c3d import is_c3d, read_c3d
+from limbwise.inputs.documents import Document, parse, read_bounded
+from limbwise.inputs.markers import Markers
+from limbwise.inputs.trc import is_trc, read_trc
+from limbwise.limits import Limits
+
+_MARKER_FORMATS = {"TRC": (is_trc, read_trc), "C3D": (is_c3d, read_c3d)}
+_BODY_EXTENT_M = (0.03, 5)
 
 Track = list[list[list[float | None] | None] | None]
 """[frame][joint][axis], with null for what is unknown at any level."""
@@ -22,6 +32,13 @@ class Reference:
     xy_px: Array  # [frame, joint, 2]
     height_px: Array  # [frame]
     visible: Array  # [frame, joint]
+    from_markers: bool = False  # sampled at a rate of its own, in axes that the file does not name
+
+    @classmethod
+    def of_markers(cls, markers: Markers) -> "Reference":
+        shape = markers.xyz_m.shape[:2]
+        no_px, no_height_px = np.full((*shape, 2), np.nan), np.full(shape[0], np.nan)
+        return cls(markers.time_s, markers.xyz_m, no_px, no_height_px, np.zeros(shape, bool), from_markers=True)
 
 
 class ReferenceView(BaseModel):
@@ -33,10 +50,10 @@ class ReferenceView(BaseModel):
 class ReferenceDocument(BaseModel):
     """Known joints, paired with the result by time and name. Other keys are ignored, so a result will do."""
 
-    joints: list[str] = Field(max_length=1000)
-    time_s: list[FiniteFloat] = Field(min_length=1)
-    xyz_m: Track | None = None
-    views: list[ReferenceView] = []
+    joints: list[str] = Field(max_length=1000, examples=[["left_hip", "right_hip"]])
+    time_s: list[FiniteFloat] = Field(min_length=1, examples=[[0.0]])
+    xyz_m: Track | None = Field(None, examples=[[[[0.1, 0.9, 0.0], [-0.1, 0.9, 0.0]]]])
+    views: list[ReferenceView] = Field([], examples=[[{"xy_px": [[[170, 135], [150, 135]]], "height_px": [190]}]])
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -87,3 +104,39 @@ class ReferenceDocument(BaseModel):
             points[:, joint] = [(frame and frame[column]) or [None] * width for frame in track or []]
         points[~np.isfinite(points).all(-1)] = np.nan
         return points
+
+
+def read_reference(document: Document, limits: Limits) -> Reference:
+    """The truth in a document of any of the three formats, which are told apart by content."""
+    code: Code = "invalid_reference"
+    if not isinstance(document, Mapping):
+        document = read_bounded(document, "reference", code, limits.max_reference_bytes)
+        for name, (recognises, read) in _MARKER_FORMATS.items():
+            if recognises(document):
+                try:
+                    markers = read(document, limits.max_frames)
+                except ValueError as error:
+                    raise LimbwiseError(code, f"reference cannot be read as {name}: {error}.") from None
+                _check_length(markers.time_s, limits)
+                return _checked_scale(Reference.of_markers(markers))
+        if not document[:4096].lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith((b"{", b"[")):
+            raise LimbwiseError(code, "reference is not JSON, TRC (which starts with PathFileType) or C3D.")
+    parsed = parse(document, ReferenceDocument, "reference", code, limits.max_reference_bytes)
+    _check_length(parsed.time_s, limits)
+    return _checked_scale(parsed.arrays())
+
+
+def _check_length(time_s: Sized, limits: Limits) -> None:
+    if len(time_s) > limits.max_frames:
+        detail = f"reference has more than the limit of {limits.max_frames:,} frames (LIMBWISE_MAX_FRAMES)."
+        raise LimbwiseError("limit_exceeded", detail)
+
+
+def _checked_scale(reference: Reference) -> Reference:
+    """Millimetres taken for metres would give scores that look real."""
+    spans_m = (np.fmax.reduce(reference.xyz_m, 1) - np.fmin.reduce(reference.xyz_m, 1)).max(1)
+    spans_m = spans_m[spans_m > 0]
+    if len(spans_m) and not _BODY_EXTENT_M[0] < (span_m := np.median(spans_m)) < _BODY_EXTENT_M[1]:
+        remedy = "Check the unit in its header" if reference.from_markers else "Give xyz_m in metres"
+        raise LimbwiseError("invalid_reference", f"reference has a body {span_m:.4g} m across. {remedy}.")
+    return reference

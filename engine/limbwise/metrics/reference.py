@@ -3,32 +3,40 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import HIPS, JOINTS, LIMB_JOINTS
 from limbwise.inputs.reference import Reference
 from limbwise.metrics.summary import known_mean, plain
+from limbwise.resampling import interpolate, nearest, usual_step_s
 
 _PCK_HEIGHTS = 0.05
+_QUARTER_TURNS = Rotation.create_group("O").as_matrix()  # the 24 ways to rename right-handed axes
+_SHARED_WORLD_M = 0.25
 
 
 def pair_frames(time_s: Array, reference_s: Array) -> Array:
     """[frame]: the reference's frame at each time, or -1 where none is within half of the finer step."""
-    steps_s = [np.median(np.diff(times)) for times in (time_s, reference_s) if len(times) > 1]
-    after = np.searchsorted(reference_s, time_s).clip(0, len(reference_s) - 1)
-    before = (after - 1).clip(0)
-    nearest = np.where(np.abs(reference_s[before] - time_s) <= np.abs(reference_s[after] - time_s), before, after)
-    return np.where(np.abs(reference_s[nearest] - time_s) <= min([*steps_s, 0.04]) / 2 + 1e-4, nearest, -1)
+    pairs, step_s = nearest(time_s, reference_s), min(usual_step_s(time_s, 1), usual_step_s(reference_s, 1), 0.04)
+    return np.where(np.abs(reference_s[pairs] - time_s) <= step_s / 2 + 1e-4, pairs, -1)
 
 
-def compare(time_s: Array, xyz_m: Array, xy_px: Array, height_px: Array, reference: Reference) -> dict[str, Any]:
-    """`height_px` [frame] is the fitted body's, for frames where the reference gives none."""
+def compare(
+    time_s: Array, xyz_m: Array, xy_px: Array, height_px: Array, reference: Reference, calibrated: bool = False
+) -> dict[str, Any]:
+    """`height_px` [frame] is the fitted body's, for frames where the reference gives none.
+
+    Only a `calibrated` result has a world that the reference can share.
+    """
     pairs = pair_frames(time_s, reference.time_s)
 
     def paired(values: Array) -> Array:
         return np.concatenate([values, np.full_like(values[:1], np.nan)])[pairs]
 
     true_px, true_m, true_height_px = paired(reference.xy_px), paired(reference.xyz_m), paired(reference.height_px)
+    if reference.from_markers:
+        true_m = _between_samples(time_s, reference, true_m)
     # Data sets place the pelvis, neck, head and toes each in their own way, so those count only if nothing else does.
     scored = np.isin(range(len(JOINTS)), LIMB_JOINTS)
     if np.isnan(reference.xy_px[:, scored]).all() and np.isnan(reference.xyz_m[:, scored]).all():
@@ -39,7 +47,9 @@ def compare(time_s: Array, xyz_m: Array, xy_px: Array, height_px: Array, referen
     errors = {
         "e2d_pct": 100 * share,
         "pck_pct": np.where(np.isfinite(share), 100.0 * (share <= _PCK_HEIGHTS), np.nan),
-        "world_mm": np.full(share.shape, np.nan),  # Without a calibration the two share no frame of reference.
+        "world_mm": 1e3 * _world_m(xyz_m, true_m, reference.from_markers)
+        if calibrated
+        else np.full(share.shape, np.nan),
         "rooted_mm": 1e3 * _rooted_m(xyz_m, true_m),
         "aligned_mm": 1e3 * _aligned_m(xyz_m, true_m),
     }
@@ -61,6 +71,32 @@ def best_rotation(source: Array, target: Array) -> Array:
     left, _, right = np.linalg.svd(np.swapaxes(source, -1, -2) @ target)
     left[..., 2] *= np.linalg.det(left @ right)[..., None]
     return left @ right
+
+
+def _between_samples(time_s: Array, reference: Reference, nearest_m: Array) -> Array:
+    """Markers at the frames' own times, wherever a sample lies close by on both sides."""
+    known_s = reference.time_s
+    after = np.searchsorted(known_s, time_s).clip(0, len(known_s) - 1)
+    spans_s = known_s[after] - known_s[(after - 1).clip(0)]
+    between = (known_s[0] < time_s) & (time_s < known_s[-1]) & (spans_s < min(1.5 * usual_step_s(known_s), 0.11))
+    true_m = interpolate(time_s, known_s, reference.xyz_m)
+    return np.where(between[:, None, None] & np.isfinite(true_m), true_m, nearest_m)
+
+
+def _world_m(xyz_m: Array, true_m: Array, axes_unknown: bool) -> Array:
+    """Labs rename their axes on the way to a marker file, as from Z up to OpenSim's Y up, so any naming is tried.
+
+    If a rigid motion fits far better than every naming, the file has a world of its own, and there is no score.
+    """
+    both = np.isfinite(xyz_m + true_m).all(-1)
+    if axes_unknown and both.any():
+        got, want = xyz_m[both], true_m[both]
+        turn = _QUARTER_TURNS[(_QUARTER_TURNS * (want.T @ got)).sum((1, 2)).argmax()]
+        named_m, true_m = np.linalg.norm(want @ turn - got, axis=1).mean(), true_m @ turn
+        got, want = got - got.mean(0), want - want.mean(0)
+        if named_m > np.linalg.norm(got @ best_rotation(got, want) - want, axis=1).mean() + _SHARED_WORLD_M:
+            return np.full(both.shape, np.nan)
+    return np.linalg.norm(xyz_m - true_m, axis=-1)
 
 
 def _rooted_m(xyz_m: Array, true_m: Array) -> Array:

@@ -1,0 +1,78 @@
+"""The fitted body over a picture, rendered by pyrender."""
+
+import cv2
+import numpy as np
+import trimesh
+
+from limbwise.arrays import Array
+from limbwise.body.camera import Camera
+from limbwise.body.frames import part_axes
+from limbwise.body.mesh import part_meshes
+from limbwise.body.parts import PART_ORIGINS, PARTS
+from limbwise.exports.colours import colour_of
+from limbwise.exports.fitted_body import fitted_shape, with_toes
+from limbwise.media.picture import resizing, transform
+from limbwise.result import Result, View
+from limbwise.scoring import gl
+
+_OPACITY = 0.7
+_NEAREST_M = 0.05
+_STEP_PX = 64  # Few distinct sizes, since a new size means new buffers.
+
+
+class BodyLayer:
+    """GL draws only straight lines, so each vertex is first moved to where the view's lens shows it.
+
+    That bends the body by any distortion, with no need to warp the picture.
+    """
+
+    def __init__(self, result: Result, view: View, size: tuple[int, int]) -> None:
+        self._pyrender, _ = gl.context()
+        self._camera, self._size = Camera.from_fields(view.camera), size
+        self._picture_from_view = resizing(view.size, size)
+        self._xyz_m, self._shape = result.xyz_m, fitted_shape(result)
+        meshes = part_meshes(self._shape)
+        body = trimesh.Trimesh(*trimesh.util.append_faces(*zip(*meshes, strict=True)), process=False)
+        self._vertices_m, self._normals, self._faces = body.vertices, body.vertex_normals, body.faces
+        self._parts = np.repeat(range(len(PARTS)), [len(mesh.vertices_m) for mesh in meshes])
+        self._colours = np.array([colour_of(part) for part in PARTS])[self._parts] / 255
+
+    def __call__(self, pixels: Array, row: int) -> None:
+        xyz_m = with_toes(self._xyz_m[[row]], self._shape)[0]
+        if np.isnan(xyz_m).any():
+            return
+        turns = part_axes(xyz_m)[self._parts]
+        world_m = np.einsum("vij,vj->vi", turns, self._vertices_m) + xyz_m[PART_ORIGINS[self._parts]]
+        depths_m = self._camera.depths_m(world_m)
+        faces = self._faces[(depths_m[self._faces] > _NEAREST_M).all(1)]
+        if not len(faces):
+            return
+        xy_px = transform(self._picture_from_view, self._camera.project(world_m))
+        low = np.floor(xy_px[faces].min((0, 1)).clip(0, self._size)).astype(int)
+        high = np.ceil((xy_px[faces].max((0, 1)) + 1).clip(0, self._size)).astype(int)
+        if (high > low).all():
+            colours = self._shaded(np.einsum("vij,vj->vi", turns, self._normals), world_m)
+            window = pixels[low[1] : high[1], low[0] : high[0]]
+            paint = self._render(xy_px - low, depths_m, colours, faces, high - low)[: len(window), : window.shape[1]]
+            # Multisampling leaves the rim's colours already weighted by their cover.
+            cover = cv2.cvtColor(np.ascontiguousarray(paint[..., 3]), cv2.COLOR_GRAY2RGB)
+            behind = cv2.subtract(window, cv2.multiply(window, cover, scale=_OPACITY / 255))
+            window[:] = cv2.addWeighted(behind, 1, np.ascontiguousarray(paint[..., :3]), _OPACITY, 0)
+
+    def _shaded(self, normals: Array, world_m: Array) -> Array:
+        """[vertex, 3] under a lamp at the camera, which darkens the rims and so parts one limb from the next."""
+        rays = self._camera.position_m - world_m
+        facing = (normals * rays).sum(1, keepdims=True) / np.linalg.norm(rays, axis=1, keepdims=True)
+        return self._colours * (0.3 + 0.7 * facing.clip(0, 1))
+
+    def _render(self, xy_px: Array, depths_m: Array, colours: Array, faces: Array, size: Array) -> Array:
+        """RGBA of at least `size`, on transparent black."""
+        width, height = (-(-size // _STEP_PX) * _STEP_PX).tolist()
+        pinhole = Camera((width, height), float(max(width, height)))
+        scene = gl.scene_for(pinhole, _NEAREST_M, depths_m.max() + 1, bg_color=(0, 0, 0, 0))
+        paint = self._pyrender.MetallicRoughnessMaterial(baseColorFactor=(1.0, 1.0, 1.0, 1.0), doubleSided=True)
+        vertices_m = pinhole.unproject(xy_px, depths_m)
+        body = self._pyrender.Primitive(vertices_m, color_0=colours, indices=faces, material=paint)
+        scene.add(self._pyrender.Mesh([body]))
+        flags = self._pyrender.RenderFlags
+        return gl.draw(scene, (width, height), flags.FLAT | flags.RGBA)[0]

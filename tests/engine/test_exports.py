@@ -1,0 +1,213 @@
+"""Tables, markers and keypoints, each read back by a reader that is not ours."""
+
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from zipfile import ZipFile
+
+import c3d
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+from scipy.spatial.transform import Rotation
+
+from limbwise import LimbwiseError, Result, exports
+from limbwise.body import skeleton as sk
+from limbwise.body.angles import angles_deg
+from limbwise.exports.clock import Clock
+from limbwise.inputs.reference import read_reference
+from limbwise.limits import Limits
+from motions import CASES, HEADING_DEG, result_of, walk
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:c3d")
+# The person's forward, up and right.
+OPENSIM_FROM_UPRIGHT = Rotation.from_euler("y", 90 - HEADING_DEG, degrees=True).as_matrix()
+
+
+def saved(result, folder, name):
+    result.save(folder / name)
+    return folder / name
+
+
+def read_c3d(path):
+    with path.open("rb") as file:
+        reader = c3d.Reader(file)
+        numbers, points, _ = zip(*reader.read_frames(), strict=True)
+    return reader, (np.array(numbers) - 1) / reader.point_rate, np.array(points)
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_csv_has_the_result_s_own_rows(tmp_path, case):
+    def columns(name):
+        with saved(case.result, tmp_path, name).open(newline="") as file:
+            rows = list(csv.DictReader(file, strict=True))
+        return {key: np.array([row[key] or "nan" for row in rows], float) for key in rows[0]}
+
+    joints, angles = columns("joints.csv"), columns("angles.csv")
+    xyz_m = np.transpose([[joints[f"{joint}_{axis}_m"] for axis in "xyz"] for joint in sk.JOINTS], (2, 0, 1))
+    np.testing.assert_allclose(xyz_m, case.result.xyz_m, atol=1e-5)
+    np.testing.assert_allclose(joints["head_radius90_m"], case.result.radius90_m[:, sk.HEAD])
+    np.testing.assert_allclose([joints["time_s"], angles["time_s"]], [case.result.time_s] * 2, atol=1e-6)
+    for name, track in case.result.angles_deg.items():
+        np.testing.assert_allclose(angles[f"{name}_deg"], track, atol=0.006)
+
+
+@pytest.fixture(scope="module")
+def opensim(tmp_path_factory):
+    """What OpenSim read from each case's files, and the folder."""
+    folder = tmp_path_factory.mktemp("opensim")
+    for name, case in CASES.items():
+        case.result.save(folder / f"{name}.trc"), case.result.save(folder / f"{name}.mot")
+    subprocess.run([sys.executable, "-P", Path(__file__).parent / "readers/opensim_tables.py"], cwd=folder, check=True)
+    return json.loads((folder / "tables.json").read_text()), folder
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_opensim_reads_the_trc_in_its_own_axes(opensim, name):
+    case, table = CASES[name], opensim[0][f"{name}.trc"]
+    time_s = np.array(table["time_s"])
+    assert tuple(table["labels"]) == sk.JOINTS and table["Units"] == "m"
+    case.check_clock(time_s, float(table["DataRate"]))
+    xyz_m = np.reshape(table["values"], (len(time_s), -1, 3))
+    np.testing.assert_allclose(xyz_m, case.upright_m(time_s) @ OPENSIM_FROM_UPRIGHT.T, atol=case.slack_m)
+    assert np.nanmin(xyz_m[:, sk.RIGHT_HIP, 2] - xyz_m[:, sk.LEFT_HIP, 2]) > 0.2
+    rewritten = read_reference(opensim[1] / f"{name}.trc.again", Limits())
+    np.testing.assert_allclose(rewritten.xyz_m, xyz_m, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_opensim_reads_the_angles(opensim, name):
+    case, table = CASES[name], opensim[0][f"{name}.mot"]
+    time_s, columns = np.array(table["time_s"]), dict(zip(table["labels"], np.transpose(table["values"]), strict=True))
+    assert table["in_degrees"] and table["rows"] == len(time_s)
+    upright_m = case.upright_m(time_s)
+    angles, seen = angles_deg(upright_m), 0 * upright_m[:, sk.PELVIS, 0]
+    expected = {
+        "knee_angle_l": 70 + 50 * np.sin(2 * np.pi * time_s), "knee_angle_r": 25, "elbow_flex_l": 40,
+        "hip_flexion_r": -15 * np.sin(2 * np.pi * time_s), "hip_adduction_l": angles["left_hip_adduction"],
+        "arm_flex_r": angles["right_shoulder_flexion"], "pelvis_tilt": -5, "pelvis_rotation": 0,
+    }  # fmt: skip
+    for label, track in expected.items():
+        np.testing.assert_allclose(columns[label], track + seen, atol=1.2, err_msg=label)
+    np.testing.assert_allclose(columns["pelvis_tx"], 0.3 * time_s + 0.06 + seen, atol=0.01)
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_c3d_has_millimetres_in_the_result_s_own_world(tmp_path, case):
+    reader, time_s, points = read_c3d(saved(case.result, tmp_path, "a.c3d"))
+    assert tuple(label.strip() for label in reader.point_labels) == sk.JOINTS
+    assert reader.get("POINT:UNITS").string_value.strip() == "mm"
+    assert reader.get("POINT:Y_SCREEN").string_value == ("+Z" if case.result.up[2] > 0.9 else "+Y")
+    case.check_clock(time_s, reader.point_rate)
+    xyz_m = np.where(points[..., 3:4] == -1, np.nan, points[..., :3] / 1e3)
+    np.testing.assert_allclose(xyz_m, case.world_m(time_s), atol=case.slack_m)
+
+
+def test_c3d_counts_frames_past_sixteen_bits(tmp_path):
+    short = result_of(np.arange(2) / 100)
+    long = replace(short, time_s=np.arange(70_000) / 100, xyz_m=np.tile(short.xyz_m[:, :1], (35_000, 1, 1)))
+    _, time_s, points = read_c3d(saved(replace(long, joints=("pelvis",)), tmp_path, "a.c3d"))
+    np.testing.assert_allclose(time_s, long.time_s, atol=1e-4)
+    np.testing.assert_allclose(points[-1, 0, :3], 1e3 * long.xyz_m[-1, 0], atol=1e-3)
+
+
+@given(
+    rate_hz=st.sampled_from([24, 25, 30000 / 1001, 30, 60000 / 1001, 240, 30 / 7]),
+    tick_s=st.sampled_from([1e-6, 1 / 600, 1e-3]),
+    rows=st.integers(2, 20_000),
+    first=st.integers(0, 99),
+)
+def test_rounded_stamps_of_an_even_rate_are_not_resampled(rate_hz, tick_s, rows, first):
+    tick_s = min(tick_s, 0.05 / rate_hz)
+    clock = Clock.of(np.round((first + np.arange(rows)) / rate_hz / tick_s) * tick_s)
+    np.testing.assert_array_equal(clock.sample(np.arange(rows)), np.arange(rows))
+    assert abs(clock.rate_hz / rate_hz - 1) * (rows - 1) / rate_hz < 0.003  # seconds of drift
+
+
+def test_a_long_pause_does_not_multiply_the_samples():
+    assert len(Clock.of(np.array([0, 0.001, 0.002, 3600])).time_s) < 40
+
+
+def two_views(*names):
+    result = CASES["gaps"].result
+    other = replace(result.views[0], xy_px=result.views[0].xy_px + np.array([0, 80]))  # the feet leave the picture
+    return replace(result, views=[replace(result.views[0], name=names[0]), replace(other, name=names[1])])
+
+
+def test_pycocotools_reads_and_scores_the_keypoints(tmp_path):
+    result = two_views("front", "side")
+    coco = COCO(saved(result, tmp_path, "walk.coco.json"))
+    names, rows = coco.loadCats(1)[0]["keypoints"], len(result.time_s)
+    assert names[:2] == ["nose", "left_eye"] and names[5] == "left_shoulder" and names[16] == "right_ankle"
+    assert len(coco.imgs) == 2 * rows and len(coco.anns) == 2 * np.isfinite(result.xyz_m[:, 0, 0]).sum()
+    front, side = (np.reshape(coco.imgToAnns[image][0]["keypoints"], (17, 3)) for image in (4, rows + 4))
+    np.testing.assert_allclose(front[5:, :2], result.views[0].xy_px[3, sk.LIMB_JOINTS], atol=0.006)
+    assert front[:, 2].tolist() == [0] * 5 + [2] * 5 + [1] + [2] * 6
+    assert side[16].tolist() == [0, 0, 0] and coco.imgs[rows + 4]["view"] == "side"
+    scoring = COCOeval(coco, coco.loadRes([known | {"score": 1} for known in coco.anns.values()]), "keypoints")
+    scoring.evaluate(), scoring.accumulate(), scoring.summarize()
+    assert scoring.stats[0] == pytest.approx(1)
+
+
+def test_openpose_has_a_file_a_frame_with_the_right_limbs_first(tmp_path):
+    result = two_views("front", "../s de")
+    with ZipFile(saved(result, tmp_path, "a.zip")) as archive:
+        frames = {name: json.loads(archive.read(name))["people"] for name in archive.namelist()}
+    assert {name.split("/")[0] for name in frames} == {"front_json", "___s_de_json"}
+    assert [len(people) for people in frames.values()] == np.tile(np.isfinite(result.xyz_m[:, 0, 0]), 2).tolist()
+    points = np.reshape(frames["front_json/front_000000000003_keypoints.json"][0]["pose_keypoints_2d"], (25, 3))
+    places = {2: sk.RIGHT_SHOULDER, 4: sk.RIGHT_WRIST, 7: sk.LEFT_WRIST, 8: sk.PELVIS, 10: sk.RIGHT_KNEE}
+    for place, joint in (places | {14: sk.LEFT_ANKLE, 19: sk.LEFT_TOE, 22: sk.RIGHT_TOE}).items():
+        np.testing.assert_allclose(points[place, :2], result.views[0].xy_px[3, joint], atol=0.006)
+    assert not points[[0, 15, 16, 17, 18, 20, 21, 23, 24]].any() and 0 < points[4, 2] < points[7, 2]
+    with ZipFile(saved(two_views("A", "a"), tmp_path, "a.zip")) as archive:
+        assert {name.split("/")[0] for name in archive.namelist()} == {"cam1_json", "cam2_json"}
+
+
+@pytest.mark.parametrize(
+    ("name", "export"),
+    {
+        "a.json": None, "cocoa.json": None, "coco/a.json": None, "a.coco.json": "coco.json", "a.csv": "joints.csv",
+        "Walk_Angles2.CSV": "angles.csv", "triangles.csv": "joints.csv", "angles_joints.csv": "joints.csv",
+        "a.jpeg": "overlay.jpg", "footage.mp4": "footage.mp4", "a.glb": "motion.glb",
+    }.items(),
+)  # fmt: skip
+def test_a_file_s_name_picks_its_format(name, export):
+    assert exports.export_for(name) == export
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("a.fbx", {}, "must end in"),
+        ("a.mp4", {}, "as media"),
+        ("a.mp4", {"view": 1}, "from 0 to 0"),
+        ("a.trc", {"body": True}, "only to overlay"),
+        ("a.bvh", {}, "whole body"),
+    ],
+)
+def test_a_refused_export_leaves_the_folder_as_it_was(tmp_path, name, arguments, words):
+    xyz_m = walk(np.zeros(1))
+    xyz_m[:, sk.LEFT_KNEE] = np.nan
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(LimbwiseError, match=words) as raised:
+        result_of(np.zeros(1), xyz_m).save(tmp_path / name, **arguments)
+    assert raised.value.code == "invalid_export"
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_result_that_went_through_json_exports_alike(tmp_path):
+    result = CASES["gaps"].result
+    again = Result.from_json(result.to_json())
+    assert saved(result, tmp_path, "a.csv").read_bytes() == saved(again, tmp_path, "b.csv").read_bytes()
+
+
+def test_the_table_of_exports_loads_no_heavy_library():
+    code = "import sys, limbwise.exports; print(*{'numba', 'OpenGL', 'av', 'cv2', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
