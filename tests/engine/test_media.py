@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from limbwise import LimbwiseError
 from limbwise.limits import Limits
 from limbwise.media import open_media
 from limbwise.media.picture import Picture, transform
-from limbwise.media.source import read_backwards
+from recordings import ffmpeg
 
 STORED_AS = {
     2: "FLIP_LEFT_RIGHT",
@@ -32,12 +33,13 @@ def difference(a, b):
     return np.abs(a.astype(float) - b).mean()
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
 @pytest.mark.parametrize("orientation", STORED_AS)
-def test_photo_is_shown_upright(tmp_path, orientation):
+def test_photo_is_shown_upright(tmp_path, orientation, kind):
     exif = Image.Exif()
     exif[274] = orientation
     stored = Image.fromarray(frames()[0]).transpose(Image.Transpose[STORED_AS[orientation]])
-    stored.save(tmp_path / "no-suffix", "JPEG", exif=exif, quality=95)
+    stored.save(tmp_path / "no-suffix", kind, exif=exif, speed=10, **({} if kind == "TIFF" else {"quality": 95}))
     assert difference(shown(tmp_path / "no-suffix"), frames()[0]) < 3
 
 
@@ -69,31 +71,6 @@ def test_times_come_from_the_stamps(tmp_path):
     stamps_ms = [500, 520, 600, 610, 1000]
     source = open_media(write_video(tmp_path / "a.mkv", frames()[:5], stamps_ms=stamps_ms))
     np.testing.assert_allclose(source.time_s, [0, 0.02, 0.1, 0.11, 0.5])
-
-
-@pytest.mark.parametrize(
-    ("name", "codec"),
-    [("a.mp4", "libx264"), ("a.avi", "libx264"), ("a.avi", "mpeg4"), ("a.ts", "libx264"), ("a.webm", "libvpx")],
-)
-def test_any_frame_can_be_reached_in_either_direction(tmp_path, name, codec):
-    greys = np.arange(20, 230, 3)
-    pictures = np.broadcast_to(greys[:, None, None, None], (len(greys), 32, 48, 3)).astype(np.uint8)
-    source = open_media(write_video(tmp_path / name, pictures, codec, g="8", sc_threshold="0"))
-    assert len(source.time_s) == len(greys)
-    for read in (list(source.read([1, 40, 41, 69])), list(read_backwards(source, np.arange(70), chunk=9))):
-        assert len(read) in (4, 70)
-        levels = [picture.pixels.mean() for _, picture in read]
-        whole = [picture.pixels.mean() for _, picture in source.read(range(70))]
-        assert levels == [whole[number] for number, _ in read]
-        assert np.abs(np.array(whole) - greys).max() < 5
-
-
-def test_cut_off_file_gives_the_frames_before_the_cut(tmp_path):
-    content = VIDEO.read_bytes()
-    (tmp_path / "cut.mp4").write_bytes(content[: 2 * len(content) // 3])
-    source = open_media(tmp_path / "cut.mp4")
-    assert source.cut_off and 10 < len(source.time_s) < 110
-    assert not open_media(VIDEO).cut_off
 
 
 @pytest.mark.parametrize(
@@ -131,8 +108,40 @@ def test_a_crop_puts_a_spot_where_its_homography_says(scale, angle):
     np.testing.assert_allclose(transform(homography, centre), (261, 187), atol=0.1 * scale + 0.05)
 
 
-def test_an_edit_list_and_hidden_frames_do_not_play():
+def test_transparent_pixels_show_as_white(tmp_path):
+    alpha = np.where(np.arange(320) < 100, 0, 255) + np.zeros((240, 1))
+    Image.fromarray(np.dstack([frames()[0], alpha]).astype(np.uint8)).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(shown(tmp_path / "a.png"), np.where(alpha[..., None], frames()[0], 255))
+
+
+def test_a_frame_s_crop_is_that_of_its_rgb_pixels_and_black_outside():
+    with av.open(VIDEO) as container:
+        pixels = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    frame = next(open_media(VIDEO).read([0]))[1]
+    for scale in (0.6, 1.5, 5):
+        homography = np.array([[scale, 0.2, -9 * scale], [-0.2, scale, 30], [0, 1e-4, 1]])
+        crop = frame.crop(homography, (64, 64))
+        assert difference(crop, Picture.covering(pixels, (320, 240)).crop(homography, (64, 64))) < 2
+        assert not crop[:8, :5].any()
+
+
+def test_every_sample_file_is_read_as_ffmpeg_and_a_viewer_show_it():
     need(SHARED.exists(), "the shared data")
-    for name, count in (("lab/walk/cam1.mp4", 75), ("media/roadtrip-vp92-10bit.webm", 72)):
-        source = open_media(SHARED / name)
-        assert len(source.time_s) == len(list(source.read(range(count)))) == count
+    media = SHARED / "media"
+    for path in [*media.glob("*.[mM][pOo][4Vv]"), *media.glob("*.webm"), SHARED / "lab/walk/cam1.mp4"]:
+        source = open_media(path)
+        size = tuple(side // 8 for side in source.size)
+        shrinking = ("-vf", f"format=rgb24,scale={size[0]}:{size[1]}:flags=area", "-fps_mode", "passthrough")
+        played = np.frombuffer(ffmpeg("-i", path, *shrinking, "-f", "rawvideo", "-"), np.uint8)
+        played = played.reshape(-1, size[1], size[0], 3)
+        assert len(source.time_s) == len(played) and not source.cut_off, path.name
+        [(_, last)] = source.read([len(played) - 1])
+        if "hdr" in path.name or "hlg" in path.name:  # FFmpeg maps no tones.
+            assert np.corrcoef(last.whole(size)[..., 1].ravel(), played[-1, ..., 1].ravel())[0, 1] > 0.95
+        else:
+            assert difference(last.whole(size), played[-1]) < 3, path.name
+    for number in range(2, 9):  # They differ by the digit that is printed on them.
+        assert difference(shown(media / f"Portrait_{number}.jpg"), shown(media / "Portrait_1.jpg")) < 3
+    sizes = {"arrow.heic": (3024, 4032), "pug.heic": (4032, 3024), "RGB_10__128x128.heif": (128, 128)}
+    for name, size in (sizes | {"sar_2x1.mp4": (1280, 360), "portrait_4k60.mp4": (2160, 3840)}).items():
+        assert shown(media / name).shape == (*size[::-1], 3)

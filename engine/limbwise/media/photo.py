@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -36,28 +37,42 @@ class Photo:
                     f"{limits.max_photo_megapixels:g} (LIMBWISE_MAX_PHOTO_MEGAPIXELS)."
                 )
                 raise LimbwiseError("limit_exceeded", detail)
-            with warnings.catch_warnings(action="ignore"):
-                turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+            # Pillow gives a TIFF's size as it is shown already.
+            turned = _orientation(image) in _QUARTER_TURNS and image.format != "TIFF"
         self.size = (height, width) if turned else (width, height)
 
     def read(self, frames: Iterable[int]) -> Iterator[tuple[int, Picture]]:
         for frame in frames:
-            try:
-                yield frame, Picture.covering(np.asarray(self._decode()), self.size)
-            except DECODING_ERRORS as error:
-                raise damaged(error) from None
+            yield frame, self._picture
 
-    def _decode(self) -> Image.Image:
-        with Image.open(self._path, formats=_FORMATS) as stored:
-            stored.draft("RGB", bounded_size(stored.size, _MAX_SIDE_PX))
-            image = ImageOps.exif_transpose(stored)
-        if image.mode.startswith("I"):  # `convert` would clip 16-bit grey
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        if image.has_transparency_data:  # A viewer does not show the colours under transparent pixels.
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        image = image.convert("RGB")
-        image.thumbnail((_MAX_SIDE_PX, _MAX_SIDE_PX))
-        return image
+    @cached_property  # A job reads its photo several times.
+    def _picture(self) -> Picture:
+        try:
+            with Image.open(self._path, formats=_FORMATS) as stored:
+                return Picture.covering(np.asarray(_shown(stored)), self.size)
+        except DECODING_ERRORS as error:
+            raise damaged(error) from None
+
+
+def _orientation(image: Image.Image) -> int | None:
+    # A PNG's own `getexif` decodes every pixel, in case EXIF follows them. Browsers ignore such EXIF.
+    with warnings.catch_warnings(action="ignore"):
+        return Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+
+
+def _shown(image: Image.Image) -> Image.Image:
+    """RGB within the bound. A huge photo is copied as seldom as it can be."""
+    _orientation(image)  # Pillow keeps what it read, so the turn below agrees with the size that was promised.
+    image.draft("RGB", bounded_size(image.size, _MAX_SIDE_PX))
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):  # `convert` would clip 16-bit grey
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    image = image if image.mode == mode else image.convert(mode)
+    image.thumbnail((_MAX_SIDE_PX, _MAX_SIDE_PX))
+    if mode == "RGBA":  # A viewer does not show the colours under transparent pixels.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    return image.convert("RGB")
 
 
 def damaged(error: Exception) -> LimbwiseError:

@@ -30,7 +30,7 @@ def bounded_size(size: tuple[int, int], max_side_px: float) -> tuple[int, int]:
 class Picture:
     """Rotation, mirroring and scale stay in a matrix, so that only the crops that are asked for get resampled."""
 
-    pixels: Array  # [row, column, ...]; RGB for a frame
+    pixels: Array  # [row, column, ...]; a photo's or a frame's crops are RGB
     stored_from_shown: Array  # [3, 3]
     size: tuple[int, int]  # as shown
 
@@ -41,22 +41,30 @@ class Picture:
 
     def crop(self, shown_from_crop: Array, size: tuple[int, int], border: int = cv2.BORDER_CONSTANT) -> Array:
         """The pixels of a crop of `size`, given its [3, 3] homography."""
+        return self.warped(shown_from_crop, size, border, 0)
+
+    def warped(self, shown_from_crop: Array, size: tuple[int, int], border: int, outside: float) -> Array:
+        """A crop of `pixels` as they are stored. A constant border has the level `outside`."""
         stored_from_crop = self.stored_from_shown @ shown_from_crop
         corners = transform(stored_from_crop, np.array([[0, 0], [size[0], 0], [0, size[1]], size], float))
         step_px = float(np.linalg.norm(corners[1] - corners[0])) / size[0]
-        pixels = self.pixels
+        part = Picture(self.pixels, stored_from_crop, size)
         if step_px > 2:  # Bilinear sampling would skip pixels, so average them first.
-            extent = np.array(pixels.shape[1::-1])
+            extent = np.array(self.pixels.shape[1::-1])
             low = np.clip(corners.min(0) - step_px, 0, extent - 1).astype(int)
             high = np.clip(corners.max(0) + step_px, low + 1, extent).astype(int)
-            pixels = pixels[low[1] : high[1], low[0] : high[0]]
-            stored_from_crop = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]]) @ stored_from_crop
-            while step_px > 2 and min(pixels.shape[:2]) > 1:
-                pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-                stored_from_crop = resizing((2, 2), (1, 1)) @ stored_from_crop
-                step_px /= 2
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(pixels, stored_from_crop, size, flags=flags, borderMode=border)
+            shift = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]])
+            part = Picture(self.pixels[low[1] : high[1], low[0] : high[0]], shift @ stored_from_crop, size)
+            while step_px > 2 and min(part.pixels.shape[:2]) > 1:
+                part, step_px = part.halved(), step_px / 2
+        flags, matrix = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, part.stored_from_shown
+        if matrix[2, :2].any():
+            return cv2.warpPerspective(part.pixels, matrix, size, None, flags, border, (outside,) * 4)
+        return cv2.warpAffine(part.pixels, matrix[:2] / matrix[2, 2], size, None, flags, border, (outside,) * 4)
+
+    def halved(self) -> "Picture":
+        pixels = cv2.resize(self.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return Picture(pixels, resizing((2, 2), (1, 1)) @ self.stored_from_shown, self.size)
 
     def whole(self, size: tuple[int, int] | None = None) -> Array:
         """The picture as a viewer shows it, at `size`."""

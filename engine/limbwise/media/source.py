@@ -13,7 +13,11 @@ class Source(Protocol):
     cut_off: bool  # the file ends before its header says that it should
 
     def read(self, frames: Iterable[int]) -> Iterator[tuple[int, Picture]]:
-        """The given played frames, which must rise. Those that do not decode are left out."""
+        """The given played frames, which must rise. Those that do not decode are left out.
+
+        A list or array is decoded a little ahead of the caller, in a thread. An iterator is asked for each number
+        only when its frame is wanted, so it may choose by what the frames before showed.
+        """
         ...
 
 
