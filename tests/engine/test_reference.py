@@ -79,10 +79,11 @@ def test_c3d_of_floats_or_integers_keeps_its_gaps_and_first_frame(tmp_path, scal
         TRC.replace("\t\t\t\n", "\tNaN\tNaN\tNaN\n"),
         TRC.replace("left_knee", "Ann:LKJC").replace("right_hip", "RHip").replace("left_wrist", "wrist_l"),
         trc_text(LAB_S, LAB_MM / 10, unit="cm"),
+        trc_text(LAB_S, np.hstack([LAB_MM, LAB_MM[:, :1]])),
         trc_text(LAB_S, LAB_MM, time_digits=2),
         trc_text(LAB_S, np.hstack([LAB_MM[:, :2] + 40, LAB_MM]), ["C7", "LShoulder", "LSJC", *NAMES[1:]]),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_trc_as_other_programs_write_it(content):
     np.testing.assert_allclose(read(content).xyz_m, read(TRC).xyz_m, atol=1e-5)
@@ -101,12 +102,13 @@ def test_trc_as_other_programs_write_it(content):
         (TRC.replace("\n3\t0.020000", "\n3\t0.000000"), "time in line 9"),
         (TRC.replace("\n3\t0.020000", "\n3\t0.020000\t1"), "line 9 has 39 cells"),
         (TRC[:40], "incomplete"),
+        (TRC + "\n" * 10**6, "lines are blank"),
         (trc_text(LAB_S, LAB_MM[:, :2], ["LASI", "RASI"]), r"\(LASI, RASI\)"),
         (trc_text([], []), "no frames"),
         ("time,x,y\n", "not JSON, TRC"),
         (json.dumps(TRUTH | {"xyz_m": (1e3 * np.array(TRUTH["xyz_m"])).tolist()}), "in metres"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_faulty_reference_names_its_fault(content, words):
     with pytest.raises(LimbwiseError, match=words) as raised:

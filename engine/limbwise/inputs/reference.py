@@ -120,7 +120,9 @@ def read_reference(document: Document, limits: Limits) -> Reference:
                 _check_length(markers.time_s, limits)
                 return _checked_scale(Reference.of_markers(markers))
         if not document[:4096].lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith((b"{", b"[")):
-            raise LimbwiseError(code, "reference is not JSON, TRC (which starts with PathFileType) or C3D.")
+            raise LimbwiseError(
+                code, "reference is not JSON, TRC or C3D. JSON starts with {, and TRC with PathFileType."
+            )
     parsed = parse(document, ReferenceDocument, "reference", code, limits.max_reference_bytes)
     _check_length(parsed.time_s, limits)
     return _checked_scale(parsed.arrays())
