@@ -6,17 +6,20 @@ MEDIA_TYPE = "application/problem+json"
 
 _STATUS_OF_CODE = {
     "malformed_form": 400,
+    "unauthorized": 401,
     "foreign_host": 403,
     "foreign_origin": 403,
     "job_not_found": 404,
     "not_found": 404,
     "method_not_allowed": 405,
+    "upload_stalled": 408,
     "result_not_ready": 409,
     "job_failed": 409,
     "job_cancelled": 409,
     "job_finished": 409,
     "limit_exceeded": 413,
     "unsupported_media_type": 415,
+    "range_not_satisfiable": 416,
     "queue_full": 429,
     "internal_error": 500,
     "worker_lost": 500,
@@ -37,7 +40,7 @@ class Problem(BaseModel):
     title: str = Field(examples=["No person"])
     status: int = Field(examples=[422])
     code: str = Field(description="Stable, for programs.", examples=["no_person"])
-    detail: str = Field(description="The cause and the remedy, for people.")
+    detail: str = Field(description="The cause and the remedy, for people.", examples=["Nobody was found."])
 
     @classmethod
     def of(cls, code: str, detail: str) -> "Problem":

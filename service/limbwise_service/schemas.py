@@ -9,76 +9,115 @@ from limbwise.progress import Progress
 from limbwise_service.problems import Problem
 
 Number = float | None
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+def _field(example: object, description: str | None = None, **more: Any) -> Any:
+    return Field(description=description, examples=[example], **more)
 
 
 class JobProgress(BaseModel):
-    stage: str = Field(description="What the job is doing. Each stage counts its frames from 0.")
-    frames_done: int
-    frames_total: int
+    stage: str = _field("detecting", "What the job is doing. Each stage counts its frames from 0.")
+    frames_done: int = _field(45)
+    frames_total: int = _field(120)
 
     def report_to(self, callback: Progress) -> None:
         callback(self.stage, self.frames_done, self.frames_total)
 
 
-class Job(BaseModel):
-    id: str
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+class Work(BaseModel):
+    status: JobStatus = _field("running")
     progress: JobProgress
-    queue: str = Field(description="`gpu` for the egl renderer, else `cpu`.")
-    attempts: int = Field(description="More than 1 where a worker died on it.")
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    error: Problem | None = Field(description="Why it failed.")
-    blocked: Problem | None = Field(description="Set while no live worker serves its queue.")
+    blocked: Problem | None = _field(None, "Set while no live worker serves its queue.")
 
     @property
     def ended(self) -> bool:
         return self.status not in ("queued", "running")
 
 
+class PendingExport(Work):
+    """An export that a worker has yet to finish."""
+
+
+class Job(Work):
+    id: str = _field("5f0c1e7a9b3d4c58a2e6f41b7d09c3ee")
+    views: list[str] = _field(["front", "side"], "The cameras' names, in the order of `media`.")
+    method: str = _field("auto")
+    photo: bool = _field(False, "The result has one frame: the media is a photo, or the options select no more.")
+    queue: str = _field("cpu", "`cpu` or `photo`; for the egl renderer, `gpu` or `gpu-photo`.")
+    attempts: int = _field(1, "More than 1 where a worker died on it.")
+    created_at: datetime = _field("2027-01-04T09:30:00Z")
+    started_at: datetime | None = _field("2027-01-04T09:30:01Z")
+    finished_at: datetime | None = _field(None)
+    expires_at: datetime | None = _field(None, "When it will be deleted, where the server has a retention time.")
+    error: Problem | None = _field(None, "Why it failed.")
+
+
+class JobPage(BaseModel):
+    jobs: list[Job] = Field(description="Newest first.")
+    next_cursor: str | None = _field(None, "Send it as `cursor` for the older jobs; null where there are none.")
+
+
 class Health(BaseModel):
-    status: Literal["alive"] = "alive"
-    version: str
+    status: Literal["alive"] = _field("alive", default="alive")
+    version: str = _field("0.1.0")
 
 
 class Readiness(BaseModel):
-    status: Literal["ready"] = "ready"
-    queues: list[str] = Field(description="The queues that have a live worker.")
+    status: Literal["ready"] = _field("ready", default="ready")
+    queues: list[str] = _field(["cpu", "export", "photo"], "The queues that have a live, warm worker.")
 
 
 class ResultView(BaseModel):
-    name: str
-    size: tuple[int, int] = Field(description="Width and height as a viewer shows them.")
-    camera: dict[str, Any] = Field(description="Projects `xyz_m` onto `xy_px`, in OpenCV's convention.")
-    xy_px: list[list[tuple[Number, Number]]] = Field(description="[frame][joint][2]")
-    visible: list[list[bool]] = Field(description="[frame][joint]: false when hidden or outside the picture.")
-    time_offset_s: float = Field(description="Add it to `time_s` for the same moment in this view's own video.")
+    name: str = _field("front")
+    size: tuple[int, int] = _field([720, 1280], "Width and height as a viewer shows them.")
+    camera: dict[str, Any] = _field(
+        {
+            "matrix": [[1000, 0, 359.5], [0, 1000, 639.5], [0, 0, 1]],
+            "distortions": [0, 0, 0, 0],
+            "rotation": [3.1416, 0, 0],
+            "translation": [0, 1.2, 3],
+            "fisheye": False,
+        },
+        "Projects `xyz_m` onto `xy_px`, in OpenCV's convention.",
+    )
+    xy_px: list[list[tuple[Number, Number]]] = _field([[[359.5, 722.83], [362.83, 539.5]]], "[frame][joint][2]")
+    visible: list[list[bool]] = _field([[True, True]], "[frame][joint]: false when hidden or outside the picture.")
+    time_offset_s: float = _field(0.0, "Add it to `time_s` for the same moment in this view's own video.")
 
 
 class ResultMetrics(BaseModel):
-    fit: dict[str, Any] = Field(description="How well the body explains the pictures, overall and per frame.")
-    reference: dict[str, Any] | None = Field(None, description="Errors against the `reference` that was sent.")
+    fit: dict[str, Any] = _field(
+        {"reprojection_px": 3.1}, "How well the body explains the pictures, overall and per frame."
+    )
+    reference: dict[str, Any] | None = _field(
+        {"e2d_pct": 1.6, "aligned_mm": 31.0}, "Errors against the `reference` that was sent.", default=None
+    )
 
 
 class ResultWarning(BaseModel):
-    code: str
-    message: str
-    frames: list[int] = Field(description="Positions in `time_s`; empty where it concerns them all.")
+    code: str = _field("assumed_height")
+    message: str = _field("No height was given, so the scale is that of an average adult.")
+    frames: list[int] = _field([], "Positions in `time_s`; empty where it concerns them all.")
 
 
 class ResultDocument(BaseModel):
     """One entry for each frame that the options select. Unknown values are null."""
 
-    format: Literal[1]
-    joints: list[str]
-    time_s: list[float]
-    xyz_m: list[list[tuple[Number, Number, Number]]] = Field(description="[frame][joint][3]")
-    up: tuple[float, float, float] = Field(description="The unit vector against gravity, in the axes of `xyz_m`.")
-    floor_m: float = Field(description="The floor's height along `up`.")
-    radius90_m: list[list[Number]] = Field(description="[frame][joint]: the uncertainty of a pelvis-relative position.")
-    angles_deg: dict[str, list[Number]] = Field(description="[frame], by the angle's name.")
+    format: Literal[1] = _field(1)
+    joints: list[str] = _field(["pelvis", "neck"])
+    time_s: list[float] = _field([0.0])
+    xyz_m: list[list[tuple[Number, Number, Number]]] = _field([[[0, 0.95, 0], [0.01, 1.5, 0]]], "[frame][joint][3]")
+    up: tuple[float, float, float] = _field([0, 1, 0], "The unit vector against gravity, in the axes of `xyz_m`.")
+    floor_m: float = _field(0.0, "The floor's height along `up`.")
+    radius90_m: list[list[Number]] = _field(
+        [[0.0, 0.05]], "[frame][joint]: the uncertainty of a pelvis-relative position."
+    )
+    angles_deg: dict[str, list[Number]] = _field({"left_knee_flexion": [12.5]}, "[frame], by the angle's name.")
     views: list[ResultView]
     metrics: ResultMetrics
     warnings: list[ResultWarning]
-    run: dict[str, Any] = Field(description="Version, method, options as resolved, renderer and seconds per stage.")
+    run: dict[str, Any] = _field(
+        {"version": "0.1.0", "method": "auto", "renderer": "cpu"},
+        "Version, method, options as resolved, renderer and seconds per stage.",
+    )

@@ -1,4 +1,4 @@
-"""Serving the API on loopback."""
+"""Serving the API."""
 
 import contextlib
 import os
@@ -11,23 +11,26 @@ import uvicorn
 from limbwise_service.api.app import create_app
 from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import ServiceError
+from limbwise_worker import intake
 from limbwise_worker.backend import Backend
 
 _GRACE_FOR_REQUESTS_S = 3
+_KEEP_ALIVE_S = 75  # Longer than clients and proxies keep an idle connection, so that none sends on a closing one.
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, keyed: bool = False) -> socket.socket:
     """Take the port. That comes first, so that nothing else has started where it fails."""
-    if not is_loopback(host):
+    if not keyed and not is_loopback(host):
         detail = (
             f"Refusing to listen on {host!r}: there are no API keys, so anyone who reached it could use it. "
-            "Use 127.0.0.1, and an SSH tunnel from other machines."
+            "Set LIMBWISE_API_KEYS, or use 127.0.0.1."
         )
         raise ServiceError("cannot_listen", detail)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        detail = f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
+        cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+        detail = f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
         raise ServiceError("cannot_listen", detail) from None
     # Connections inherit this. asyncio does not set it on a socket made this way, and replies would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -37,19 +40,24 @@ def listen(host: str, port: int) -> socket.socket:
 @contextlib.contextmanager
 def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
     """Answer requests from a thread for as long as the block lasts. Gives the server's URL."""
+    app = create_app(backend)
     config = uvicorn.Config(
-        create_app(backend),
+        app,
         log_config=None,
         access_log=False,
         proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_S,
         timeout_graceful_shutdown=_GRACE_FOR_REQUESTS_S,
     )
     server = uvicorn.Server(config)
     host, port = listener.getsockname()[:2]
     thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
     thread.start()
+    if backend.settings.warm_up:
+        threading.Thread(target=backend.apart.call, args=[intake.warm_up], daemon=True).start()
     try:
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
-        server.should_exit = True
+        app.state.service.stopping = server.should_exit = True
         thread.join()

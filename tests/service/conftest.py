@@ -4,21 +4,20 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import httpx
 import pytest
 
 from limbwise import LimbwiseError
+from limbwise_service.cli.environment import egl_device
 from limbwise_service.client import Client
-from limbwise_service.server import listen, serving
-from limbwise_worker.egl_probe import egl_device_name
-from service.support import Command, eventually, require
-from worker.conftest import backend  # noqa: F401
+from limbwise_worker.settings import Settings
+from service.support import Command, eventually, require, served_by
+from worker.conftest import backend, clock  # noqa: F401
 
 
 @pytest.fixture
 def http(backend):  # noqa: F811
     """The API on a real socket, with no worker."""
-    with serving(backend, listen("127.0.0.1", 0)) as url, httpx.Client(base_url=url, trust_env=False) as http:
+    with served_by(backend) as http:
         yield http
 
 
@@ -57,7 +56,7 @@ def client(served):
 @pytest.fixture(scope="session")
 def egl():
     try:
-        egl_device_name()
+        egl_device(Settings())
     except LimbwiseError as error:
         require(False, f"EGL: {error}")
 

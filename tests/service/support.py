@@ -1,20 +1,52 @@
 """Real processes and jobs for the service's tests."""
 
+import contextlib
+import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
 
+import httpx
 import pytest
 
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_service.server import listen, serving
 
 LIMBWISE = [sys.executable, "-P", "-m", "limbwise_service"]
 PATIENCE_S = 300  # Only a hang reaches this. A first job compiles the scorer.
 
 SHORT = {"detector": False, "height_m": 1.78, "end_s": 0.1, "stride": 2}
 ENDLESS = {"detector": False, "iterations": 100}
+VIDEO = EXAMPLE_MEDIA.read_bytes()
+MULTIPART = {"content-type": "multipart/form-data; boundary=cut"}
+
+
+@contextlib.contextmanager
+def served_by(backend):
+    """A client of the API, which runs in this process on a real socket."""
+    with (
+        serving(backend, listen("127.0.0.1", 0)) as url,
+        httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE_S) as http,
+    ):
+        yield http
+
+
+def post(http, headers=None, **options):
+    """The path of a new job."""
+    files = {"media": ("cam1.mp4", VIDEO), "initial_pose": EXAMPLE_FIELDS["initial_pose"].read_bytes()}
+    reply = http.post("/v1/jobs", files=files, data={"options": json.dumps(options)}, headers=headers)
+    return reply.raise_for_status().headers["location"]
+
+
+def begin_upload(http, length_bytes):
+    connection = socket.create_connection((http.base_url.host, http.base_url.port))
+    headers = {"host": "localhost", "content-length": length_bytes, **MULTIPART, **http.headers}
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    connection.sendall(f"POST /v1/jobs HTTP/1.1\r\n{lines}\r\n".encode())
+    return connection
 
 
 def submit(client, options=SHORT):
@@ -52,8 +84,9 @@ def problem(reply, status, code):
 
 
 def clean_environment(**variables):
-    """A developer's own broker and database are not for tests."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("LIMBWISE_")} | variables
+    """A developer's own broker, database and bucket are not for tests. Few of them gain by a warm-up."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("LIMBWISE_", "AWS_", "FSSPEC_"))}
+    return kept | {"LIMBWISE_WARM_UP": "false"} | variables
 
 
 def parents():

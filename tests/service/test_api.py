@@ -9,15 +9,10 @@ import pytest
 
 from limbwise_service.cli.demo import EXAMPLE_MEDIA
 from limbwise_service.client import Client
-from limbwise_service.loopback import is_loopback
-from service.support import problem, submit
+from limbwise_worker.apart import Apart
+from service.support import post, problem, submit
 
 SPEC = Path(__file__).parents[2] / "openapi" / "openapi.json"
-
-
-def post(http, **options):
-    reply = http.post("/v1/jobs", files={"media": EXAMPLE_MEDIA.read_bytes()}, data={"options": json.dumps(options)})
-    return reply.raise_for_status().headers["location"]
 
 
 def test_a_waiting_job_has_no_result_yet(http):
@@ -61,14 +56,17 @@ def test_a_job_that_no_worker_can_serve_says_so(http, backend):
     assert (backend.broker.depth("cpu"), backend.broker.depth("gpu")) == (1, 1)
 
 
-def test_the_default_renderer_is_a_setting(http, monkeypatch):
-    monkeypatch.setenv("LIMBWISE_RENDERER", "egl")
+def test_the_default_renderer_is_a_setting(http, backend):
+    backend.settings.renderer = "egl"
+    backend.apart = Apart(backend.settings)
     assert http.get(post(http)).json()["queue"] == "gpu"
 
 
 def test_readiness_needs_a_worker(http, backend):
     assert http.get("/healthz").json()["status"] == "alive"
     assert "No worker" in problem(http.get("/readyz"), 503, "not_ready")
+    backend.roster.report("worker", ["cpu"], warm=False)
+    assert "warming up" in problem(http.get("/readyz"), 503, "not_ready")
     backend.roster.report("worker", ["cpu"])
     assert http.get("/readyz").json() == {"status": "ready", "queues": ["cpu"]}
     assert list(backend.settings.private_folder("jobs").iterdir()) == []
@@ -94,30 +92,9 @@ def test_faults_and_wrong_calls_are_problems_too(http, backend):
     folder = backend.settings.private_folder("jobs")
     folder.rmdir()
     folder.touch()
-    assert str(folder) not in problem(http.post("/v1/jobs", files={"media": b"x"}), 500, "internal_error")
-
-
-def test_only_this_machines_names_are_answered(http):
-    for host in ("localhost", "LOCALHOST:9000", "127.0.0.1:8000", "[::1]:8000"):
-        assert http.get("/healthz", headers={"host": host}).status_code == 200
-    for host in ("other.example", "localhost.example", "127.0.0.1.example:80", "localhost:80@other.example", ""):
-        problem(http.get("/healthz", headers={"host": host}), 403, "foreign_host")
-
-
-def test_only_the_servers_own_pages_may_call_it(http):
-    path, own = post(http), str(http.base_url).rstrip("/")
-    for origin in ("http://other.example", "null", "http://127.0.0.1:1", f"{own}.example"):
-        problem(http.post(f"{path}/cancel", headers={"origin": origin}), 403, "foreign_origin")
-    assert http.get(path, headers={"origin": own}).json()["status"] == "queued"
-
-
-def test_wildcard_and_outside_addresses_are_not_loopback():
-    assert not any(map(is_loopback, ["0.0.0.0", "::", "", "192.0.2.1", "other.example"]))
-
-
-def test_the_front_page_points_to_the_docs(http):
-    assert 'href="/docs"' in http.get("/").text
-    assert "/openapi.json" in http.get("/docs").text
+    assert str(folder) not in problem(
+        http.post("/v1/jobs", files={"media": EXAMPLE_MEDIA.read_bytes()}), 500, "internal_error"
+    )
 
 
 def test_the_committed_spec_is_fresh_and_whole(http):

@@ -19,7 +19,7 @@ def get(served, path):
 
 
 def test_the_demo_tracks_the_example_and_keeps_serving(served):
-    assert get(served, "/readyz")["queues"] == ["cpu", "gpu"]
+    assert get(served, "/readyz")["queues"] == ["cpu", "export", "gpu", "gpu-photo", "photo"]
     assert "30 of 30 frames" in served.output
     assert float(re.search(r"E2D ([\d.]+)%", served.output)[1]) < 4
 
@@ -47,14 +47,14 @@ def test_a_job_and_its_result_match_the_spec(served, client):
 def test_an_egl_job_runs_on_egl(egl, client):
     job_id = submit(client, SHORT | {"renderer": "egl", "end_s": 0, "samples": 16, "iterations": 3})
     result = client.wait(job_id)
-    assert client.job(job_id).queue == "gpu"
+    assert client.job(job_id).queue == "gpu-photo"
     assert result.run["renderer"] == "egl"
     assert result.metrics["reference"]["e2d_pct"] < 5
 
 
 def test_a_failing_and_a_cancelled_job_do_not_harm_the_next(client, served_folder):
     running, doomed, sound = submit(client, ENDLESS), submit(client), submit(client)
-    (served_folder / "limbwise-data" / "jobs" / doomed / "media").write_text("rotted on disk")
+    (served_folder / "limbwise-data" / "jobs" / doomed / "media-0").write_text("rotted on disk")
     eventually(lambda: until(client, running, "running").progress.frames_done)
     assert client.cancel(running).status == "cancelled"
     with pytest.raises(ServiceError) as failure:

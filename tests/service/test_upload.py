@@ -1,5 +1,4 @@
 import json
-import socket
 
 import httpx
 import pytest
@@ -8,14 +7,13 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from limbwise.inputs.options import Options
-from limbwise_service.api.upload import FormWriter
+from limbwise_service.api.form import FormWriter
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_worker.orders import JobOrder
 from limbwise_worker.tables import JobRow
-from service.support import eventually, problem
+from service.support import MULTIPART, VIDEO, begin_upload, eventually, problem
 
-VIDEO = EXAMPLE_MEDIA.read_bytes()
 MEDIA = ("media", ("cam1.mp4", VIDEO))
-MULTIPART = {"content-type": "multipart/form-data; boundary=cut"}
 quick = settings(
     max_examples=40, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
@@ -30,7 +28,7 @@ def form(*parts):
 
 
 def stored(backend):
-    return sorted(backend.settings.private_folder("jobs").rglob("*"))
+    return [path for name in ("jobs", "scratch") for path in backend.settings.private_folder(name).rglob("*")]
 
 
 def nothing_is_left(backend):
@@ -39,8 +37,8 @@ def nothing_is_left(backend):
 
 
 def request_of(backend, reply):
-    with backend.storage.on_disk(reply.raise_for_status().json()["id"]) as folder:
-        return backend.read_request(folder)
+    row = backend.catalogue.get(reply.raise_for_status().json()["id"])
+    return JobOrder(**row.order).request(backend.settings.private_folder("jobs") / row.id, backend.settings)
 
 
 def test_an_upload_is_accepted_with_its_address(http):
@@ -53,14 +51,14 @@ def test_an_upload_is_accepted_with_its_address(http):
 @pytest.mark.parametrize("file_name", [None, "pose.json"])
 def test_json_comes_as_text_or_as_a_file(http, backend, file_name):
     pose = ("initial_pose", (file_name, EXAMPLE_FIELDS["initial_pose"].read_bytes()))
-    assert len(request_of(backend, http.post("/v1/jobs", files=[pose, MEDIA])).initial_pose.xy_px) == 15
+    assert len(request_of(backend, http.post("/v1/jobs", files=[pose, MEDIA])).shots[0].initial_pose.xy_px) == 15
 
 
 def test_fields_that_a_browser_leaves_blank_are_absent(http, backend):
     blank_file = b'--cut\r\nContent-Disposition: form-data; name="background"; filename=""\r\n\r\n\r\n'
     reply = http.post("/v1/jobs", content=blank_file + form(MEDIA, text("reference", "")), headers=MULTIPART)
     request = request_of(backend, reply)
-    assert (request.background, request.reference) == (None, None)
+    assert (request.shots[0].background, request.reference) == (None, None)
 
 
 REFUSALS = [
@@ -68,8 +66,7 @@ REFUSALS = [
     ([text("media", "clip.mp4")], "not_a_file", "media=@FILE"),
     ([("media", ("empty.mp4", b""))], "unreadable_media", "not a photo or video"),
     ([("media", ("notes.mp4", b"Dear diary" * 99))], "unreadable_media", "not a photo or video"),
-    ([MEDIA, MEDIA], "several_cameras", "one camera"),
-    ([MEDIA, ("calibration", ("cameras.toml", b"[cam1]"))], "several_cameras", "no calibration"),
+    ([MEDIA, ("calibration", ("cameras.toml", b"[cam1]"))], "invalid_calibration", "calibration"),
     ([MEDIA, text("initialpose", "{}")], "unknown_field", "'initial_pose'"),
     ([MEDIA, text("stride", "4")], "unknown_field", "inside `options`"),
     ([MEDIA, text("options", "{}"), text("options", "{}")], "repeated_field", "options twice"),
@@ -111,13 +108,6 @@ def test_a_limit_is_named_and_leaves_nothing(http, backend, limit, length_told):
     assert nothing_is_left(backend)
 
 
-def begin_upload(http, length_bytes):
-    connection = socket.create_connection((http.base_url.host, http.base_url.port))
-    headers = f"Host: localhost\r\nContent-Type: {MULTIPART['content-type']}\r\nContent-Length: {length_bytes}"
-    connection.sendall(f"POST /v1/jobs HTTP/1.1\r\n{headers}\r\n\r\n".encode())
-    return connection
-
-
 def test_too_large_an_upload_is_refused_before_its_body_is_sent(http):
     with begin_upload(http, 5 << 30) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
@@ -126,7 +116,7 @@ def test_too_large_an_upload_is_refused_before_its_body_is_sent(http):
 def test_an_upload_streams_to_storage_and_vanishes_when_it_breaks_off(http, backend):
     with begin_upload(http, len(form(MEDIA))) as connection:
         connection.sendall(form(MEDIA)[:40_000])
-        eventually(lambda: any(path.name == "media" and path.stat().st_size for path in stored(backend)))
+        eventually(lambda: any(path.name == "media-0" and path.stat().st_size for path in stored(backend)))
     assert eventually(lambda: nothing_is_left(backend))
 
 
@@ -143,20 +133,19 @@ def test_a_full_queue_asks_for_patience(http, backend):
 @pytest.mark.parametrize("file_name", ["../../Zoë Smith.mp4", "C:\\clips\\Zoë Smith.mp4", "Zoë Smith.mp4"])
 def test_a_file_name_only_names_the_view(http, backend, tmp_path, caplog, file_name):
     reply = http.post("/v1/jobs", files=[("media", (file_name, VIDEO))])
-    assert request_of(backend, reply).name == "Zoë Smith"
+    assert request_of(backend, reply).shots[0].name == "Zoë Smith"
     assert "Smith" not in f"{list(tmp_path.rglob('*'))} {reply.headers} {caplog.text}"
 
 
 @quick
 @given(st.binary(min_size=1) | st.just(b"\r\n--cu\r\n--"), st.integers(1, 90))
 def test_a_part_is_stored_whole_however_the_body_is_chopped(backend, content, chunk_bytes):
-    body, job_id = form(text("options", "{}"), ("media", ("clip.mp4", content))), backend.reserve()
-    writer = FormWriter(backend, job_id, b"cut")
-    for start in range(0, len(body), chunk_bytes):
-        writer.write(body[start : start + chunk_bytes])
-    writer.check_complete()
-    with backend.storage.on_disk(job_id) as folder:
-        assert {path.name: path.read_bytes() for path in folder.iterdir()} == {"options": b"{}", "media": content}
+    body = form(text("options", "{}"), ("media", ("clip.mp4", content)))
+    with backend.scratch.folder() as folder:
+        writer = FormWriter(folder, backend.settings, b"cut")
+        for start in range(0, len(body), chunk_bytes):
+            writer.write(body[start : start + chunk_bytes])
+        assert [(folder / name).read_bytes() for name in writer.order().inputs] == [b"{}", content]
 
 
 words = st.text(st.characters(), max_size=5) | st.just("\ud800")

@@ -1,44 +1,86 @@
-"""One attempt at one job."""
+"""One attempt at one job, or at one of its exports."""
 
 import logging
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
 
-from limbwise import LimbwiseError, pipeline
+from limbwise import LimbwiseError
 from limbwise_worker.backend import Backend
+from limbwise_worker.database import OUTAGES
+from limbwise_worker.faults import STORAGE_FULL, ServiceFaultError, StorageAwayError, is_disk_full
 from limbwise_worker.heartbeat import ClaimLostError, Heartbeat
-from limbwise_worker.jobs import Claim
-from limbwise_worker.storage import result_name
+from limbwise_worker.logs import about_job
+from limbwise_worker.orders import ExportOrder, JobOrder
+from limbwise_worker.tables import JobRow
 
+Value = TypeVar("Value")
+_RETRY_S = 0.25
+_STORAGE_PATIENCE_LEASES = 20
 log = logging.getLogger(__name__)
 
 
 def attempt(backend: Backend, job_id: str, worker_id: str) -> None:
     """Run the job if it still waits, and record how it ended."""
-    claim = backend.jobs.claim(job_id, worker_id)
+    claim = _outlasting(OUTAGES, lambda: backend.jobs.claim(job_id, worker_id))
     if claim is None:
         return
-    try:
-        _run(backend, claim)
-        log.info("Job %s succeeded.", job_id)
-    except LimbwiseError as error:
-        if backend.jobs.fail(claim, error.code, error.detail):
-            log.info("Job %s failed: %s.", job_id, error.code)
-    except ClaimLostError:
-        log.info("Job %s was stopped.", job_id)
-    except Exception:
-        # Deleting a job pulls its files from under it. Then the claim is void, and there is no fault to log.
-        if backend.jobs.fail(claim, "internal_error", f"The worker hit a fault. Its log has the cause under {job_id}."):
-            log.exception("Job %s hit a fault.", job_id)
+    work = f"The export {claim.order['name']}" if claim.parent_id else "The job"
+    with about_job(claim.folder):
+        log.info("%s starts attempt %s.", work, claim.attempts)
+        started_s = time.monotonic()
+        try:
+            _run(backend, claim)
+            log.info("%s succeeded in %.1f s.", work, time.monotonic() - started_s)
+        except Exception as error:
+            code, detail = _problem(error, claim)
+            # Deleting a job pulls its files from under it. Then the claim is void, and there is no fault to log.
+            if _outlasting(OUTAGES, lambda: backend.jobs.fail(claim, code, detail)):
+                log.warning("%s failed: %s.", work, code, exc_info=code == "internal_error")
+            else:
+                log.info("%s was stopped.", work)
 
 
-def _run(backend: Backend, claim: Claim) -> None:
-    job_id, name = claim.job_id, result_name(claim.token)
-    with Heartbeat(backend.jobs, claim, backend.settings.max_run_s) as heartbeat:
-        with backend.storage.on_disk(job_id) as folder:
-            result = pipeline.run(backend.read_request(folder), heartbeat.report)
-        backend.storage.write(job_id, name, result.to_json())
-    if not backend.jobs.succeed(claim, len(result.time_s)):
-        if backend.jobs.get(job_id):
-            backend.storage.remove(job_id, name)
-        else:  # deleted while the result was being written
-            backend.storage.remove(job_id)
+def _run(backend: Backend, claim: JobRow) -> None:
+    order = ExportOrder(**claim.order) if claim.parent_id else JobOrder(**claim.order)
+    storage, settings = backend.storage, backend.settings
+
+    def patiently(step: Callable[[], Value]) -> Value:
+        return _outlasting(StorageAwayError, step, settings.lease_s * _STORAGE_PATIENCE_LEASES, heartbeat.check)
+
+    with Heartbeat(backend.jobs, claim, settings.max_run_s) as heartbeat, backend.scratch.folder() as scratch:
+        folder = patiently(lambda: storage.on_disk(claim.folder, order.inputs, scratch))
+        order.carry_out(folder, scratch / claim.output, settings, heartbeat.report)
+        patiently(lambda: storage.put(claim.folder, claim.output, scratch / claim.output))
+    if not _outlasting(OUTAGES, lambda: backend.jobs.succeed(claim)):
+        storage.remove(claim.folder, claim.output)
         raise ClaimLostError
+
+
+def _outlasting(
+    outages: type[Exception] | tuple[type[Exception], ...],
+    step: Callable[[], Value],
+    patience_s: float = math.inf,
+    between: Callable[[], None] = lambda: None,
+) -> Value:
+    """Hours of work are not thrown away because a server is restarting."""
+    deadline_s = time.monotonic() + patience_s
+    while True:
+        try:
+            return step()
+        except outages:
+            if time.monotonic() > deadline_s:
+                raise
+        between()
+        time.sleep(_RETRY_S)
+
+
+def _problem(error: Exception, claim: JobRow) -> tuple[str, str]:
+    if isinstance(error, LimbwiseError | ServiceFaultError):
+        return error.code, error.detail
+    if is_disk_full(error):
+        return "storage_full", STORAGE_FULL
+    if isinstance(error, MemoryError):
+        return "limit_exceeded", "The worker ran out of memory. Raise stride, or choose a part with start_s and end_s."
+    return "internal_error", f"The worker hit a fault. Its log has the cause under {claim.folder}."

@@ -4,11 +4,8 @@ from typing import Any
 
 from celery import Celery
 
-from limbwise.inputs.options import Renderer
 from limbwise_worker.settings import Settings
 
-QUEUE_OF_RENDERER: dict[Renderer, str] = {"cpu": "cpu", "egl": "gpu"}
-QUEUES = tuple(QUEUE_OF_RENDERER.values())
 TASK = "limbwise.run_job"
 
 _TIMEOUT_S = 3

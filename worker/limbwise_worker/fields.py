@@ -1,6 +1,9 @@
 """The inputs of a job. The upload form, its OpenAPI schema, the command line and the workers all read this table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -13,15 +16,34 @@ from limbwise.inputs.reference import ReferenceDocument
 class InputField:
     description: str
     limit: str  # the setting that bounds its size in bytes
-    document: type[BaseModel] | None = None  # its schema, where it is JSON and may come as text
+    document: type[BaseModel] | None = None  # its schema, where it is JSON
+    per_camera: bool = False
+    binary: bool = False  # it must come as a file; the others may come as text
 
 
 FIELDS = {
-    "media": InputField("A photo or a video.", "max_upload_bytes"),
+    "media": InputField("A photo or a video for each camera.", "max_upload_bytes", per_camera=True, binary=True),
     "options": InputField("What to estimate and how.", "max_json_bytes", Options),
     "initial_pose": InputField("Joints roughly placed on one frame.", "max_json_bytes", InitialPose),
-    "background": InputField("A picture of the empty scene.", "max_upload_bytes"),
-    "reference": InputField("Known joints to score the result against.", "max_reference_bytes", ReferenceDocument),
-    "model": InputField("A file from `limbwise train`, in place of the bundled one.", "max_model_bytes"),
+    "calibration": InputField("The cameras, in Pose2Sim's or Anipose's TOML.", "max_json_bytes"),
+    "background": InputField(
+        "A picture of the empty scene for each camera.", "max_upload_bytes", per_camera=True, binary=True
+    ),
+    "reference": InputField(
+        "Known joints to score the result against: JSON, TRC or C3D.", "max_reference_bytes", ReferenceDocument
+    ),
+    "model": InputField("A file from `limbwise train`, in place of the bundled one.", "max_model_bytes", binary=True),
 }
-"""Each key is also an argument of the engine's `prepare`, which gets the path of the stored file."""
+"""Each key is also an argument of the engine's `prepare`, which gets the path of the stored file, or a list of them."""
+
+
+def stored_name(field: str, camera: int = 0) -> str:
+    return f"{field}-{camera}" if FIELDS[field].per_camera else field
+
+
+def arguments(folder: Path, stored_names: Iterable[str]) -> dict[str, Any]:
+    """Those of `prepare`, from a job's stored inputs in the order of their cameras."""
+    paths: dict[str, list[Path]] = {}
+    for name in stored_names:
+        paths.setdefault(name.partition("-")[0], []).append(folder / name)
+    return {field: found if FIELDS[field].per_camera else found[0] for field, found in paths.items()}

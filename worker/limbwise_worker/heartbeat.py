@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
+from contextvars import copy_context
 from typing import Self
 
-from sqlalchemy.exc import SQLAlchemyError
-
-from limbwise_worker.jobs import Claim, Jobs
+from limbwise_worker.database import OUTAGES
+from limbwise_worker.jobs import Jobs
+from limbwise_worker.tables import JobRow
 
 _PERIOD_S = 0.25
 log = logging.getLogger(__name__)
@@ -20,11 +21,11 @@ class ClaimLostError(Exception):
 class Heartbeat:
     """Renews the lease from a thread, since compiling kernels or fetching weights can outlast it between two frames."""
 
-    def __init__(self, jobs: Jobs, claim: Claim, max_run_s: float) -> None:
+    def __init__(self, jobs: Jobs, claim: JobRow, max_run_s: float) -> None:
         self._jobs, self._claim, self._max_run_s = jobs, claim, max_run_s
         self._progress: dict[str, str | int] = {}
         self._over = threading.Event()
-        self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+        self._thread = threading.Thread(target=copy_context().run, args=[self._beat], name="heartbeat", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -36,12 +37,15 @@ class Heartbeat:
 
     def report(self, stage: str, done: int, total: int) -> None:
         """The engine's progress callback, which never waits for the database."""
-        if self._over.is_set():
-            raise ClaimLostError
+        self.check()
         self._progress = {"stage": stage, "frames_done": int(done), "frames_total": int(total)}
 
+    def check(self) -> None:
+        if self._over.is_set():
+            raise ClaimLostError
+
     def _beat(self) -> None:
-        deadline_s = time.monotonic() + self._max_run_s
+        deadline_s, heard = time.monotonic() + self._max_run_s, True
         while not self._over.wait(_PERIOD_S):
             try:
                 if time.monotonic() > deadline_s:
@@ -52,5 +56,8 @@ class Heartbeat:
                     self._jobs.fail(self._claim, "limit_exceeded", detail)
                 if not self._jobs.renew(self._claim, **self._progress):
                     self._over.set()
-            except SQLAlchemyError as error:
-                log.warning("Job %s missed a heartbeat: %s", self._claim.job_id, error)
+                heard = True
+            except OUTAGES as error:
+                if heard:
+                    log.warning("The work goes on, though the database does not answer: %s", error)
+                heard = False

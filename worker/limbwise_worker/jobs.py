@@ -3,104 +3,95 @@
 Every change is one conditional UPDATE, so of two processes that race exactly one wins, on any database.
 """
 
+import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, Engine, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Engine, delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from limbwise_worker.tables import UNFINISHED, JobRow, Status
+from limbwise_worker.orders import ExportOrder
+from limbwise_worker.tables import UNFINISHED, UNLISTED, JobRow, Status
 
 MAX_ATTEMPTS = 3
-_LONGEST_UPLOAD_S = 86_400
+_LONGEST_STORING_S = 3600
 _WORKER_LOST = (
     f"A worker died on this job {MAX_ATTEMPTS} times, perhaps for want of memory. "
     "See the worker's log, or send a smaller file."
 )
-
-
-@dataclass(frozen=True)
-class Claim:
-    """One attempt's right to a job. Cancelling, deleting or taking back the job voids it."""
-
-    job_id: str
-    token: str
+_IMPERSONAL: dict[str, Any] = dict.fromkeys(["owner", "idempotency_key", "fingerprint", "error_detail"]) | {"order": {}}
 
 
 class Jobs:
     def __init__(self, engine: Engine, lease_s: float, clock: Callable[[], float] = time.time) -> None:
         self._engine, self._lease_s, self._clock = engine, lease_s, clock
 
-    def get(self, job_id: str) -> JobRow | None:
-        with Session(self._engine) as session:
-            return session.scalar(select(JobRow).where(JobRow.id == job_id, JobRow.status != Status.UNLISTED))
-
-    def count_waiting(self, queue: str | None = None) -> int:
-        query = select(func.count()).where(JobRow.status == Status.QUEUED)
-        with self._engine.connect() as connection:
-            return connection.execute(query.where(JobRow.queue == queue) if queue else query).scalar_one()
-
     # What the API does.
 
     def reserve(self) -> str:
         """The id for an upload. The row comes before the files, so that no crash leaves files that nothing knows of."""
         job_id, now = uuid4().hex, self._clock()
-        row = insert(JobRow).values(id=job_id, status=Status.UNLISTED, created_at=now, due_at=now + _LONGEST_UPLOAD_S)
-        with self._engine.begin() as connection:
-            connection.execute(row)
+        self._insert(id=job_id, status=Status.STORING, created_at=now, due_at=now + _LONGEST_STORING_S)
         return job_id
 
-    def enqueue(self, job_id: str, queue: str, frames_total: int) -> None:
-        self._change(
-            JobRow.id == job_id,
-            JobRow.status == Status.UNLISTED,
-            queue=queue,
-            frames_total=frames_total,
-            created_at=self._clock(),
-            **self._waiting(),
-        )
+    def enqueue(self, job_id: str, **facts: Any) -> JobRow | None:
+        """None where another job has the same idempotency key, or the sweep has given this one up."""
+        storing = (JobRow.id == job_id, JobRow.status == Status.STORING)
+        with contextlib.suppress(IntegrityError):
+            return next(iter(self._change(*storing, created_at=self._clock(), **facts, **self._waiting())), None)
+        return None
+
+    def enqueue_export(self, job: JobRow, order: ExportOrder, queue: str) -> bool:
+        """False where someone else has just asked for it."""
+        facts = {"id": order.id, "parent_id": job.id, "order": asdict(order), "queue": queue, "frames": job.frames}
+        with contextlib.suppress(IntegrityError):
+            self._insert(created_at=self._clock(), **facts, **self._waiting())
+            return True
+        return False
 
     def cancel(self, job_id: str) -> None:
         self._change(JobRow.id == job_id, JobRow.status.in_(UNFINISHED), **self._ended(Status.CANCELLED))
 
     def unlist(self, job_id: str) -> None:
-        self._change(JobRow.id == job_id, status=Status.UNLISTED, due_at=self._clock())
+        """Hide a job and its exports and void their claims. The sweep comes once their workers must have noticed."""
+        self._change(_family(job_id), status=Status.DELETED, due_at=self._clock() + self._lease_s, **_IMPERSONAL)
 
     def forget(self, job_id: str) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(delete(JobRow).where(JobRow.id == job_id))
+        self._delete(_family(job_id))
 
-    # What a worker does.
+    # What a worker does. A claim is the row as its attempt won it; a cancel, a delete or a lapse voids it.
 
-    def claim(self, job_id: str, worker_id: str) -> Claim | None:
+    def claim(self, job_id: str, worker_id: str) -> JobRow | None:
         """None where the job does not wait, as when the broker delivers it a second time."""
-        token, now = uuid4().hex, self._clock()
         won = self._change(
             JobRow.id == job_id,
             JobRow.status == Status.QUEUED,
             status=Status.RUNNING,
             stage="starting",
-            claim=token,
+            claim=uuid4().hex,
             worker_id=worker_id,
             attempts=JobRow.attempts + 1,
-            started_at=now,
-            due_at=now + self._lease_s,
+            started_at=self._clock(),
+            due_at=self._clock() + self._lease_s,
         )
-        return Claim(job_id, token) if won else None
+        return next(iter(won), None)
 
-    def renew(self, claim: Claim, **progress: str | int) -> bool:
+    def renew(self, claim: JobRow, **progress: str | int) -> bool:
         """Extend the lease. Like the next two, it changes nothing and gives False where the claim is void."""
-        return self._change_held(claim, due_at=self._clock() + self._lease_s, **progress)
+        return bool(self._change(*_held(claim), due_at=self._clock() + self._lease_s, **progress))
 
-    def succeed(self, claim: Claim, frames: int) -> bool:
-        ended = self._ended(Status.SUCCEEDED)
-        return self._change_held(claim, stage="done", frames_done=frames, frames_total=frames, **ended)
+    def succeed(self, claim: JobRow) -> bool:
+        """Safe to repeat, as one must where the database's answer was lost."""
+        done = {"stage": "done", "frames_done": JobRow.frames, "frames_total": JobRow.frames}
+        return bool(self._change(*_held(claim, Status.SUCCEEDED), **done, **self._ended(Status.SUCCEEDED)))
 
-    def fail(self, claim: Claim, code: str, detail: str) -> bool:
-        return self._change_held(claim, error_code=code, error_detail=detail, **self._ended(Status.FAILED))
+    def fail(self, claim: JobRow, code: str, detail: str) -> bool:
+        storable = detail.encode(errors="replace").decode().replace("\0", "")
+        return bool(self._change(*_held(claim), error_code=code, error_detail=storable, **self._ended(Status.FAILED)))
 
     def release(self, worker_id: str) -> None:
         """Hand back the jobs of a worker that was told to stop. That is no fault of theirs, so it costs no attempt."""
@@ -109,35 +100,59 @@ class Jobs:
 
     # What the sweep does.
 
-    def take_back_lapsed(self) -> None:
+    def take_back_lapsed(self) -> list[JobRow]:
         lapsed = self._due(Status.RUNNING)
         error = {"error_code": "worker_lost", "error_detail": _WORKER_LOST}
-        self._change(*lapsed, JobRow.attempts >= MAX_ATTEMPTS, **error, **self._ended(Status.FAILED))
-        self._change(*lapsed, **self._waiting())
+        failed = self._change(*lapsed, JobRow.attempts >= MAX_ATTEMPTS, **error, **self._ended(Status.FAILED))
+        return failed + self._change(*lapsed, JobRow.attempts < MAX_ATTEMPTS, **self._waiting())
 
     def due_for_announcing(self, queue: str) -> list[str]:
         """Waiting jobs, oldest first. Each is given out at most once a lease."""
-        return self._change(*self._due(Status.QUEUED), JobRow.queue == queue, due_at=self._clock() + self._lease_s)
+        rows = self._change(*self._due(Status.QUEUED), JobRow.queue == queue, due_at=self._clock() + self._lease_s)
+        return [row.id for row in rows]
 
     def due_for_removal(self) -> list[str]:
-        return self._change(*self._due(Status.UNLISTED), due_at=self._clock() + self._lease_s)
+        rows = self._change(*self._due(*UNLISTED), status=Status.DELETED, due_at=self._clock() + self._lease_s)
+        return sorted({row.folder for row in rows})
 
-    def _due(self, status: Status) -> tuple[ColumnElement[bool], ...]:
-        return JobRow.status == status, JobRow.due_at <= self._clock()
+    def expired(self, retention_s: float, limit: int) -> list[str]:
+        ended = self._due(Status.SUCCEEDED, Status.FAILED, Status.CANCELLED, ago_s=retention_s)
+        with self._engine.connect() as connection:
+            return list(connection.scalars(select(JobRow.id).where(*ended, JobRow.parent_id.is_(None)).limit(limit)))
+
+    def forget_failed_exports(self) -> None:
+        """Whoever waited for one has been told by now, and whoever asks next gets a new try."""
+        self._delete(*self._due(Status.FAILED, ago_s=self._lease_s), JobRow.parent_id.is_not(None))
+
+    def _due(self, *statuses: Status, ago_s: float = 0) -> tuple[ColumnElement[bool], ...]:
+        return JobRow.status.in_(statuses), JobRow.due_at <= self._clock() - ago_s
 
     def _waiting(self) -> dict[str, Any]:
-        unstarted = {"stage": "waiting", "frames_done": 0, "started_at": None}
+        unstarted = {"stage": "waiting", "frames_done": 0, "frames_total": 0, "started_at": None}
         return {"status": Status.QUEUED, "due_at": self._clock(), **unstarted}
 
     def _ended(self, status: Status) -> dict[str, Any]:
-        return {"status": status, "finished_at": self._clock()}
+        now = self._clock()
+        return {"status": status, "finished_at": now, "due_at": now}
 
-    def _change_held(self, claim: Claim, /, **values: Any) -> bool:
-        held = (JobRow.id == claim.job_id, JobRow.claim == claim.token, JobRow.status == Status.RUNNING)
-        return bool(self._change(*held, **values))
-
-    def _change(self, *conditions: ColumnElement[bool], **values: Any) -> list[str]:
-        """The ids of the rows that changed, oldest first."""
-        statement = update(JobRow).where(*conditions).values(values).returning(JobRow.created_at, JobRow.id)
+    def _insert(self, **values: Any) -> None:
         with self._engine.begin() as connection:
-            return [job_id for _, job_id in sorted(connection.execute(statement))]
+            connection.execute(insert(JobRow).values(values))
+
+    def _delete(self, *conditions: ColumnElement[bool]) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(delete(JobRow).where(*conditions))
+
+    def _change(self, *conditions: ColumnElement[bool], **values: Any) -> list[JobRow]:
+        """The rows that changed, oldest first."""
+        statement = update(JobRow).where(*conditions).values(values).returning(JobRow)
+        with Session(self._engine, expire_on_commit=False) as session, session.begin():
+            return sorted(session.scalars(statement), key=lambda row: row.created_at)
+
+
+def _family(job_id: str) -> ColumnElement[bool]:
+    return (JobRow.id == job_id) | (JobRow.parent_id == job_id)
+
+
+def _held(claim: JobRow, *also: Status) -> tuple[ColumnElement[bool], ...]:
+    return JobRow.id == claim.id, JobRow.claim == claim.claim, JobRow.status.in_([Status.RUNNING, *also])

@@ -1,59 +1,151 @@
-"""A folder of files for each job, on any fsspec file system. Every name in it is ours, never a user's."""
+"""A folder of files for each job, on a disk or in S3. Every name in it is ours, never a user's."""
 
 import contextlib
-import tempfile
-from collections.abc import Iterator
+import logging
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 from uuid import uuid4
 
 import fsspec
-from fsspec.implementations.local import LocalFileSystem
+from fsspec.core import split_protocol
 
+from limbwise_worker.faults import StorageAwayError, is_disk_full
 from limbwise_worker.settings import Settings
 
-
-def result_name(claim_token: str) -> str:
-    """Each attempt has its own, so that one which was given up for dead cannot overwrite the result."""
-    return f"result-{claim_token}.json"
+_PART_BYTES = 8 << 20  # s3fs would hold ten parts of 50 MB
+log = logging.getLogger(__name__)
 
 
-class Storage:
-    def __init__(self, settings: Settings) -> None:
-        self._files, self._root = fsspec.url_to_fs(settings.storage_url or str(settings.private_folder("jobs")))
+class Storage(ABC):
+    """A file is there whole or not at all. One that is not there raises `FileNotFoundError`."""
 
-    def create(self, job_id: str) -> None:
-        self._files.makedirs(self._path(job_id), exist_ok=True)
+    @abstractmethod
+    def create(self, job_id: str) -> None: ...
 
-    def open(self, job_id: str, name: str, mode: Literal["rb", "wb"]) -> BinaryIO:
-        return self._files.open(self._path(job_id, name), mode)
+    @abstractmethod
+    def put(self, job_id: str, name: str, source: Path) -> None:
+        """Store a file for good. `source` may be gone afterwards."""
 
-    def write(self, job_id: str, name: str, content: bytes) -> None:
-        self._files.pipe_file(self._path(job_id, name), content)
+    @abstractmethod
+    def open(self, job_id: str, name: str) -> BinaryIO: ...
 
-    def remove(self, job_id: str, *name: str) -> None:
-        """One file, or without a name the job's whole folder."""
-        with contextlib.suppress(FileNotFoundError):
-            self._files.rm(self._path(job_id, *name), recursive=True)
+    @abstractmethod
+    def on_disk(self, job_id: str, names: Iterable[str], scratch: Path) -> Path:
+        """A folder on this machine that has these files, since decoders seek and reopen."""
 
-    @contextlib.contextmanager
-    def on_disk(self, job_id: str) -> Iterator[Path]:
-        """The job's folder on this machine, since decoders seek and reopen."""
-        if isinstance(self._files, LocalFileSystem):
-            yield Path(self._path(job_id))
-            return
-        with tempfile.TemporaryDirectory(prefix="limbwise-") as folder:
-            self._files.get(f"{self._path(job_id)}/", folder, recursive=True)
-            yield Path(folder)
+    @abstractmethod
+    def remove(self, job_id: str, name: str = "") -> None:
+        """One file, or without a name all that the job has."""
 
-    def check(self) -> None:
+    def check(self, scratch: Path) -> None:
         """Raises where a file cannot be stored now."""
         probe = f"probe-{uuid4().hex}"
+        (scratch / probe).write_text("probe")
+        self.create(probe)
         try:
-            self.create(probe)
-            self.write(probe, "probe", b"probe")
+            self.put(probe, "probe", scratch / probe)
         finally:
             self.remove(probe)
 
-    def _path(self, *steps: str) -> str:
-        return "/".join([self._root, *steps])
+
+class Folder(Storage):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def create(self, job_id: str) -> None:
+        (self._root / job_id).mkdir(mode=0o700, parents=True)
+        _flush(self._root)
+
+    def put(self, job_id: str, name: str, source: Path) -> None:
+        draft = self._root / job_id / f"draft-{uuid4().hex}"
+        try:
+            shutil.move(source, draft)  # Within one disk, that copies nothing.
+            _flush(draft)
+            draft.rename(draft.with_name(name))
+            _flush(draft.parent)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def open(self, job_id: str, name: str) -> BinaryIO:
+        return (self._root / job_id / name).open("rb")
+
+    def on_disk(self, job_id: str, names: Iterable[str], scratch: Path) -> Path:
+        return self._root / job_id
+
+    def remove(self, job_id: str, name: str = "") -> None:
+        if name:
+            (self._root / job_id / name).unlink(missing_ok=True)
+            return
+        while (self._root / job_id).exists():
+            with contextlib.suppress(FileNotFoundError):  # Another process is removing it too.
+                shutil.rmtree(self._root / job_id)
+
+
+class Bucket(Storage):
+    def __init__(self, url: str) -> None:
+        # Other machines write here too, so no listing is remembered.
+        self._s3, self._root = fsspec.url_to_fs(
+            url,
+            use_listings_cache=False,
+            default_block_size=_PART_BYTES,
+            max_concurrency=1,
+            config_kwargs={"retries": {"max_attempts": 0}},  # s3fs tries again by itself
+        )
+
+    def create(self, job_id: str) -> None:
+        """S3 has no folders."""
+
+    def put(self, job_id: str, name: str, source: Path) -> None:
+        with _reaching(missing_is_normal=False):
+            self._s3.put_file(str(source), f"{self._root}/{job_id}/{name}", chunksize=_PART_BYTES)
+
+    def open(self, job_id: str, name: str) -> BinaryIO:
+        with _reaching():
+            return self._s3.open(f"{self._root}/{job_id}/{name}", "rb")
+
+    def on_disk(self, job_id: str, names: Iterable[str], scratch: Path) -> Path:
+        with _reaching():
+            for name in names:
+                self._s3.get_file(f"{self._root}/{job_id}/{name}", str(scratch / name))
+        return scratch
+
+    def remove(self, job_id: str, name: str = "") -> None:
+        bucket, prefix, _ = self._s3.split_path(f"{self._root}/{job_id}/")
+        prefix = f"{prefix.rstrip('/')}/{name}"
+        with contextlib.suppress(FileNotFoundError), _reaching():
+            for found in self._s3.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix).get("Contents", []):
+                self._s3.rm_file(f"{bucket}/{found['Key']}")
+            # The parts that a killed process had sent are kept too, though no listing of files shows them.
+            for upload in self._s3.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix).get("Uploads", []):
+                self._s3.abort_mpu(bucket, upload["Key"], upload["UploadId"])
+
+
+def open_storage(settings: Settings) -> Storage:
+    scheme, path = split_protocol(settings.storage_url or str(settings.private_folder("jobs")))
+    if scheme not in (None, "file", "s3"):
+        raise ValueError(f"the storage is a folder or s3://BUCKET, not {scheme}://")
+    return Bucket(settings.storage_url) if scheme == "s3" else Folder(Path(path).resolve())
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _reaching(missing_is_normal: bool = True) -> Iterator[None]:
+    """s3fs passes on the errors of three libraries, which share no base."""
+    try:
+        yield
+    except Exception as error:
+        if is_disk_full(error) or (missing_is_normal and isinstance(error, FileNotFoundError)):
+            raise
+        log.warning("The storage does not work: %r", error)
+        raise StorageAwayError from error

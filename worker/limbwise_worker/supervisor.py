@@ -1,4 +1,4 @@
-"""Keeping a Celery worker alive, listed and swept for, and stopping it at once."""
+"""Keeping a worker's processes alive and on the roster, and stopping them at once."""
 
 import contextlib
 import logging
@@ -6,76 +6,65 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 from uuid import uuid4
 
 from limbwise_worker.backend import Backend
+from limbwise_worker.queues import lanes
+from limbwise_worker.routine import Chore, round_s
 
-READY_FILE = "ready"
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
-_ROUND_S = 1.0
-_STARTING_ROUND_S = 0.05
+_STARTING_ROUND_S = 0.1
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
 class Supervisor:
-    """Runs a worker for as long as its `with` block lasts.
+    """Stopping kills the worker and hands its jobs back. Celery's own shutdown would wait for them, maybe for hours."""
 
-    Stopping kills the worker and hands its jobs back. Celery's own shutdown would wait for them, perhaps for hours.
-    """
+    backend: Backend
+    queues: Sequence[str]
+    processes: int
+    example: Path  # a clip to warm up on, with its `initial_pose.json` beside it
+    alive_file: Path | None = None
+    id: str = field(default_factory=lambda: uuid4().hex)
 
-    def __init__(self, backend: Backend, queues: Sequence[str], processes: int | None = None) -> None:
-        self._backend, self._queues, self._processes = backend, queues, processes
-        self._id = uuid4().hex
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._supervise, name="supervisor", daemon=True)
+    def run(self, stopping: threading.Event) -> None:
+        report, pause_s = Chore("Reporting to the roster", self._report), round_s(self.backend.settings.lease_s)
+        while not stopping.is_set():
+            with self._consumer() as (process, scratch):
+                while process.poll() is None and not stopping.is_set():
+                    warm = len(list(scratch.glob("ready-*"))) == len(lanes(self.queues, self.processes))
+                    report(warm)
+                    stopping.wait(pause_s if warm else _STARTING_ROUND_S)
+            if not stopping.wait(pause_s):
+                log.error("The worker ended with status %s. Starting another.", process.returncode)
+        Chore("Handing back the running jobs", self._leave)()
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
+    def _report(self, warm: bool) -> None:
+        self.backend.roster.report(self.id, self.queues, warm)
+        if warm and self.alive_file:
+            self.alive_file.touch()
 
-    def __exit__(self, *_exception: object) -> None:
-        self._stopping.set()
-        self._thread.join()
-        self._backend.jobs.release(self._id)
-        self._backend.roster.report(self._id, ())
-
-    def _supervise(self) -> None:
-        round_s = min(_ROUND_S, self._backend.settings.lease_s / 4)
-        while True:
-            with self._consumer() as (process, ready):
-                while process.poll() is None and not self._stopping.is_set():
-                    if consuming := ready.exists():
-                        self._tend()
-                    self._stopping.wait(round_s if consuming else _STARTING_ROUND_S)
-            if self._stopping.wait(_ROUND_S):
-                return
-            log.error("The worker ended with status %s. Starting another.", process.returncode)
-
-    def _tend(self) -> None:
-        try:
-            self._backend.roster.report(self._id, self._queues)
-            self._backend.sweep()
-        except Exception as error:  # Whichever of the three stores is away, the next round may find it back.
-            log.warning("The sweep failed: %s", error)
+    def _leave(self) -> None:
+        self.backend.jobs.release(self.id)
+        self.backend.roster.report(self.id, ())
 
     @contextlib.contextmanager
     def _consumer(self) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:
-        """The Celery process, and the file that it makes once it takes jobs."""
-        with tempfile.TemporaryDirectory(prefix="limbwise-worker-", ignore_cleanup_errors=True) as scratch:
-            arguments = [self._id, scratch, str(self._processes or "auto"), *self._queues]
+        """The process, and the folder where each of its lanes makes a file once it takes jobs."""
+        with self.backend.scratch.folder() as scratch:
+            arguments = [self.id, str(scratch), str(self.example), str(self.processes), *self.queues]
             with subprocess.Popen(
                 [sys.executable, "-P", "-m", "limbwise_worker.consumer", *arguments],
-                env=_ONE_THREAD | os.environ | self._backend.settings.variables() | {"TMPDIR": scratch},
+                env=os.environ | self.backend.settings.variables() | {"TMPDIR": str(scratch)},
                 stdin=subprocess.PIPE,
-                start_new_session=True,  # Its pool dies with it as one group, and a terminal's Ctrl-C reaches only us.
+                start_new_session=True,  # Its pools die with it as one group, and a terminal's Ctrl-C reaches only us.
             ) as process:
                 try:
-                    yield process, Path(scratch, READY_FILE)
+                    yield process, scratch
                 finally:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)

@@ -1,36 +1,37 @@
-"""The calls under /v1/jobs."""
+"""Making, reading, listing and ending jobs."""
 
-from collections.abc import Iterator
-from typing import Annotated, BinaryIO
+import functools
+import logging
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
 
 from limbwise_service.api.errors import RETRY_SOON, documented
-from limbwise_service.api.spec import JOB_FORM, header
-from limbwise_service.api.state import CurrentBackend
+from limbwise_service.api.lookup import NOT_FOUND, CallersPatience, FoundRow, JobId, describe, find
+from limbwise_service.api.spec import JOB_FORM, RETRY_AFTER, header
+from limbwise_service.api.state import CurrentService, Owner
 from limbwise_service.api.upload import receive_job
-from limbwise_service.problems import Problem, ServiceError
-from limbwise_service.schemas import Job, ResultDocument
-from limbwise_worker.backend import Backend
-from limbwise_worker.storage import result_name
-from limbwise_worker.tables import UNFINISHED, JobRow, Status
+from limbwise_service.problems import ServiceError
+from limbwise_service.schemas import Job, JobPage, JobStatus
+from limbwise_worker.database import OUTAGES
+from limbwise_worker.logs import about_job
+from limbwise_worker.tables import Status
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+PREFIX = "/v1/jobs"
+router = APIRouter(prefix=PREFIX, tags=["jobs"])
+log = logging.getLogger(__name__)
 
-_CHUNK_BYTES = 1 << 20
-_NOT_FOUND = "There is no job with this id. It may have been deleted."
-_RETRY_AFTER = header("Retry-After", "Seconds until the next poll; absent once the job has ended.")
-
-
-def _find(job_id: Annotated[str, Path(alias="id")], backend: CurrentBackend) -> JobRow:
-    if row := job_id.isalnum() and backend.jobs.get(job_id):
-        return row
-    raise ServiceError("job_not_found", _NOT_FOUND)
-
-
-FoundRow = Annotated[JobRow, Depends(_find)]
+_LOCATION = header("Location", "The job's path.", f"{PREFIX}/5f0c1e7a9b3d4c58a2e6f41b7d09c3ee")
+IdempotencyKey = Annotated[
+    str,
+    Header(
+        alias="Idempotency-Key",
+        max_length=255,
+        description="Any text of yours. Sending it again with the same form gives the same job, and makes no other.",
+        examples=["patient-17-visit-2"],
+    ),
+]
 
 
 @router.post(
@@ -38,90 +39,95 @@ FoundRow = Annotated[JobRow, Depends(_find)]
     status_code=202,
     openapi_extra={"requestBody": JOB_FORM},
     responses={
-        202: {"description": "The job is queued.", "headers": header("Location", "The job's path.") | _RETRY_AFTER},
+        200: {"description": "The job ended within `Prefer: wait`.", "model": Job, "headers": _LOCATION},
+        202: {"description": "The job is accepted.", "headers": _LOCATION | RETRY_AFTER},
         **documented(
             malformed_form="The form is broken.",
+            upload_stalled="The upload came to a halt.",
             limit_exceeded="A limit is passed.",
             unsupported_media_type="The body is no multipart form.",
-            invalid_options="A field is missing, unknown or at fault.",
-            queue_full="Too many jobs wait.",
+            invalid_options="A field is missing, unknown or at fault, or the Idempotency-Key came with another form.",
+            queue_full="Too many of your jobs wait.",
+            storage_full="The server's disk is full.",
         ),
     },
 )
-async def create_job(request: Request, response: Response, backend: CurrentBackend) -> Job:
-    """Upload a photo or video. What can be checked without running the job is refused here."""
-    if await run_in_threadpool(backend.jobs.count_waiting) >= (most := backend.settings.max_waiting_jobs):
-        detail = f"The queue is at its limit of {most:,} waiting jobs (LIMBWISE_MAX_WAITING_JOBS). Try again later."
-        raise ServiceError("queue_full", detail)
-    job_id = await receive_job(request, backend)
-    response.headers["Location"] = f"{router.prefix}/{job_id}"
-    return await run_in_threadpool(lambda: read_job(_find(job_id, backend), response, backend))
+async def create_job(
+    request: Request,
+    response: Response,
+    owner: Owner,
+    service: CurrentService,
+    patience: CallersPatience,
+    idempotency_key: IdempotencyKey = "",
+) -> Job:
+    """Upload a photo or video for each camera. What can be checked without running the job is refused here."""
+    backend = service.backend
+    row = await receive_job(request, service, owner, idempotency_key or None)
+    job = describe(row, backend, lambda: {row.queue: 1})
+    try:
+        job = await patience.watch(lambda: describe(find(backend, owner, row.id), backend))
+    except OUTAGES:
+        log.warning("The database went away after job %s was accepted.", row.id)  # The caller must still learn its id.
+    response.headers.update({"Location": f"{PREFIX}/{row.id}"} | patience.headers | ({} if job.ended else RETRY_SOON))
+    response.status_code = 200 if job.ended and patience.headers else 202
+    return job
+
+
+@router.get("", response_description="A page of jobs.", responses=documented(invalid_parameter="A parameter is wrong."))
+def list_jobs(
+    owner: Owner,
+    service: CurrentService,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most jobs on the page.", examples=[20])] = 50,
+    cursor: Annotated[
+        str,
+        Query(
+            pattern=r"^([0-9]{1,12}\.[0-9]{1,20}_[0-9a-f]{32})?$",
+            description="The page before's `next_cursor`.",
+            examples=["1799055000.25_5f0c1e7a9b3d4c58a2e6f41b7d09c3ee"],
+        ),
+    ] = "",
+    status: Annotated[JobStatus | None, Query(description="Only jobs in this state.", examples=["succeeded"])] = None,
+) -> JobPage:
+    """Your jobs, newest first."""
+    backend, (created_at, _, job_id) = service.backend, cursor.partition("_")
+    rows = backend.catalogue.newest(owner, limit + 1, (float(created_at), job_id) if cursor else None, status)
+    served = functools.cache(backend.roster.workers)
+    next_cursor = f"{rows[limit - 1].created_at!r}_{rows[limit - 1].id}" if len(rows) > limit else None
+    return JobPage(jobs=[describe(row, backend, served) for row in rows[:limit]], next_cursor=next_cursor)
 
 
 @router.get(
     "/{id}",
-    responses={200: {"description": "The job.", "headers": _RETRY_AFTER}, **documented(job_not_found=_NOT_FOUND)},
+    responses={200: {"description": "The job.", "headers": RETRY_AFTER}, **documented(job_not_found=NOT_FOUND)},
 )
-def read_job(row: FoundRow, response: Response, backend: CurrentBackend) -> Job:
+async def read_job(
+    job_id: JobId, response: Response, owner: Owner, service: CurrentService, patience: CallersPatience
+) -> Job:
     """A job's status and progress."""
-    if row.status in UNFINISHED:
-        response.headers.update(RETRY_SOON)
-    return _document(row, backend)
-
-
-@router.get(
-    "/{id}/result",
-    response_model=ResultDocument,
-    response_description="The result.",
-    responses=documented(job_not_found=_NOT_FOUND, result_not_ready="The job has not succeeded."),
-)
-def read_result(row: FoundRow, backend: CurrentBackend) -> Response:
-    """The joint trajectories of a job that succeeded."""
-    if row.status == Status.FAILED:
-        raise ServiceError("job_failed", f"The job failed, so it has no result. {row.error_detail}")
-    if row.status == Status.CANCELLED:
-        raise ServiceError("job_cancelled", "The job was cancelled, so it has no result. Send it again.")
-    if row.status in UNFINISHED:
-        raise ServiceError("result_not_ready", f"The job is {row.status}. Poll it until it has succeeded.")
-    try:
-        file = backend.storage.open(row.id, result_name(str(row.claim)), "rb")
-    except FileNotFoundError:
-        raise ServiceError("job_not_found", "The job's files have been deleted.") from None
-    return StreamingResponse(_chunks(file), media_type="application/json")
+    job = await patience.watch(lambda: describe(find(service.backend, owner, job_id), service.backend))
+    response.headers.update(patience.headers | ({} if job.ended else RETRY_SOON))
+    return job
 
 
 @router.post(
     "/{id}/cancel",
     response_description="The cancelled job.",
-    responses=documented(job_not_found=_NOT_FOUND, job_finished="The job has already succeeded or failed."),
+    responses=documented(job_not_found=NOT_FOUND, job_finished="The job has already succeeded or failed."),
 )
-def cancel_job(row: FoundRow, backend: CurrentBackend) -> Job:
+def cancel_job(row: FoundRow, owner: Owner, service: CurrentService) -> Job:
     """Stop a job and keep its record. Its worker is free after the frame that it is on."""
-    backend.jobs.cancel(row.id)
-    row = _find(row.id, backend)
+    service.backend.jobs.cancel(row.id)
+    row = find(service.backend, owner, row.id)
     if row.status != Status.CANCELLED:
         raise ServiceError("job_finished", f"The job has already {row.status}. Delete it to remove it.")
-    return _document(row, backend)
+    return describe(row, service.backend)
 
 
 @router.delete(
-    "/{id}", status_code=204, response_description="The job is gone.", responses=documented(job_not_found=_NOT_FOUND)
+    "/{id}", status_code=204, response_description="The job is gone.", responses=documented(job_not_found=NOT_FOUND)
 )
-def delete_job(row: FoundRow, backend: CurrentBackend) -> None:
-    """Remove a job with all its files, and stop it if it runs."""
-    backend.remove(row.id)
-
-
-def _document(row: JobRow, backend: Backend) -> Job:
-    blocked = None
-    if row.status in UNFINISHED and row.queue not in backend.roster.served_queues():
-        detail = f"No live worker serves the {row.queue} queue. Start one with `limbwise worker --queue {row.queue}`."
-        blocked = Problem.of("no_worker", detail)
-    error = Problem.of(row.error_code, row.error_detail or "") if row.error_code else None
-    return Job.model_validate(vars(row) | {"progress": vars(row), "error": error, "blocked": blocked})
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
+async def delete_job(row: FoundRow, service: CurrentService) -> None:
+    """Remove a job with its uploads, result and exports, and stop it if it runs."""
+    with about_job(row.id):
+        await run_in_threadpool(service.backend.remove, row.id)
+        log.info("Deleted.")

@@ -9,13 +9,16 @@ from limbwise_service.problems import Problem
 from limbwise_worker.fields import FIELDS, InputField
 
 _REFERENCE = "#/components/schemas/{model}"
+_EXAMPLE_FILES = {"media": "walk.mp4", "calibration": "cameras.toml", "background": "empty.jpg", "model": "model.npz"}
 
 
-def _part(field: InputField) -> dict[str, Any]:
+def _part(name: str, field: InputField) -> dict[str, Any]:
     if field.document:
         reference = _REFERENCE.format(model=field.document.__name__)
-        return {"$ref": reference, "description": f"{field.description} JSON, as text or as a file."}
-    return {"type": "string", "format": "binary", "description": field.description}
+        return {"$ref": reference, "description": f"{field.description} As text or as a file."}
+    file = {"type": "string", "format": "binary", "examples": [f"@{_EXAMPLE_FILES[name]}"]}
+    several = {"type": "array", "items": file, "minItems": 1}
+    return (several if field.per_camera else file) | {"description": field.description}
 
 
 JOB_FORM = {
@@ -26,7 +29,7 @@ JOB_FORM = {
                 "type": "object",
                 "required": ["media"],
                 "additionalProperties": False,
-                "properties": {name: _part(field) for name, field in FIELDS.items()},
+                "properties": {name: _part(name, field) for name, field in FIELDS.items()},
             },
             "encoding": {name: {"contentType": "application/json"} for name in FIELDS if FIELDS[name].document},
         }
@@ -34,8 +37,11 @@ JOB_FORM = {
 }
 
 
-def header(name: str, description: str) -> dict[str, Any]:
-    return {name: {"description": description, "schema": {"type": "string"}}}
+def header(name: str, description: str, example: str) -> dict[str, Any]:
+    return {name: {"description": description, "schema": {"type": "string", "examples": [example]}}}
+
+
+RETRY_AFTER = header("Retry-After", "Seconds until the next poll; absent once the work has ended.", "1")
 
 
 def referred_schemas() -> dict[str, Any]:

@@ -1,14 +1,52 @@
-"""How a route gets at the backend."""
+"""What the routes share, and who is calling."""
 
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from limbwise_service.keys import ANYONE, owner_of
+from limbwise_service.problems import ServiceError
 from limbwise_worker.backend import Backend
 
+Value = TypeVar("Value")
+_SLOW_CALLS_AT_ONCE = 4
 
-async def _backend(request: Request) -> Backend:
-    return request.app.state.backend
+_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed where the server has API keys.")
 
 
-CurrentBackend = Annotated[Backend, Depends(_backend)]
+@dataclass
+class Service:
+    backend: Backend
+    owners: frozenset[str]
+    stopping: bool = False
+    _slow_calls: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_SLOW_CALLS_AT_ONCE))
+
+    async def slowly(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        """For work on files. It has a few threads of its own, so that polls never wait for one."""
+        return await to_thread.run_sync(function, *arguments, limiter=self._slow_calls)
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+CurrentService = Annotated[Service, Depends(_service)]
+
+
+async def _owner(
+    service: CurrentService, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> str:
+    """No route declares a body, so none is read before this. Digests are compared, whose timing tells nothing."""
+    if not service.owners:
+        return ANYONE
+    if sent and (owner := owner_of(sent.credentials)) in service.owners:
+        return owner
+    fault = "This API key is not known here." if sent else "This server needs an API key."
+    raise ServiceError("unauthorized", f"{fault} Send one as `Authorization: Bearer KEY`.")
+
+
+Owner = Annotated[str, Depends(_owner)]

@@ -20,10 +20,10 @@ def example_options() -> dict[str, object]:
     return json.loads((EXAMPLE / "options.json").read_bytes()) | {"method": "amdmc", "detector": False, "stride": 4}
 
 
-def run_demo(url: str) -> None:
+def run_demo(url: str, key: str | None) -> None:
     print("Running the example. The first job after an install also compiles the scorer.", flush=True)
     with Client(url) as client, progress_bar() as show:
         job = client.submit(EXAMPLE_MEDIA, options=example_options(), **EXAMPLE_FIELDS)
         result = client.wait(job.id, lambda job: job.progress.report_to(show))
     print(summary(result))
-    print(f"Result: {url}/v1/jobs/{job.id}/result")
+    print(f"See it move: {url}/#/jobs/{job.id}")

@@ -1,5 +1,6 @@
 """Settings from the environment, with faults in them told in one line."""
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,3 +45,15 @@ def open_backend(data_dir: Path | None) -> "Backend":
         detail = f"LIMBWISE_BROKER_URL, LIMBWISE_DATABASE_URL or LIMBWISE_STORAGE_URL cannot be used: {error}."
         raise ServiceError("invalid_setting", detail) from None
     return backend
+
+
+def egl_device(settings: "Settings") -> str:
+    """Its name, asked for in a process apart, so that this one loads no GL."""
+    from limbwise_worker.apart import Apart, ProcessDiedError
+    from limbwise_worker.warming import egl_device_name
+
+    with contextlib.closing(Apart(settings)) as apart:
+        try:
+            return apart.call(egl_device_name)
+        except ProcessDiedError as error:
+            raise ServiceError("renderer_unavailable", f"The EGL driver crashed. {error}") from None

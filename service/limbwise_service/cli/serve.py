@@ -3,20 +3,23 @@
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from limbwise_service.cli.environment import open_backend
+from limbwise_service.cli.environment import egl_device, open_backend, read_settings
 
-Host = Annotated[str, typer.Option(help="A loopback address.")]
+if TYPE_CHECKING:
+    from limbwise_worker.backend import Backend
+
+Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs LIMBWISE_API_KEYS.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 DataDir = Annotated[
     Path | None, typer.Option(help="Where jobs are kept. Default: LIMBWISE_DATA_DIR, else ./limbwise-data.")
 ]
-Workers = Annotated[int | None, typer.Option(min=1, help="How many jobs run at once. Default: one for each core.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="How many videos run at once. Default: one for each core.")]
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -28,51 +31,79 @@ def serve(
     workers: Workers = None,
     demo: Annotated[bool, typer.Option("--demo", help="Send the bundled example through the API first.")] = False,
 ) -> None:
-    """Serve the API and run its jobs, with no other server."""
+    """Serve the API and the page and run their jobs, with no other server."""
     with _until_stopped():
         from limbwise_service.cli.demo import run_demo
+        from limbwise_service.keys import keys
         from limbwise_service.server import listen, serving
-        from limbwise_worker.broker import QUEUES
-        from limbwise_worker.supervisor import Supervisor
+        from limbwise_worker.queues import QUEUES
 
-        listener = listen(host, port)
-        backend = open_backend(data_dir)
-        with Supervisor(backend, QUEUES, workers), serving(backend, listener) as url:
+        known = keys(read_settings())
+        listener = listen(host, port, bool(known))
+        with _sweeping(data_dir) as backend, _working(backend, QUEUES, workers), serving(backend, listener) as url:
             if demo:
-                run_demo(url)
+                run_demo(url, next(iter(known), None))
             _stay(f"Serving at {url} with jobs in {backend.settings.data_dir.resolve()}")
 
 
 def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
-    """Serve the API alone."""
+    """Serve the API and the page alone."""
     with _until_stopped():
+        from limbwise_service.keys import keys
         from limbwise_service.server import listen, serving
 
-        listener = listen(host, port)
-        with serving(open_backend(data_dir), listener) as url:
+        listener = listen(host, port, bool(keys(read_settings())))
+        with _sweeping(data_dir) as backend, serving(backend, listener) as url:
             _stay(f"Serving at {url} with no worker of its own")
 
 
 def worker(
     queue: Annotated[
-        list[str] | None, typer.Option(help="cpu (the default), or gpu for egl jobs. Repeat it to serve both.")
+        list[str] | None,
+        typer.Option(
+            help="cpu (the default; it includes photo and export), or gpu for egl jobs (it includes gpu-photo). "
+            "Repeat it to serve several."
+        ),
     ] = None,
     data_dir: DataDir = None,
     workers: Workers = None,
+    alive_file: Annotated[
+        Path | None, typer.Option(help="Touched each second while it takes jobs and reaches the database.")
+    ] = None,
 ) -> None:
     """Run jobs for an API that was started apart."""
     with _until_stopped():
-        from limbwise_worker.broker import QUEUE_OF_RENDERER, QUEUES
-        from limbwise_worker.egl_probe import egl_device_name
-        from limbwise_worker.supervisor import Supervisor
+        from limbwise_worker.queues import CPU, GPU_PHOTO, QUEUES, with_companions
 
-        queues = sorted(set(queue or [QUEUE_OF_RENDERER["cpu"]]))
+        queues = with_companions(queue or [CPU])
         if not set(queues) <= set(QUEUES):
-            raise typer.BadParameter(f"the queues are {' and '.join(QUEUES)}.", param_hint="--queue")
-        if QUEUE_OF_RENDERER["egl"] in queues:  # A worker that cannot render would fail jobs that another could run.
-            print(f"Rendering on {egl_device_name()}.")
-        with Supervisor(open_backend(data_dir), queues, workers):
-            _stay(f"Working on {' and '.join(queues)} jobs")
+            raise typer.BadParameter(f"the queues are {', '.join(QUEUES)}.", param_hint="--queue")
+        if GPU_PHOTO in queues:  # A worker that cannot render would fail jobs that another could run.
+            print(f"Rendering on {egl_device(read_settings())}.")
+        with _sweeping(data_dir) as backend, _working(backend, queues, workers, alive_file):
+            _stay(f"Working on the queues {', '.join(queues)}")
+
+
+@contextlib.contextmanager
+def _sweeping(data_dir: Path | None) -> Iterator["Backend"]:
+    from limbwise_worker.routine import in_background
+    from limbwise_worker.sweep import Sweep
+
+    backend = open_backend(data_dir)
+    with in_background(Sweep(backend).run):
+        yield backend
+
+
+def _working(
+    backend: "Backend", queues: Sequence[str], workers: int | None, alive_file: Path | None = None
+) -> contextlib.AbstractContextManager[None]:
+    from celery.utils.sysinfo import cpu_budget
+
+    from limbwise_service.cli.demo import EXAMPLE_MEDIA
+    from limbwise_worker.routine import in_background
+    from limbwise_worker.supervisor import Supervisor
+
+    return in_background(Supervisor(backend, queues, workers or cpu_budget().count, EXAMPLE_MEDIA, alive_file).run)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,100 @@
+"""Exports over HTTP. The worker's steps are called by hand, so that each state can be seen."""
+
+import io
+from pathlib import Path
+
+import av
+import pytest
+from PIL import Image
+
+from clips import frames, write_video
+from limbwise import Result, exports
+from limbwise_worker.attempt import attempt
+from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
+from limbwise_worker.orders import ExportOrder
+from service.support import SHORT, VIDEO, post, problem
+
+
+@pytest.fixture
+def path(http, backend):
+    path = post(http, **SHORT)
+    attempt(backend, Path(path).name, "worker")
+    return path
+
+
+def export_id(backend, path, name, view=0):
+    return ExportOrder(name, view, False, backend.catalogue.get(Path(path).name).output).id
+
+
+def test_data_exports_come_at_once_are_kept_and_go_with_the_job(http, backend, path, tmp_path):
+    for name, export in exports.EXPORTS.items():
+        if not export.needs_footage:
+            reply = http.get(f"{path}/exports/{name}")
+            assert (reply.status_code, reply.headers["content-type"].split(";")[0]) == (200, export.media_type)
+            assert reply.headers["content-disposition"] == f'attachment; filename="{name}"'
+    exports.write("joints.csv", Result.from_json(http.get(f"{path}/result").content), tmp_path / "joints.csv")
+    backend.apart = None  # Making it again would fail.
+    assert http.get(f"{path}/exports/joints.csv").content == (tmp_path / "joints.csv").read_bytes()
+    http.delete(path)
+    assert list(backend.settings.private_folder("jobs").iterdir()) == []
+
+
+def test_a_video_waits_for_a_worker_and_is_then_served_in_ranges(http, backend, path):
+    url = f"{path}/exports/overlay.mp4"
+    pending, _ = http.get(url), http.get(url, params={"view": "cam1"})
+    assert (pending.status_code, pending.headers["retry-after"]) == (202, "1")
+    assert "--queue export" in pending.json()["blocked"]["detail"]
+    assert backend.broker.depth("export") == 1
+    problem(http.get(f"/v1/jobs/{export_id(backend, path, 'overlay.mp4')}"), 404, "job_not_found")
+    attempt(backend, export_id(backend, path, "overlay.mp4"), "worker")
+    whole = http.get(url).content
+    assert len(list(av.open(io.BytesIO(whole)).decode(video=0))) == 2
+    for wanted, part in {"0-9": whole[:10], "10-": whole[10:], "-7": whole[-7:], "5-99999999": whole[5:]}.items():
+        reply = http.get(url, headers={"range": f"bytes={wanted}"})
+        assert (reply.status_code, reply.content) == (206, part)
+    assert reply.headers["content-range"] == f"bytes 5-{len(whole) - 1}/{len(whole)}"
+    assert {http.get(url, headers={"range": odd}).content for odd in ("bytes=9-0", "bytes=0-1,4-5", "x")} == {whole}
+    problem(http.get(url, headers={"range": f"bytes={len(whole)}-"}), 416, "range_not_satisfiable")
+
+
+def test_an_export_that_kills_its_workers_fails_and_may_be_asked_for_again(http, backend, path, clock):
+    url, jobs = f"{path}/exports/overlay.jpg", Jobs(backend.database, 30, clock)
+    for _ in range(MAX_ATTEMPTS):
+        assert http.get(url).status_code == 202
+        assert jobs.claim(export_id(backend, path, "overlay.jpg"), "worker")
+        clock.now_s += 30
+        jobs.take_back_lapsed()
+    assert "overlay.jpg could not be made" in problem(http.get(url), 500, "worker_lost")
+    assert http.get(path).json()["status"] == "succeeded"
+    backend.jobs.forget_failed_exports()
+    assert http.get(url).json()["status"] == "queued"
+
+
+def test_deleting_a_job_stops_its_exports(http, backend, path):
+    http.get(f"{path}/exports/overlay.mp4")
+    claim = backend.jobs.claim(export_id(backend, path, "overlay.mp4"), "worker")
+    http.delete(path)
+    assert not backend.jobs.renew(claim)
+
+
+def test_what_cannot_be_exported_is_refused_with_the_cause(http, path):
+    assert "'markers.trc'" in problem(http.get(f"{path}/exports/marker.trc"), 404, "not_found")
+    assert "cam1" in problem(http.get(f"{path}/exports/overlay.mp4?view=1"), 422, "invalid_export")
+    assert "body" in problem(http.get(f"{path}/exports/joints.csv?body=true"), 422, "invalid_export")
+    problem(http.get(f"{post(http)}/exports/joints.csv"), 409, "result_not_ready")
+
+
+def test_a_second_view_is_exported_from_its_own_video(http, backend, path, tmp_path):
+    blank = write_video(tmp_path / "blank.mp4", 0 * frames()[:4]).read_bytes()
+    job = http.post("/v1/jobs", files=[("media", ("front.mp4", VIDEO)), ("media", ("side.mp4", blank))]).json()
+    assert job["views"] == ["front", "side"]
+    result = Result.from_json(http.get(f"{path}/result").content)
+    result.views.append(result.views[0])
+    result.save(tmp_path / "result.json")
+    claim = backend.jobs.claim(job["id"], "worker")
+    backend.storage.put(job["id"], claim.output, tmp_path / "result.json")
+    backend.jobs.succeed(claim)
+    url = f"/v1/jobs/{job['id']}/exports/footage.jpg"
+    http.get(url, params={"view": "side"})
+    attempt(backend, export_id(backend, job["id"], "footage.jpg", 1), "worker")
+    assert Image.open(io.BytesIO(http.get(url, params={"view": 1}).content)).convert("L").getextrema()[1] < 20

@@ -1,0 +1,139 @@
+"""Taking on work: an upload becomes a job, and a request for an export becomes a file or a job of its own."""
+
+import contextlib
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from limbwise.exports import EXPORTS
+from limbwise.limits import Limits
+from limbwise.priors.model import bundled
+from limbwise_worker.apart import ProcessDiedError
+from limbwise_worker.backend import Backend
+from limbwise_worker.faults import ServiceFaultError, StorageAwayError
+from limbwise_worker.logs import about_job
+from limbwise_worker.orders import ExportOrder, JobOrder, digest
+from limbwise_worker.queues import EXPORT, PHOTO, queue_of
+from limbwise_worker.tables import JobRow
+
+Value = TypeVar("Value")
+log = logging.getLogger(__name__)
+
+
+def warm_up() -> None:
+    """For the process apart, which loads this module to call it and is then ready for the first upload."""
+    bundled()
+
+
+def check_turn(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
+    """Refuse an owner who has too many jobs waiting, unless this repeats one of them."""
+    most = backend.settings.max_waiting_jobs
+    if backend.catalogue.count_waiting(owner) >= most and not _earlier(backend, owner, idempotency_key):
+        detail = f"You are at the limit of {most:,} waiting jobs (LIMBWISE_MAX_WAITING_JOBS). Try again later."
+        raise ServiceFaultError("queue_full", detail)
+
+
+def submit(backend: Backend, folder: Path, order: JobOrder, owner: str, idempotency_key: str | None = None) -> JobRow:
+    """Check, store and queue the inputs in a scratch folder. Raises `LimbwiseError` where they are at fault."""
+    fingerprint = _fingerprint(folder, order) if idempotency_key else None
+    row = _earlier(backend, owner, idempotency_key)
+    if row is None:
+        crash = ServiceFaultError("unreadable_media", "Reading the upload crashed the decoder. Encode it anew.")
+        facts = _apart(backend, "Checking the upload", crash, _check, folder, order, _limits(backend))
+        check_turn(backend, owner, idempotency_key)  # Others may have come in meanwhile.
+        facts |= {"owner": owner, "idempotency_key": idempotency_key and digest(owner, idempotency_key)}
+        row = _queue(backend, folder, facts | {"fingerprint": fingerprint}) or _earlier(backend, owner, idempotency_key)
+    if row is None:  # Storing took so long that the sweep took it for abandoned.
+        raise StorageAwayError
+    if row.fingerprint != fingerprint:
+        detail = "This Idempotency-Key came with other content before. Use a new key for each job."
+        raise ServiceFaultError("idempotency_key_reused", detail)
+    return row
+
+
+def data_export(backend: Backend, job_id: str, order: ExportOrder) -> BinaryIO:
+    """An export that needs only the result, made now unless it was made before."""
+    name = f"export-{order.id}"
+    with contextlib.suppress(FileNotFoundError):
+        return backend.storage.open(job_id, name)
+    with backend.scratch.folder() as scratch:
+        folder = backend.storage.on_disk(job_id, order.inputs, scratch)
+        crash = ServiceFaultError("internal_error", "Writing the export crashed, perhaps for want of memory.")
+        _apart(backend, "Writing the export", crash, order.carry_out, folder, scratch / name, _limits(backend))
+        backend.keep(job_id, name, scratch / name)
+    return backend.storage.open(job_id, name)
+
+
+def footage_export(backend: Backend, job: JobRow, order: ExportOrder) -> JobRow:
+    """The row of an export that a worker makes, queued now unless it was asked for before."""
+    while (row := backend.catalogue.get(order.id)) is None:
+        queue = PHOTO if EXPORTS[order.name].media_type.startswith("image/") else EXPORT
+        queued = backend.jobs.enqueue_export(job, order, queue)
+        if not backend.catalogue.get(job.id):
+            backend.jobs.unlist(job.id)
+            raise FileNotFoundError
+        if queued:
+            with about_job(job.id):
+                backend.announce(order.id, queue)
+    return row
+
+
+def _earlier(backend: Backend, owner: str, idempotency_key: str | None) -> JobRow | None:
+    return backend.catalogue.with_idempotency_key(digest(owner, idempotency_key)) if idempotency_key else None
+
+
+def _fingerprint(folder: Path, order: JobOrder) -> str:
+    contents = []
+    for name in sorted(order.inputs):
+        with (folder / name).open("rb") as file:
+            contents.append((name, hashlib.file_digest(file, "sha256").hexdigest()))
+    return digest(order.views, contents)
+
+
+def _limits(backend: Backend) -> Limits:
+    return Limits.model_construct(**{name: getattr(backend.settings, name) for name in Limits.model_fields})
+
+
+def _apart(backend: Backend, task: str, crash: Exception, function: Callable[..., Value], *arguments: Any) -> Value:
+    try:
+        try:
+            return backend.apart.call(function, *arguments)
+        except ProcessDiedError as error:
+            if error.out_of_time:
+                raise
+            return backend.apart.call(function, *arguments)  # The first may have been killed for no fault of the input.
+    except ProcessDiedError as error:
+        log.warning("%s failed. %s", task, error)
+        detail = f"{task} took longer than the limit of {backend.settings.max_check_s:g} s (LIMBWISE_MAX_CHECK_S)."
+        raise ServiceFaultError("limit_exceeded", detail) if error.out_of_time else crash from None
+
+
+def _check(folder: Path, order: JobOrder, limits: Limits) -> dict[str, Any]:
+    """The facts for a job's row."""
+    request = order.request(folder, limits)
+    options, photo = request.options, len(request.frames) == 1
+    # The renderer is settled here, so that a worker with another default cannot change it.
+    (folder / "options").write_text(options.model_dump_json(exclude_unset=True))
+    inputs = list(dict.fromkeys([*order.inputs, "options"]))
+    order = JobOrder(inputs, [shot.name for shot in request.shots], options.method, photo)
+    return {"order": asdict(order), "queue": queue_of(options.renderer, photo), "frames": len(request.frames)}
+
+
+def _queue(backend: Backend, folder: Path, facts: dict[str, Any]) -> JobRow | None:
+    job_id, row = backend.jobs.reserve(), None
+    with about_job(job_id):
+        try:
+            backend.storage.create(job_id)
+            for name in facts["order"]["inputs"]:
+                backend.storage.put(job_id, name, folder / name)
+            row = backend.jobs.enqueue(job_id, **facts)
+        finally:
+            if row is None:
+                backend.remove(job_id)
+        if row:
+            log.info("Queued on %s.", row.queue)
+            backend.announce(job_id, row.queue)
+    return row
