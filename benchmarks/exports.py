@@ -12,10 +12,12 @@ from functools import partial
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from limbwise import Result, estimate, exports
 from limbwise.media import open_media
+from limbwise.media.picture import Picture
 
 LONG_ROWS = 18_000
 
@@ -54,6 +56,7 @@ def time_exports(video: Path, folder: Path) -> None:
 
 
 def time_reading(video: Path) -> None:
+    cv2.setNumThreads(0)
     source = open_media(video)
     (width, height), count = source.size, len(source.time_s)
     step_px = 0.65 * height / 256  # a crop such as the network takes of a person
@@ -64,7 +67,8 @@ def time_reading(video: Path) -> None:
             container.streams.video[0].thread_count = 1
             converter = av.video.reformatter.VideoReformatter()
             for frame in container.decode(video=0):
-                converter.reformat(frame, format="rgb24", threads=1)
+                pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+                Picture.covering(pixels, source.size).crop(shown_from_crop, (256, 256))
 
     def crops(stride: int) -> None:
         for _, picture in source.read(range(0, count, stride)):
@@ -72,7 +76,7 @@ def time_reading(video: Path) -> None:
 
     plain_s = cpu_s(plainly)
     print(f"Opening: {1e3 * cpu_s(partial(open_media, video)):.0f} ms")
-    print(f"Decoding every frame to RGB with PyAV: {1e3 * plain_s / count:.2f} ms a frame")
+    print(f"Every frame to RGB with PyAV, then the crop: {1e3 * plain_s / count:.2f} ms a frame")
     for stride in (1, 4, 30):
         print(f"A crop of one frame in {stride}: {cpu_s(partial(crops, stride)) / plain_s:.2f} of that")
 
