@@ -9,7 +9,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from limbwise.inputs.request import prepare
-from limbwise.methods.auto import Recipe, auto
+from limbwise.methods.auto import auto
+from limbwise.methods.following import Recipe
 from limbwise.progress import Stages
 from limbwise.report import report
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.camera import Camera
+from limbwise.body.lift import Marks
 from limbwise.body.parts import Shape
+from limbwise.fitting.eye import Eye, Glimpse
 from limbwise.fitting.first import fit_first
 from limbwise.fitting.fitter import Fit, Fitter
 from limbwise.fitting.scene import background_without_pose
@@ -23,23 +25,16 @@ TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
 TRUE_PX = np.pad(np.array(TRUTH["views"][0]["xy_px"]), ((0, 0), (0, 2), (0, 0)), constant_values=np.nan)
 HEIGHT_M = 1.78
 REQUEST = prepare(EXAMPLE / "cam1.mp4", background=EXAMPLE / "cam1_background.jpg")
+SHOT = REQUEST.shots[0]
+CAMERA = Camera.typical(SHOT.source.size)
 
 
 def learned_fitter(frame: int) -> tuple[Fitter, Fit]:
     """A fitter that has learned the person's size and colours from their true pose in one frame."""
-    camera, random = Camera.typical(REQUEST.shots[0].source.size), np.random.default_rng(0)
-    fitter = Fitter(
-        camera,
-        make_scorer("cpu"),
-        amdmc,
-        random,
-        Habits(REQUEST.model),
-        Shape(HEIGHT_M),
-        background_without_pose(REQUEST),
-    )
-    body, fitter.shape = fitter.lifted_afresh(TRUE_PX[frame], None)
-    picture = next(REQUEST.shots[0].source.read([frame]))[1]
-    return fitter, fit_first(fitter, picture, body, TRUE_PX[frame], None, Schedule(HEIGHT_M))
+    fitter = Fitter(make_scorer("cpu"), amdmc, np.random.default_rng(0), Habits(REQUEST.model), Shape(HEIGHT_M))
+    body, fitter.shape = fitter.lifted_afresh([Marks(CAMERA, TRUE_PX[frame])], None)
+    glimpse = Glimpse(Eye(CAMERA, background_without_pose(SHOT, False)), next(SHOT.source.read([frame]))[1])
+    return fitter, fit_first(fitter, [glimpse], body, TRUE_PX[frame], Schedule(HEIGHT_M))
 
 
 def twenty_px_off(frame: int, random: np.random.Generator) -> Array:

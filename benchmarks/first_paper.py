@@ -7,9 +7,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 
-from example import EXAMPLE, HEIGHT_M, REQUEST, TRUTH, error_px, learned_fitter, twenty_px_off
+from example import CAMERA, EXAMPLE, HEIGHT_M, SHOT, TRUTH, error_px, learned_fitter, twenty_px_off
 from limbwise import estimate
-from limbwise.fitting.fitter import depths_behind_pelvis_m
+from limbwise.body.lift import Marks, depths_behind_pelvis_m
 from limbwise.samplers.amdmc import amdmc
 from limbwise.samplers.baselines import apf, bpmc, mnbp
 from limbwise.samplers.schedule import Schedule
@@ -25,12 +25,14 @@ def convergence(axis: plt.Axes) -> None:
     errors_px: dict[str, list[list[float]]] = {name: [] for name in SAMPLERS}
     for frame in FRAMES:
         fitter, fit = learned_fitter(frame)
-        lift = fitter.lift(twenty_px_off(frame, random), 0.06, depths_behind_pelvis_m(fit.joints_m), 0.2)
-        start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.window, fit.evidence)
+        lift = fitter.lift(
+            [Marks(CAMERA, twenty_px_off(frame, random), 0.06)], depths_behind_pelvis_m(CAMERA, fit.joints_m), 0.2
+        )
+        start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.cutouts)
         for name, sampler in SAMPLERS.items():
             bodies = np.array([start, *sampler(start, posterior, Schedule(HEIGHT_M), random)])
             errors_px[name].append(
-                [error_px(points, frame) for points in fitter.camera.project(fitter.shape.joints_m(bodies))]
+                [error_px(points, frame) for points in CAMERA.project(fitter.shape.joints_m(bodies))]
             )
     for name, errors in errors_px.items():
         curves = np.array(errors)
@@ -47,7 +49,7 @@ def photos() -> None:
     """The same starts as whole jobs, which know nothing of the person beforehand."""
     random, errors_px = np.random.default_rng(0), []
     with tempfile.TemporaryDirectory() as folder:
-        for frame, picture in REQUEST.shots[0].source.read(FRAMES):
+        for frame, picture in SHOT.source.read(FRAMES):
             Image.fromarray(picture.whole()).save(path := Path(folder) / "frame.png")
             pose = {"xy_px": dict(zip(TRUTH["joints"], twenty_px_off(frame, random).tolist(), strict=False))}
             errors_px.append(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
-from example import EXAMPLE, HEIGHT_M, learned_fitter
+from example import CAMERA, EXAMPLE, HEIGHT_M, learned_fitter
 from limbwise.arrays import Array
 from limbwise.body.mesh import part_meshes
 from limbwise.body.parts import PARTS
@@ -53,7 +53,7 @@ def proposals(fitter: Fitter, fit: Fit) -> list[tuple[int, Array]]:
 def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
     """The plain way: move one node, render the body, sum the silhouette's cost. It reads no edges or colours."""
     pyrender, _ = gl.context()
-    camera, scene = fit.window.camera, gl.scene_for(fit.window.camera, 0.5, 50)
+    camera, scene = fit.cutouts[0].window.camera, gl.scene_for(fit.cutouts[0].window.camera, 0.5, 50)
 
     def pose(state: Array) -> Array:
         matrix = np.eye(4)
@@ -70,13 +70,17 @@ def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
 
     def score() -> object:
         scene.set_pose(nodes[4], next(poses))
-        return fit.evidence.maps.silhouette[gl.draw(scene, camera.size, pyrender.RenderFlags.SEG, labels)[1] > 0].sum()
+        return (
+            fit.cutouts[0]
+            .evidence.maps.silhouette[gl.draw(scene, camera.size, pyrender.RenderFlags.SEG, labels)[1] > 0]
+            .sum()
+        )
 
     return score
 
 
 def samples_per_s(scorer: Scorer, fitter: Fitter, fit: Fit) -> float:
-    scorer.look(fit.window.camera, fit.evidence.maps, fitter.shape)
+    scorer.look([(fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps)], fitter.shape)
     batches = proposals(fitter, fit)
     return 150 * len(batches) / cpu_s(lambda: [scorer.score_part(fit.body, *batch) for batch in batches])
 
@@ -84,7 +88,7 @@ def samples_per_s(scorer: Scorer, fitter: Fitter, fit: Fit) -> float:
 def two_stage_against_blazepose(fitter: Fitter) -> None:
     picture, detector = next(open_media(EXAMPLE / "cam1.mp4").read([96]))[1], BlazePose()
     sighting = choose(detector, picture, Choice())
-    values = FigureFinder(fitter.camera, None).find(picture, sighting).values
+    values = FigureFinder(CAMERA, None).find(picture, sighting).values
     infer_s = cpu_s(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
     network_s = cpu_s(partial(detector.look, picture, sighting.crop))
     print(
@@ -100,7 +104,7 @@ def main() -> None:
     for name in ("egl", "cpu"):
         rate = samples_per_s(make_scorer(name), fitter, fit)
         print(f"{name} scorer: {rate:,.0f} samples per CPU-second, {rate / plain:,.1f} times that")
-    posterior, schedule = fitter.posterior(fit.window, fit.evidence), Schedule(HEIGHT_M)
+    posterior, schedule = fitter.posterior(fit.cutouts), Schedule(HEIGHT_M)
     fit_s = cpu_s(lambda: final(amdmc(fit.body, posterior, schedule, fitter.random)))
     plain_s = schedule.samples * schedule.iterations * len(PARTS) / plain
     print(

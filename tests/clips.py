@@ -11,13 +11,14 @@ import av
 import numpy as np
 import pytest
 
+from limbwise.body.camera import Camera
 from limbwise.media import open_media
 
 EXAMPLE = Path(str(files("limbwise_service") / "example"))
 VIDEO, BACKGROUND, POSE = EXAMPLE / "cam1.mp4", EXAMPLE / "cam1_background.jpg", EXAMPLE / "initial_pose.json"
 TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
 TRUE_PX = np.array(TRUTH["views"][0]["xy_px"])
-HEIGHT_M = 1.78
+HEIGHT_M, CAMERA = 1.78, Camera.typical((320, 240))
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -57,3 +58,13 @@ def write_video(path, pictures, codec="libx264", stamps_ms=None, prepare=None, *
 def error_px(result, rows, truth_px):
     """[frame]: mean over the limb joints."""
     return np.linalg.norm(result.views[0].xy_px[rows, 3:15] - truth_px[..., 3:15, :], axis=-1).mean(-1)
+
+
+def as_toml(cameras, names=None):
+    names = names or [f"cam{number + 1}" for number in range(len(cameras))]
+    tables = (
+        f"[{name}]\n"
+        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in ({"name": name} | each.fields()).items())
+        for name, each in zip(names, cameras, strict=True)
+    )
+    return "".join(tables).encode()

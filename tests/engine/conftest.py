@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
-from clips import BACKGROUND, HEIGHT_M, TRUE_PX, frames, need
+from clips import BACKGROUND, CAMERA, HEIGHT_M, TRUE_PX, frames, need
 from limbwise import LimbwiseError
-from limbwise.body.camera import Camera
+from limbwise.body.lift import Marks
 from limbwise.body.parts import Shape
 from limbwise.evidence.background import Background
+from limbwise.fitting.eye import Eye, Glimpse
 from limbwise.fitting.first import fit_first
 from limbwise.fitting.fitter import Fitter
 from limbwise.media import open_media
@@ -17,16 +19,22 @@ from limbwise.samplers.schedule import Schedule
 from limbwise.scoring import make_scorer
 
 
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    """As in a job. On small arrays and a busy machine, more threads are ten times slower."""
+    with threadpool_limits(1):
+        yield
+
+
 @pytest.fixture(scope="session")
 def fitted():
     """A fitter that has learned the example's person, and its fit of a frame with the arms before the chest."""
-    size = frames().shape[2:0:-1]
-    random, habits = np.random.default_rng(0), Habits(bundled())
-    fitter = Fitter(Camera.typical(size), make_scorer("cpu"), amdmc, random, habits, Shape(HEIGHT_M))
-    fitter.background = Background.from_picture(next(open_media(BACKGROUND).read([0]))[1], size, size)
-    clicks_px = np.vstack([TRUE_PX[96], np.full((2, 2), np.nan)])
-    body, fitter.shape = fitter.lifted_afresh(clicks_px, None)
-    return fitter, fit_first(fitter, Picture.covering(frames()[96], size), body, clicks_px, None, Schedule(HEIGHT_M))
+    size, clicks_px = CAMERA.size, np.vstack([TRUE_PX[96], np.full((2, 2), np.nan)])
+    fitter = Fitter(make_scorer("cpu"), amdmc, np.random.default_rng(0), Habits(bundled()), Shape(HEIGHT_M))
+    eye = Eye(CAMERA, Background.from_picture(next(open_media(BACKGROUND).read([0]))[1], size, size))
+    body, fitter.shape = fitter.lifted_afresh([Marks(CAMERA, clicks_px)], None)
+    glimpses = [Glimpse(eye, Picture.covering(frames()[96], size))]
+    return fitter, fit_first(fitter, glimpses, body, clicks_px, Schedule(HEIGHT_M))
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from clips import HEIGHT_M, TRUE_PX
+from clips import CAMERA, HEIGHT_M, TRUE_PX
 from limbwise.body.joint_ranges import STANCE, range_residuals
 from limbwise.body.parts import PARTS, Shape, assemble
 from limbwise.body.skeleton import RIGHT_WRIST
@@ -53,8 +53,8 @@ def test_an_anchor_is_robust_and_blind_along_its_ray():
     body = posed()
     point_m = np.full((17, 3), np.nan)
     point_m[RIGHT_WRIST] = 1.3 * SHAPE.joints_m(body)[RIGHT_WRIST]
-    assert energy(body, anchors(point_m, 0.01, 1e3, 9)) == pytest.approx(energy(body), abs=0.01)
-    assert energy(body, anchors(point_m + np.array([2, 0, 0]), 0.01, 1e3, 9)) == pytest.approx(
+    assert energy(body, anchors(np.zeros(3), point_m, 0.01, 1e3, 9)) == pytest.approx(energy(body), abs=0.01)
+    assert energy(body, anchors(np.zeros(3), point_m + np.array([2, 0, 0]), 0.01, 1e3, 9)) == pytest.approx(
         energy(body) + 9, abs=0.1
     )
 
@@ -88,15 +88,15 @@ def test_schedule_cools_and_stiffens():
 
 
 def error_px(fitter, body):
-    return np.linalg.norm(fitter.camera.project(fitter.shape.joints_m(body))[3:15] - TRUE_PX[96, 3:], axis=1)
+    return np.linalg.norm(CAMERA.project(fitter.shape.joints_m(body))[3:15] - TRUE_PX[96, 3:], axis=1)
 
 
 def test_converges_from_twenty_pixels_off(fitted):
     fitter, fit = fitted
-    posterior, random, errors = fitter.posterior(fit.window, fit.evidence), np.random.default_rng(1), []
+    posterior, random, errors = fitter.posterior(fit.cutouts), np.random.default_rng(1), []
     for _ in range(9):
         start, angles = fit.body.copy(), random.uniform(0, 2 * np.pi, len(PARTS))
-        start[:2] += 20 * fit.body[2, 0] / fitter.camera.focal_px * np.array([np.cos(angles), np.sin(angles)])
+        start[:2] += 20 * fit.body[2, 0] / CAMERA.focal_px * np.array([np.cos(angles), np.sin(angles)])
         errors.append(error_px(fitter, final(amdmc(start, posterior, Schedule(HEIGHT_M), random))).mean())
     assert np.median(errors) < 7 and min(errors) < 4
 
@@ -108,7 +108,7 @@ def test_recovers_a_lost_arm(fitted):
         lost[3:, part] = (Rotation.from_euler("z", -2) * Rotation.from_quat(lost[3:, part])).as_quat()
     lost[:3, 4] = lost[:3, 2] + Rotation.from_quat(lost[3:, 2]).apply(fitter.shape.sockets_m[4].astype(float))
     assert error_px(fitter, lost)[4] > 40
-    posterior, schedule = fitter.posterior(fit.window, fit.evidence), replace(Schedule(HEIGHT_M), iterations=60)
+    posterior, schedule = fitter.posterior(fit.cutouts), replace(Schedule(HEIGHT_M), iterations=60)
     random = np.random.default_rng(0)
     found = [
         error_px(fitter, recover_limbs(lost, posterior, fitter.shape, amdmc, schedule, random))[4] for _ in range(5)

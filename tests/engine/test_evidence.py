@@ -54,15 +54,15 @@ def test_shadow_and_exposure_are_scene_and_a_new_colour_is_not():
 
 
 def test_clusters_part_a_forearm_from_the_shirt_and_hide_the_folds(fitted):
-    fitter, fit = fitted
-    column, row = fit.window.camera.project((fit.joints_m[5] + fit.joints_m[7]) / 2).round().astype(int)
+    _, fit = fitted
+    column, row = fit.cutouts[0].window.camera.project((fit.joints_m[5] + fit.joints_m[7]) / 2).round().astype(int)
     chest_column, chest_row = (
-        fit.window.camera.project(0.8 * fit.joints_m[0] + 0.2 * fit.joints_m[1]).round().astype(int)
+        fit.cutouts[0].window.camera.project(0.8 * fit.joints_m[0] + 0.2 * fit.joints_m[1]).round().astype(int)
     )
-    clusters = fit.evidence.maps.clusters
+    clusters = fit.cutouts[0].evidence.maps.clusters
     assert 0 != clusters[row, column] != clusters[chest_row, chest_column] != 0
-    assert fitter.palette.clusters.max() <= 6
-    assert not fit.evidence.edges[chest_row - 2 : chest_row + 2, chest_column - 4 : chest_column + 4].any()
+    assert fit.cutouts[0].eye.palette.clusters.max() <= 6
+    assert not fit.cutouts[0].evidence.edges[chest_row - 2 : chest_row + 2, chest_column - 4 : chest_column + 4].any()
 
 
 @pytest.mark.parametrize("quarters", range(4))

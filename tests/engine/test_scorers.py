@@ -25,7 +25,7 @@ def with_each(body, part, samples):
 @given(part=st.integers(0, len(PARTS) - 1), seed=st.integers(0, 999), step_m=st.sampled_from([0.01, 0.2, 1.5]))
 def test_incremental_score_is_the_change_in_the_full_score(fitted, part, seed, step_m):
     fitter, fit = fitted
-    scorer = fitter.posterior(fit.window, fit.evidence).scorer
+    scorer = fitter.posterior(fit.cutouts).scorer
     samples = samples_of(fit.body, part, seed, step_m=step_m, turn_rad=1)
     added, whole = scorer.score_part(fit.body, part, samples), scorer.score_bodies(with_each(fit.body, part, samples))
     assert np.ptp(whole) > 0.1
@@ -35,10 +35,10 @@ def test_incremental_score_is_the_change_in_the_full_score(fitted, part, seed, s
 @pytest.mark.parametrize("part", [0, 4, 7])
 def test_both_scorers_cover_the_same_pixels(fitted, egl, part):
     fitter, fit = fitted
-    egl.look(fit.window.camera, fit.evidence.maps, fitter.shape)
+    egl.look([(fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps)], fitter.shape)
     for body in with_each(fit.body, part, samples_of(fit.body, part, 1, count=3, turn_rad=1)):
-        drawn = next(egl.draw({index: body[:, [index]] for index in range(len(PARTS))})).covered()
-        computed = silhouette_of(body, fitter.shape, fit.window.camera)
+        drawn = next(egl.views[0].draw({index: body[:, [index]] for index in range(len(PARTS))})).covered()
+        computed = silhouette_of(body, fitter.shape, fit.cutouts[0].window.camera)
         assert (drawn & computed).sum() / (drawn | computed).sum() >= 0.98
 
 
@@ -46,8 +46,8 @@ def test_both_scorers_cover_the_same_pixels(fitted, egl, part):
 @pytest.mark.parametrize("part", range(len(PARTS)))
 def test_both_scorers_rank_samples_alike(fitted, egl, part, alone):
     fitter, fit = fitted
-    cpu = fitter.posterior(fit.window, fit.evidence).scorer
-    egl.look(fit.window.camera, fit.evidence.maps, fitter.shape)
+    cpu = fitter.posterior(fit.cutouts).scorer
+    egl.look([(fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps)], fitter.shape)
     samples = samples_of(fit.body, part, 2, count=150)
     expected, rendered = (scorer.score_part(fit.body, part, samples, alone) for scorer in (cpu, egl))
     assert spearmanr(expected, rendered).statistic > 0.97
@@ -56,8 +56,8 @@ def test_both_scorers_rank_samples_alike(fitted, egl, part, alone):
 
 def test_both_scorers_agree_on_whole_bodies(fitted, egl):
     fitter, fit = fitted
-    cpu = fitter.posterior(fit.window, fit.evidence).scorer
-    egl.look(fit.window.camera, fit.evidence.maps, fitter.shape)
+    cpu = fitter.posterior(fit.cutouts).scorer
+    egl.look([(fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps)], fitter.shape)
     bodies = with_each(fit.body, 6, samples_of(fit.body, 6, 3, count=260))  # more than one atlas holds
     rendered, expected = egl.score_bodies(bodies), cpu.score_bodies(bodies)
     np.testing.assert_allclose(rendered, expected, rtol=0.05)
@@ -66,7 +66,7 @@ def test_both_scorers_agree_on_whole_bodies(fitted, egl):
 
 def test_hiding_a_limb_earns_nothing(fitted):
     fitter, fit = fitted
-    scorer, forearm = fitter.posterior(fit.window, fit.evidence).scorer, PARTS.index("left_forearm")
+    scorer, forearm = fitter.posterior(fit.cutouts).scorer, PARTS.index("left_forearm")
     samples = np.repeat(fit.body[:, [forearm]], 2, 1)
     samples[:3, 1] *= 1.25  # along its ray, to behind the chest
     seen, hidden = scorer.score_part(fit.body, forearm, np.ascontiguousarray(samples))

@@ -7,77 +7,41 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clips import HEIGHT_M, TRUTH
-from limbwise.body.bones import AVERAGE_LENGTHS, TIPS, bones_of, resized
+from clips import HEIGHT_M
+from limbwise.body.bones import TIPS, bones_of
 from limbwise.body.skeleton import LEFT_ANKLE, LEFT_KNEE, READINGS
-from limbwise.evidence.perspective import Perspective
-from limbwise.priors.model import bundled
+from limbwise.rig.rig import Rig
 from limbwise.trajectory.costs.limits import hinge_limits
-from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.sides import true_sides
 from limbwise.trajectory.solver import _Normal
-from limbwise.trajectory.state import OWN, SHARED
-from limbwise.trajectory.track import Track
+from limbwise.trajectory.state import OWN, PER_VIEW, SHARED
 from limbwise.trajectory.windows import fit_track, resampled
+from tracks import LEVEL, RING, TRUE_M, fit_through, track_of
 
-FOCAL_PX = 900
-FIT = ClipFit(
-    bundled(), Perspective(FOCAL_PX, np.array([0, -1.0, 0]), 50 * np.eye(3)), HEIGHT_M, np.zeros((17, 3)), lambda: None
-)
-
-
-def known_motion():
-    """The example's motion on average bones, seen from the side by a level camera."""
-    xyz_m = np.array(TRUTH["xyz_m"])
-    xyz_m = np.hstack([xyz_m, xyz_m[:, 13:] + np.array([0, -0.06, 0.14])])
-    xyz_m = resized(xyz_m, AVERAGE_LENGTHS * HEIGHT_M) + xyz_m[:, :1]
-    return xyz_m[..., [2, 1, 0]] * (1, -1, 1) + (0, 1.1, 4.5)
-
-
-TRUE_M = known_motion()
-
-
-def track_of(true_m, noise_px=2.0):
-    random, count = np.random.default_rng(0), len(true_m)
-    points_px = FOCAL_PX * true_m[..., :2] / true_m[..., 2:] + random.normal(0, noise_px, (count, 17, 2))
-    lifted = (true_m - true_m[:, :1]) / HEIGHT_M * (1, 1, 0.6) + random.normal(0, 0.015, true_m.shape)
-    nothing, every = np.nan * points_px, np.ones((count, 17), bool)
-    return Track(
-        np.arange(count) / 30,
-        np.arange(count) > 0,
-        points_px,
-        0.006 * every,
-        every,
-        nothing,
-        nothing,
-        lifted,
-        every[:, 0],
-    )
+FIT = fit_through(Rig.lone(LEVEL))
 
 
 def error_m(state, true_m):
     return np.linalg.norm(state.joints_m - state.joints_m[:, :1] - (true_m - true_m[:, :1]), axis=-1)[:, 3:15].mean()
 
 
-def perturbed(seed):
-    random, track = np.random.default_rng(seed), track_of(TRUE_M[10:17])
+def perturbed(seed, views):
+    """With one view, or with two whose cameras and clocks are all free."""
+    random, cameras = np.random.default_rng(seed), RING[:views]
+    track, fit = track_of(TRUE_M[10:17], cameras), fit_through(Rig(tuple(range(views)), cameras, np.zeros(views)))
     track = replace(track, clicks_px=track.keypoints_px + 9, fitted_px=track.keypoints_px - 5)
-    state = replace(FIT.first_guess(track), floor_m=-1.05)
-    return (
-        random,
-        track,
-        state.moved(random.normal(0, 0.25, (7, OWN)) * (np.arange(OWN) > 2), random.normal(0, 0.03, SHARED)),
-    )
+    state, shared = replace(fit.first_guess(track), floor_m=-1.05), random.normal(0, 0.03, SHARED + views * PER_VIEW)
+    state = state.moved(random.normal(0, 0.25, (7, OWN)) * (np.arange(OWN) > 2), shared)
+    return random, fit.costs(track, state), state, np.ones(len(shared), bool)
 
 
-@given(st.integers(0, 999))
-def test_every_cost_has_the_gradient_of_its_energy(seed):
-    random, track, state = perturbed(seed)
-    own, shared = 1e-6 * random.normal(size=(7, OWN)), 1e-6 * random.normal(size=SHARED)
-    costs = FIT.costs(track, state)
-    assert len(costs) == 11
+@given(st.integers(0, 999), st.integers(1, 2))
+def test_every_cost_has_the_gradient_of_its_energy(seed, views):
+    random, costs, state, free = perturbed(seed, views)
+    own, shared = 1e-6 * random.normal(size=(7, OWN)), 1e-6 * random.normal(size=len(free))
+    assert len(costs) == 5 + 6 * views
     for cost in costs:
-        normal = _Normal.of([cost(state)], 7, False)
+        normal = _Normal.of([cost(state)], 7, free)
         measured = (cost(state.moved(own, shared)).energy - cost(state.moved(-own, -shared)).energy) / 2
         assert (normal.own_gradient * own).sum() + normal.shared_gradient @ shared == pytest.approx(
             measured, rel=1e-3, abs=1e-9
@@ -85,21 +49,20 @@ def test_every_cost_has_the_gradient_of_its_energy(seed):
 
 
 def test_the_banded_step_is_the_dense_one():
-    _, track, state = perturbed(0)
-    terms, rows, targets = [cost(state) for cost in FIT.costs(track, state)], [], []
-    for residuals, slopes in (term.linearise() for term in terms):
+    _, costs, state, free = perturbed(0, 2)
+    terms, rows, targets = [cost(state) for cost in costs], [], []
+    for residuals, slopes, view in (term.linearise() for term in terms):
+        shared = np.r_[:SHARED] if view is None else np.r_[:SHARED, SHARED + view * PER_VIEW + np.arange(PER_VIEW)]
         for knot, block in enumerate(slopes):
-            row = np.zeros((len(block), 7 * OWN + SHARED))
-            row[:, knot * OWN :][:, : block.shape[1] - SHARED], row[:, -SHARED:] = (
-                block[:, :-SHARED],
-                block[:, -SHARED:],
-            )
+            row = np.zeros((len(block), 7 * OWN + len(free)))
+            row[:, np.r_[knot * OWN + np.arange(block.shape[1] - len(shared)), 7 * OWN + shared]] = block
             rows.append(row)
             targets.append(residuals[knot])
-    jacobian = np.vstack(rows)
-    dense = -np.linalg.solve(jacobian.T @ jacobian + np.eye(jacobian.shape[1]), jacobian.T @ np.concatenate(targets))
-    own, shared = _Normal.of(terms, 7, False).step(1)
-    np.testing.assert_allclose(np.append(own, shared), dense, atol=1e-6)
+    free[SHARED : SHARED + 3] = False
+    moving = np.append(np.ones(7 * OWN, bool), free)
+    jacobian, dense = np.vstack(rows)[:, moving], np.zeros(len(moving))
+    dense[moving] = -np.linalg.solve(jacobian.T @ jacobian + np.eye(moving.sum()), jacobian.T @ np.concatenate(targets))
+    np.testing.assert_allclose(np.append(*_Normal.of(terms, 7, free).step(1)), dense, atol=1e-6)
 
 
 def test_a_knee_that_bends_forward_costs():
@@ -136,7 +99,7 @@ def test_a_jump_keeps_its_height():
 
 def test_a_gap_is_bridged_with_more_doubt_and_an_absence_is_not():
     track = track_of(TRUE_M[:60])
-    for values in (track.keypoints_px, track.spreads, track.lifted):
+    for values in (track.keypoints_px, track.spreads, track.lifted, track.height_px):
         values[10:20] = np.nan
     track = track.only(np.r_[:40, 50:60])
     state, deviations_m = fit_track(FIT, track, np.random.default_rng(0))

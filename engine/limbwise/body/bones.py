@@ -15,6 +15,8 @@ SIZES = np.array([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8])
 
 AVERAGE_LENGTHS = np.array([0.078, 0.17, 0.147, 0.238, 0.243, 0.09, 0.218, 0.116, 0.292])[SIZES]
 """[bone] between an adult's joint centres, in body heights."""
+STATURE = np.isin(range(BONES), [SPINE, *np.flatnonzero(np.isin(TIPS, (sk.LEFT_KNEE, sk.LEFT_ANKLE)))])
+"""[bone]: those from an ankle to the shoulders."""
 NECK_SPINES = 1.13  # how far up the spine's line the neck lies
 
 

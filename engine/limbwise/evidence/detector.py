@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.frames import unit
+from limbwise.body.skeleton import PELVIS, SHOULDERS
 from limbwise.media.picture import Picture
 
 
@@ -22,6 +24,13 @@ class Crop(NamedTuple):
         """The square about a circle, with the point on its rim at the top."""
         dx, dy = rim_px - centre_px
         return cls(centre_px[0], centre_px[1], max(2 * margin * float(np.hypot(dx, dy)), 8), np.arctan2(dx, -dy))
+
+    @classmethod
+    def framing(cls, joints_px: Array) -> "Crop":
+        """As the network would frame a pose [joint, 2]."""
+        reach_px = np.linalg.norm(joints_px - joints_px[PELVIS], axis=1).max()
+        top_px = joints_px[PELVIS] + unit(joints_px[SHOULDERS].mean(0) - joints_px[PELVIS]) * reach_px
+        return cls.around(joints_px[PELVIS], top_px, 1.45)
 
     @property
     def centre_px(self) -> Array:

@@ -1,14 +1,13 @@
 """Staying with one person. Left alone, the network follows whoever enters its crop."""
 
 from collections import deque
-from itertools import islice
 
 import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.evidence.clothing import colours_of, likeness
 from limbwise.evidence.detector import Crop, Detector, Sighting
-from limbwise.evidence.subject import PRESENT, people_in, searches
+from limbwise.evidence.subject import PRESENT, people_in, regions_of
 from limbwise.media.picture import Picture
 
 # One person's colours are some 0.85 alike or more from frame to frame; two people's seldom 0.7.
@@ -61,7 +60,9 @@ class Follower:
         self._usual = self._usual + step_s / self._known_s * (colours_of(picture, sighting) - self._usual)
         if abs(time_s - self._census_s) > _CENSUS_EVERY_S:  # Whoever is seen beside the subject is not the subject.
             self._census_s = time_s
-            for other in people_in(self._detector, picture, _regions(picture, tiled=True), 0.5, besides=sighting.crop):
+            for other in people_in(
+                self._detector, picture, regions_of(picture, tiled=True), 0.5, besides=sighting.crop
+            ):
                 if likeness(colours := colours_of(picture, other), self._usual) < _TWIN:
                     self._bystanders.append(colours)
 
@@ -84,7 +85,7 @@ class Follower:
     def _search(self, picture: Picture, expected: Crop, time_s: float, least: float) -> Sighting | None:
         tiled = abs(time_s - self._tiled_s) > _TILES_EVERY_S  # A small person may come back anywhere.
         self._tiled_s = time_s if tiled else self._tiled_s
-        regions = _regions(picture, tiled)
+        regions = regions_of(picture, tiled)
         people = people_in(
             self._detector, picture, [Crop(expected.x_px, expected.y_px, 2 * expected.side_px), *regions], 0.4
         )
@@ -92,7 +93,3 @@ class Follower:
         near = [one for one in people if np.linalg.norm(one.crop.centre_px - expected.centre_px) < reach_px]
         best = max(near, key=lambda one: self._likeness(picture, one), default=None)
         return best if best and self._likeness(picture, best) > max(least, _ALIKE_ELSEWHERE) else None
-
-
-def _regions(picture: Picture, tiled: bool) -> list[Crop]:
-    return [region for level, _ in islice(searches(picture.size, None, tiled), 2) for region in level]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -79,6 +80,11 @@ def searches(size: tuple[int, int], near_px: Array | None, thorough: bool) -> It
             )
             yield [Crop(x, y, side_px) for x in xs for y in ys], 0.5
     yield [whole._replace(roll_rad=quarter * np.pi / 2) for quarter in range(4)], 0.25
+
+
+def regions_of(picture: Picture, tiled: bool) -> list[Crop]:
+    """The whole picture, and if asked its large tiles."""
+    return [region for level, _ in islice(searches(picture.size, None, tiled), 2) for region in level]
 
 
 def people_in(

@@ -49,7 +49,9 @@ class Window:
     @classmethod
     def of_frame(cls, picture: Picture, camera: Camera, background: Background | None) -> "Window":
         """The whole frame, shrunk to fit."""
-        shrunk = replace(camera, size=_SIZE, focal_px=camera.focal_px * WINDOW_PX / max(camera.size))
+        shrunk = replace(
+            camera, size=_SIZE, focal_px=camera.focal_px * WINDOW_PX / max(camera.size), off_centre_px=(0, 0)
+        )
         return cls._through(shrunk, picture, camera, background, None)
 
     @classmethod

@@ -1,19 +1,21 @@
 """Later frames: each starts from the fit before, moved by its momentum and by optical flow."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.lift import Marks, depths_behind_pelvis_m
 from limbwise.body.parts import shifted
 from limbwise.body.skeleton import JOINTS, LEFT_KNEE, LIMB_JOINTS, MIRRORED, PELVIS
-from limbwise.evidence.cost_maps import Evidence
 from limbwise.evidence.detector import Sighting
 from limbwise.evidence.flow import joint_steps_px, person_alone
 from limbwise.evidence.window import Window
-from limbwise.fitting.fitter import Fit, Fitter, depths_behind_pelvis_m
-from limbwise.media.picture import Picture, transform
+from limbwise.fitting.eye import Cutout, Glimpse
+from limbwise.fitting.fitter import Fit, Fitter
+from limbwise.media.picture import transform
 from limbwise.samplers.potentials import anchors
 from limbwise.samplers.schedule import Schedule
 from limbwise.samplers.search import slide
@@ -36,18 +38,18 @@ class Tracker:
     def __init__(self, fitter: Fitter, schedule: Schedule, first: Fit, time_s: float) -> None:
         self._fitter, self._schedule = fitter, schedule
         self._last, self._last_s, self._velocity_m_s = first, time_s, np.zeros((len(JOINTS), 3))
-        self._past = deque([(time_s, fitter.camera.project(first.joints_m))], maxlen=512)
+        self._past = deque([(time_s, first.joints_m)], maxlen=512)
         self._lost = False
 
-    def step(self, picture: Picture, time_s: float, sighting: Sighting | None) -> Fit | None:
-        """None where the person is not there."""
+    def step(self, glimpses: Sequence[Glimpse], time_s: float) -> Fit | None:
+        """None where the person is not there. Either all the glimpses have sightings, or none has."""
         elapsed_s = time_s - self._last_s
-        if sighting:
-            fit = self._with_keypoints(picture, sighting, abs(elapsed_s))
+        if sighting := glimpses[0].sighting:
+            fit = self._with_keypoints(glimpses, sighting, abs(elapsed_s))
         else:
-            fit = self._found_again(picture) if self._lost else self._with_flow(picture, time_s)
+            fit = self._found_again(glimpses) if self._lost else self._with_flow(glimpses, time_s)
             # It takes more to claim a person than to keep one.
-            self._lost = fit.overlap < LOST_OVERLAP * (2 if self._lost else 1)
+            self._lost = fit.overlaps.max() < LOST_OVERLAP * (2 if self._lost else 1)
             if self._lost:
                 return None
         blend = min(1, abs(elapsed_s) / _VELOCITY_MEMORY_S)
@@ -55,50 +57,68 @@ class Tracker:
             (fit.joints_m - self._last.joints_m) / (elapsed_s or np.inf) - self._velocity_m_s
         )
         self._last, self._last_s = fit, time_s
-        self._past.append((time_s, self._fitter.camera.project(fit.joints_m)))
+        self._past.append((time_s, fit.joints_m))
         return fit
 
-    def _with_keypoints(self, picture: Picture, sighting: Sighting, elapsed_s: float) -> Fit:
-        fitter, last = self._fitter, self._last
-        misses_px = np.linalg.norm(fitter.camera.project(last.joints_m) - sighting.xy_px, axis=1)
-        if np.median(misses_px[LIMB_JOINTS]) > 0.1 * sighting.crop.side_px:
-            body = fitter.lifted_afresh(sighting.xy_px, sighting)[0]
+    def _with_keypoints(self, glimpses: Sequence[Glimpse], first: Sighting, elapsed_s: float) -> Fit:
+        fitter, last, camera = self._fitter, self._last, glimpses[0].eye.camera
+        marks = [Marks(each.eye.camera, each.sighting.xy_px) for each in glimpses if each.sighting]
+        misses_px = np.linalg.norm(camera.project(last.joints_m) - first.xy_px, axis=1)
+        if np.median(misses_px[LIMB_JOINTS]) > 0.1 * first.crop.side_px:
+            body = fitter.lifted_afresh(marks, first)[0]
         else:
-            depths_m = np.append(last.joints_m[PELVIS, 2], sighting.xyz_m[1:, 2])
+            depths_m = np.append(camera.depths_m(last.joints_m[PELVIS]), first.xyz_m[1:, 2])
             depth_spread = np.append(0.02 + elapsed_s, np.full(len(JOINTS) - 1, 0.05))
-            body = fitter.lift(sighting.xy_px, 0.012, depths_m, depth_spread).near(last.body, fitter.shape)
-        window = fitter.window(picture, body, sighting)
-        evidence = fitter.evidence(window)
-        posterior = fitter.posterior(window, evidence, fitter.keypoint_pulls(sighting, body))
-        return fitter.judged(fitter.anneal(body, posterior, self._schedule), window, evidence)
+            body = fitter.lift(marks, depths_m, depth_spread).near(last.body, fitter.shape)
+        cutouts = fitter.cut(glimpses, body)
+        posterior = fitter.posterior(cutouts, *fitter.keypoint_pulls(glimpses, body))
+        return fitter.judged(fitter.anneal(body, posterior, self._schedule), cutouts)
 
-    def _with_flow(self, picture: Picture, time_s: float) -> Fit:
+    def _with_flow(self, glimpses: Sequence[Glimpse], time_s: float) -> Fit:
         fitter, last, elapsed_s = self._fitter, self._last, time_s - self._last_s
         height_m = fitter.shape.height_m
         expected_m = last.joints_m + np.exp(-abs(elapsed_s) / _MOMENTUM_S) * self._velocity_m_s * elapsed_s
         stray = 0.003 + _AGILITY * abs(elapsed_s)
-        window = fitter.window(picture, shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS]), None)
-        evidence = fitter.evidence(window)
-        before_px = last.window.camera.project(last.joints_m)
-        steps_px, spread_px = joint_steps_px(
-            person_alone(last.window, last.evidence.odds), person_alone(window, evidence.odds),
-            outlines_of(last.body, fitter.shape, last.window.camera),
-            window.camera.project(expected_m) - before_px, stray * PERSON_PX,
-        )  # fmt: skip
-        points_px = transform(fitter.camera.homography_from(window.camera), before_px + steps_px)
-        spread, depth_spread = 0.006 + spread_px / PERSON_PX + 0.15 * stray, 0.01 + stray
+        body = shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS])
+        cutouts = self._unblocked(fitter.cut(glimpses, body), body)
+        marks, camera = [self._flowed(cutout, expected_m, stray) for cutout in cutouts], cutouts[0].eye.camera
+        depth_spread = 0.01 + stray
         depth_spread[PELVIS] *= 2
-        body = fitter.lift(points_px, spread, depths_behind_pelvis_m(expected_m), depth_spread).near(
+        body = fitter.lift(marks, depths_behind_pelvis_m(camera, expected_m), depth_spread).near(
             last.body, fitter.shape
         )
         # The body finds its distance first; after that, depths are held relative to it.
-        near_last = anchors(expected_m[:1], 1e3, height_m * depth_spread[PELVIS], 20)
-        body = slide(body, fitter.posterior(window, evidence, near_last), height_m, 0.015)
-        expected = fitter.pulls(points_px, body, 1.2 * spread, 2 * depth_spread, _EXPECTATION_CEILING)
-        body = fitter.anneal(body, fitter.posterior(window, evidence, expected), self._schedule)
-        return fitter.judged(self._uncrossed(body, time_s, window, evidence), window, evidence)
+        near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_spread[PELVIS], 20)
+        body = slide(body, fitter.posterior(cutouts, near_last), height_m, 0.015)
+        expected = [
+            fitter.pulls(each._replace(spread=1.2 * each.spread), body, 2 * depth_spread, _EXPECTATION_CEILING)
+            for each in marks
+        ]
+        body = fitter.anneal(body, fitter.posterior(cutouts, *expected), self._schedule)
+        return fitter.judged(self._uncrossed(body, time_s, cutouts), cutouts)
 
-    def _uncrossed(self, body: Array, time_s: float, window: Window, evidence: Evidence) -> Array:
+    def _unblocked(self, cutouts: list[Cutout], body: Array) -> list[Cutout]:
+        """A view that shows nobody where the others show the person would only shrink the body."""
+        if len(cutouts) == 1:
+            return cutouts
+        overlaps = self._fitter.judged(body, cutouts).overlaps
+        return [cutout for cutout, overlap in zip(cutouts, overlaps, strict=True) if overlap >= 0.4 * overlaps.max()]
+
+    def _flowed(self, now: Cutout, expected_m: Array, stray: Array) -> Marks:
+        last, camera, window = self._last, now.eye.camera, now.window
+        before = next((cutout for cutout in last.cutouts if cutout.eye is now.eye), None)
+        if before is None:
+            return Marks(camera, camera.project(expected_m), 0.006 + stray)
+        before_px = before.window.camera.project(last.joints_m)
+        steps_px, spread_px = joint_steps_px(
+            person_alone(before.window, before.evidence.odds), person_alone(window, now.evidence.odds),
+            outlines_of(last.body, self._fitter.shape, before.window.camera),
+            window.camera.project(expected_m) - before_px, stray * PERSON_PX,
+        )  # fmt: skip
+        points_px = camera.project(window.camera.unproject(before_px + steps_px, 1.0))
+        return Marks(camera, points_px, 0.006 + spread_px / PERSON_PX + 0.15 * stray)
+
+    def _uncrossed(self, body: Array, time_s: float, cutouts: Sequence[Cutout]) -> Array:
         """The body, or its rival with the legs exchanged.
 
         Legs that pass each other make the same silhouettes as legs that meet and turn back. What tells them
@@ -108,39 +128,39 @@ class Tracker:
         near = int(np.abs(ages_s - _COAST_FROM_S).argmin())
         if near == 0 or ages_s[near] > 2 * _COAST_FROM_S:
             return body
+        fitter, camera = self._fitter, cutouts[0].eye.camera
         far = int(np.abs(ages_s[:near] - ages_s[near] - _COAST_BASE_S).argmin())
-        near_px, far_px = self._past[near][1], self._past[far][1]
+        near_px, far_px = camera.project(self._past[near][1]), camera.project(self._past[far][1])
         coasted_px = near_px + (near_px - far_px) * ages_s[near] / (ages_s[far] - ages_s[near])
 
-        fitter = self._fitter
         joints_m = fitter.shape.joints_m(body)
         exchanged_m = joints_m.copy()
         exchanged_m[_LEGS] = joints_m[MIRRORED[_LEGS]]
-        points_px = fitter.camera.project(np.array([joints_m, exchanged_m]))
-        spread_px = _COAST_SPREAD_HEIGHTS * fitter.shape.height_m * fitter.camera.focal_px / joints_m[PELVIS, 2]
+        points_px, depths_m = (
+            camera.project(np.array([joints_m, exchanged_m])),
+            depths_behind_pelvis_m(camera, exchanged_m),
+        )
+        spread_px = _COAST_SPREAD_HEIGHTS * fitter.shape.height_m * camera.focal_px / depths_m[PELVIS]
         pace = _COAST_WEIGHT * np.log1p(((points_px - coasted_px)[:, _LEGS] ** 2).sum(-1) / spread_px**2).sum(1)
         if pace[1] > pace[0] - 1:
             return body
-        start = fitter.lift(points_px[1], 0.012, depths_behind_pelvis_m(exchanged_m), 0.1).near(body, fitter.shape)
-        held = fitter.pulls(points_px[1], start, 0.02, 1e3, 10)
-        rival = fitter.anneal(start, fitter.posterior(window, evidence, held), self._schedule)
-        energy = fitter.posterior(window, evidence).energy(np.array([body, rival])) + pace
+        start = fitter.lift([Marks(camera, points_px[1])], depths_m, 0.1).near(body, fitter.shape)
+        held = fitter.pulls(Marks(camera, points_px[1], 0.02), start, 1e3, 10)
+        rival = fitter.anneal(start, fitter.posterior(cutouts, held), self._schedule)
+        energy = fitter.posterior(cutouts).energy(np.array([body, rival])) + pace
         return rival if energy[1] < energy[0] - _EXCHANGE_MARGIN else body
 
-    def _found_again(self, picture: Picture) -> Fit:
-        """The last pose, set down wherever in the frame most pixels are the person's."""
-        fitter, last = self._fitter, self._last
-        camera, distance_m = fitter.camera, last.joints_m[PELVIS, 2]
-        frame = Window.of_frame(picture, camera, fitter.background)
-        to_frame = camera.homography_from(frame.camera)
+    def _found_again(self, glimpses: Sequence[Glimpse]) -> Fit:
+        """The last pose, set down wherever in the first view's frame most pixels are the person's."""
+        fitter, last, (eye, picture, _) = self._fitter, self._last, glimpses[0]
+        camera, distance_m = eye.camera, float(eye.camera.depths_m(last.joints_m[PELVIS]))
+        frame = Window.of_frame(picture, camera, eye.background)
         person_px = fitter.shape.height_m * frame.camera.focal_px / distance_m
         box = max(1, round(0.25 * person_px)), max(1, round(0.8 * person_px))
-        place = cv2.minMaxLoc(cv2.blur(np.maximum(frame.person_odds(fitter.palette), 0), box))[3]
-        body = shifted(
-            last.body, camera.unproject(transform(to_frame, np.array(place)), distance_m) - last.joints_m[PELVIS]
-        )
-        window = fitter.window(picture, body, None)
-        evidence = fitter.evidence(window)
-        posterior = fitter.posterior(window, evidence)
+        place = cv2.minMaxLoc(cv2.blur(np.maximum(frame.person_odds(eye.palette), 0), box))[3]
+        place_px = transform(camera.homography_from(frame.camera), np.array(place))
+        body = shifted(last.body, camera.unproject(place_px, distance_m) - last.joints_m[PELVIS])
+        cutouts = fitter.cut(glimpses, body)
+        posterior = fitter.posterior(cutouts)
         body = fitter.anneal(slide(body, posterior, fitter.shape.height_m, 0.06), posterior, self._schedule)
-        return fitter.judged(body, window, evidence)
+        return fitter.judged(body, cutouts)

@@ -104,7 +104,9 @@ def _fitted(camera: Camera, size: tuple[int, int], name: str, key: str) -> tuple
     turns = [camera.resized(sensor, scale)]
     for _ in range(3):
         turns.append(turns[-1].quarter_turned())
-    return tuple(each for each in turns if each.size == size)
+    fitting = [each for each in turns if each.size == size]
+    # Turned which way? Until another view tells, the way that puts the camera above the world's origin.
+    return tuple(fitting if sensor == size else sorted(fitting, key=lambda each: -each.translation_m[1]))
 
 
 def _invalid(detail: str) -> LimbwiseError:

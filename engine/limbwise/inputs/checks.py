@@ -7,6 +7,7 @@ import numpy as np
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.options import BAYESIAN_METHODS, Options
 from limbwise.inputs.shot import Shot
+from limbwise.resampling import usual_step_s
 
 MIN_JOINTS_WITHOUT_DETECTOR = 4
 
@@ -64,7 +65,7 @@ def _check_rig(shots: Sequence[Shot], options: Options) -> None:
         detail = f"{photos[0]} is a photo among videos. Send one video from each camera, or one photo from each."
         raise LimbwiseError("unreadable_media", detail)
     if options.capture_fps and not photos:
-        steps_s = [np.median(np.diff(shot.source.time_s)) for shot in shots]
+        steps_s = [usual_step_s(shot.source.time_s) for shot in shots]
         if max(steps_s) > 1.1 * min(steps_s):
             detail = "capture_fps is one rate for all cameras, but these videos play at different rates. Leave it out."
             raise LimbwiseError("invalid_options", detail)

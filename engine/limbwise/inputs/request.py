@@ -17,7 +17,7 @@ from limbwise.inputs.checks import check_shots
 from limbwise.inputs.documents import Document, parse
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
-from limbwise.inputs.reference import Reference, ReferenceDocument
+from limbwise.inputs.reference import Reference, read_reference
 from limbwise.inputs.shot import MAX_OFFSET_S, Shot
 from limbwise.limits import Limits
 from limbwise.media import Source, open_media
@@ -83,7 +83,7 @@ def prepare(
     if initial_pose is not None:
         pose = parse(initial_pose, InitialPose, "initial_pose", "invalid_initial_pose", limits.max_json_bytes)
     if reference is not None:
-        truth = parse(reference, ReferenceDocument, "reference", "invalid_reference", limits.max_reference_bytes)
+        truth = read_reference(reference, limits)
     sources = [_open(path, name if len(paths) > 1 else None, limits) for path, name in zip(paths, names, strict=True)]
     cameras: list[tuple[Camera, ...]] = [()] * len(paths)
     if calibration is not None:
@@ -99,7 +99,7 @@ def prepare(
     )  # fmt: skip
     check_shots(shots, chosen)
     learned = bundled() if model is None else Model.load(Path(model), limits.max_model_bytes)
-    return Request(shots, chosen, frames, truth.arrays() if truth else None, learned)
+    return Request(shots, chosen, frames, truth, learned)
 
 
 def _paths(files: Files) -> list[Path]:

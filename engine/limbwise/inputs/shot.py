@@ -9,6 +9,7 @@ from limbwise.arrays import Array
 from limbwise.body.camera import Camera
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.media import Source
+from limbwise.resampling import nearest
 
 MAX_OFFSET_S = 60
 """How long after another a camera may have been started."""
@@ -35,5 +36,4 @@ class Shot:
         """The nearest played frames; -1 where the video has not begun or has ended."""
         clock_s = self.clock_s
         slack_s = 0.75 * np.ptp(clock_s) / max(len(clock_s) - 1, 1) + 1e-6
-        nearest = np.interp(time_s, clock_s, np.arange(len(clock_s))).round().astype(int)
-        return np.where((time_s > -slack_s) & (time_s < clock_s[-1] + slack_s), nearest, -1)
+        return np.where((time_s > -slack_s) & (time_s < clock_s[-1] + slack_s), nearest(time_s, clock_s), -1)

@@ -17,10 +17,10 @@ from limbwise.methods.start import find_start, no_person, sighted
 from limbwise.metrics.fit import fit_to_silhouette
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
+from limbwise.rig.rig import Rig
 from limbwise.samplers.gibbs import GibbsSchedule
 from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
 from limbwise.trajectory.placement import placed_in_view
-from limbwise.trajectory.upright import stand_upright
 
 # The networks take their many observations for more independent than they are.
 SCHEDULE = GibbsSchedule(class_temperature=5)
@@ -28,24 +28,26 @@ _SETTINGS = ("iterations", "burn_in", "cooling")
 
 
 def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStage]) -> Motion:
-    options, size, total = request.options, request.shots[0].source.size, len(request.frames)
-    focal = request.model.focal_per_long_side
-    camera = Camera(size, focal * max(size)) if focal else Camera.typical(size)
+    options, shot, total = request.options, request.shots[0], len(request.frames)
+    size, focal = shot.source.size, request.model.focal_per_long_side
+    assumed = Camera(size, focal * max(size)) if focal else Camera.typical(size)
+    rig = Rig.lone(shot.cameras[0] if shot.cameras else assumed, request.calibrated)
+    camera = rig.cameras[0]
     schedule = replace(SCHEDULE, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
     schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
     network, random = kind(request.model, options.detector), np.random.default_rng(options.seed)
-    motion = Motion.empty(total, camera, options.height_m or ASSUMED_HEIGHT_M)
+    motion = Motion.empty(total, rig, options.height_m or ASSUMED_HEIGHT_M)
     rows = request.rows
 
     looks: Iterator[tuple[int, Picture, Sighting | None]]
     if options.detector:
         detector = BlazePose()
-        looks = sighted(request, detector, find_start(request, detector, stages))
+        looks = sighted(shot, detector, find_start(shot, detector, stages))
     else:
-        looks = ((frame, picture, None) for frame, picture in request.shots[0].source.read(request.frames))
-    pose = request.shots[0].initial_pose
+        looks = ((frame, picture, None) for frame, picture in shot.source.read(request.frames))
+    pose = shot.initial_pose
     near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
-    finder = FigureFinder(camera, background_without_pose(request), near_px)
+    finder = FigureFinder(camera, background_without_pose(shot, options.detector), near_px)
     for frame, picture, sighting in stages.counting("inferring", looks, total):
         if frame not in rows or (options.detector and not sighting) or not (figure := finder.find(picture, sighting)):
             continue
@@ -63,4 +65,4 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
         )
     motion.settings = {name: getattr(schedule, name) for name in _SETTINGS}
     motion.warn_of_poor_fits()
-    return stand_upright(motion)
+    return motion

@@ -6,7 +6,6 @@ from limbwise.arrays import Array
 from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
 from limbwise.evidence.calibration import HIDDEN_BELOW, Calibration
-from limbwise.media.picture import transform
 from limbwise.methods.bayesian import SCHEDULE
 from limbwise.methods.inference import TwoStage
 from limbwise.methods.looks import Look
@@ -15,9 +14,8 @@ from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
 from limbwise.trajectory.motion import Motion
 from limbwise.trajectory.sides import true_sides
-from limbwise.trajectory.track import Track
+from limbwise.trajectory.track import Track, knots_among
 
-_LONGEST_GAP_S = 1.2
 _HEIGHTS_PER_SIDE = 1.4  # about how much the network's crop spans
 _OUTSIDE_DOUBT = 3
 # A click within this many body heights of its keypoint is taken as agreement, and the keypoint as the more exact.
@@ -33,10 +31,10 @@ def make_track(
     known: Calibration,
     random: np.random.Generator,
     stages: Stages,
-) -> tuple[Array, Track]:
-    """The knots' frames, and the track. Looks within a long absence are dropped."""
+) -> Track:
+    """One view's track. Looks within a long absence are dropped."""
     time_s, seen = np.array([look.time_s for look in looks]), np.array([look.mask is not None for look in looks])
-    kept, joined = _knots(time_s, seen)
+    kept, joined = knots_among(time_s, seen)
     time_s, seen = time_s[kept], seen[kept]
     frames, xy_px, confidence, xyz_m, scatter_px, side_px, moving = (
         np.array([getattr(looks[index], name) for index in kept])
@@ -65,34 +63,28 @@ def make_track(
     lifted = np.full((len(frames), len(JOINTS), 3), np.nan)
     for knot in stages.counting("lifting", np.flatnonzero(seen), int(seen.sum())):
         lifted[knot, :JOINT_COUNT] = _lift(xy_px[knot], observed[knot], depths[knot], camera, network, random)
-    centre_px = camera.centre_px
-    return frames, Track(
-        time_s, joined, xy_px - centre_px, spreads, observed, clicks_px - centre_px, np.nan * xy_px, lifted, ~moving
-    )
+    view = xy_px, spreads, observed, clicks_px, np.nan * xy_px, lifted, px_per_height[:, 0], ~moving
+    return Track(time_s, joined, *(values[:, None] for values in view))
 
 
 def track_of_motion(motion: Motion, time_s: Array) -> Track:
     """Another method's result, as if its joints were keypoints."""
-    kept, joined = _knots(time_s, np.isfinite(motion.xyz_m[:, PELVIS, 0]))
-    seen_m = motion.camera.from_world(motion.xyz_m[kept])
-    points_px = motion.camera.project(motion.xyz_m[kept]) - motion.camera.centre_px
+    kept, joined = knots_among(time_s, np.isfinite(motion.xyz_m[:, PELVIS, 0]))
+    cameras, xyz_m = motion.rig.cameras, motion.xyz_m[kept]
+    points_px = np.stack([camera.project(xyz_m) for camera in cameras], 1)
+    seen = np.stack([camera.from_world(xyz_m) for camera in cameras], 1) / motion.height_m
     found, nothing = np.isfinite(points_px[..., 0]), np.nan * points_px
-    spreads, lifted = np.where(found, _SILHOUETTE_SPREAD, np.nan), (seen_m - seen_m[:, :1]) / motion.height_m
-    return Track(time_s[kept], joined, points_px, spreads, found, nothing, nothing, lifted, np.ones(len(kept), bool))
-
-
-def _knots(time_s: Array, seen: Array) -> tuple[Array, Array]:
-    """The rows that are seen or lie in a short gap, and whether each of those follows on from the one before."""
-    gaps_s = np.diff(time_s[seen], prepend=-np.inf, append=np.inf)[np.searchsorted(time_s[seen], time_s)]
-    kept = np.flatnonzero(seen | (gaps_s < _LONGEST_GAP_S))
-    return kept, np.append(False, (np.diff(kept) == 1) & (np.diff(time_s[kept]) < _LONGEST_GAP_S))
+    height_px = [camera.focal_px for camera in cameras] / seen[:, :, PELVIS, 2]
+    spreads, lifted = np.where(found, _SILHOUETTE_SPREAD, np.nan), seen - seen[:, :, :1]
+    still = np.ones(height_px.shape, bool)
+    return Track(time_s[kept], joined, points_px, spreads, found, nothing, nothing, lifted, height_px, still)
 
 
 def _lift(
     points_px: Array, observed: Array, depths: Array, camera: Camera, network: TwoStage, random: np.random.Generator
 ) -> Array:
     aimed = camera.aimed_at(camera.unproject((points_px.min(0) + points_px.max(0)) / 2, 1.0), camera.size, 1)
-    points = transform(aimed.homography_from(camera), points_px)
+    points = aimed.project(camera.unproject(points_px, 1.0))
     # A silhouette is about this much longer than the spread of its joints.
     points = (points - (points.min(0) + points.max(0)) / 2) / max(1.13 * np.ptp(points, axis=0).max(), 1e-9)
     if observed[:JOINT_COUNT].sum() > JOINT_COUNT // 2:

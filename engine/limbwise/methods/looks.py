@@ -11,9 +11,9 @@ from limbwise.evidence.camera_motion import CameraWatch
 from limbwise.evidence.detector import Detector, Sighting
 from limbwise.evidence.follower import Follower
 from limbwise.evidence.opinions import MOST_OPINIONS, with_opinions
-from limbwise.inputs.request import Request
+from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
-from limbwise.methods.start import Start, onward, true_time_s
+from limbwise.methods.start import Start, onward
 from limbwise.progress import Stages
 
 _SHORTEST_S, _LONGEST_S = 0.03, 0.095
@@ -65,21 +65,19 @@ class Look:
         return unpacked.crop(camera.homography_from(window), window.size) > 127
 
 
-def gather_looks(
-    request: Request, detector: Detector, start: Start, stages: Stages, second_opinions: bool
-) -> list[Look]:
+def gather_looks(shot: Shot, detector: Detector, start: Start, stages: Stages, second_opinions: bool) -> list[Look]:
     """In the order of time. The first and the last selected frames are always among them."""
     assert start.sighting is not None
-    start_s, total, done = true_time_s(request, start.frame), len(request.frames), 0
+    start_s, total, done = shot.clock_s[start.frame], len(shot.frames), 0
     consensus = with_opinions(detector, start.picture, start.sighting, MOST_OPINIONS * second_opinions)
-    looks, ends = [Look.of(start.frame, start_s, *consensus, False)], request.frames[[0, -1]].tolist()
-    for run in onward(request, start.frame):
+    looks, ends = [Look.of(start.frame, start_s, *consensus, False)], shot.frames[[0, -1]].tolist()
+    for run in onward(shot, start.frame):
         follower, watch = Follower(detector, start.picture, start.sighting, start_s), CameraWatch()
         last, crop, wait_s = looks[0], start.sighting.crop, _SHORTEST_S
         watch.moving(start.picture, start_s, crop)
         for frame, picture in run:
             stages.report("detecting", min(done := done + 1, total), total)
-            time_s = true_time_s(request, frame)
+            time_s = shot.clock_s[frame]
             if abs(time_s - last.time_s) < wait_s and frame not in ends:
                 continue
             sighting, scatter_px, step_sides = follower.see(picture, time_s), np.zeros(len(JOINTS)), np.inf

@@ -8,15 +8,16 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS
 from limbwise.errors import LimbwiseError
+from limbwise.evidence.clothing import colours_of, likeness
 from limbwise.evidence.detector import Detector, Sighting
 from limbwise.evidence.follower import Follower
-from limbwise.evidence.subject import Choice, choose
-from limbwise.inputs.request import Request
+from limbwise.evidence.subject import Choice, choose, people_in, regions_of
+from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
 from limbwise.media.source import read_backwards
 from limbwise.progress import Stages
 
-_SEARCH_EVERY_S, _FEWEST_SEARCHES = 0.2, 8
+_SEARCH_EVERY_S, _CENSUS_EVERY_S, _FEWEST_SEARCHES = 0.2, 1.0, 8
 _THOROUGH_EVERY = 5
 _MAX_STEP_S = 0.15  # between frames on the way from the initial pose to the selected part
 
@@ -35,10 +36,10 @@ class Start:
         return found_px if self.clicks_px is None else np.where(np.isnan(self.clicks_px), found_px, self.clicks_px)
 
 
-def find_start(request: Request, detector: Detector | None, stages: Stages) -> Start:
+def find_start(shot: Shot, detector: Detector | None, stages: Stages) -> Start:
     """The initial pose's frame, or else the first selected frame that shows the subject."""
-    stages.report("finding", 0, len(request.frames))
-    source, pose = request.shots[0].source, request.shots[0].initial_pose
+    stages.report("finding", 0, len(shot.frames))
+    source, pose = shot.source, shot.initial_pose
     if pose is not None:
         picture = next((picture for _, picture in source.read([pose.frame])), None)
         if picture is None:
@@ -47,44 +48,55 @@ def find_start(request: Request, detector: Detector | None, stages: Stages) -> S
         if detector and not sighting:
             raise no_person(f"at the initial pose in frame {pose.frame}", "Check its pixels, or place more joints.")
         return Start(pose.frame, picture, pose.points_px(), sighting)
-    choice = Choice(point_px=request.options.subject)
-    time_s = source.time_s[request.frames]
-    every_s = min(_SEARCH_EVERY_S, np.ptp(time_s) / _FEWEST_SEARCHES + 1e-6)
-    _, spaced = np.unique((time_s - time_s[0]) // every_s, return_index=True)
-    for attempt, (frame, picture) in enumerate(source.read(request.frames[spaced]) if detector else ()):
-        stages.report("finding", int(spaced[attempt]), len(request.frames))
+    choice, spaced = Choice(point_px=shot.subject_px), _spaced(shot, _SEARCH_EVERY_S)
+    for attempt, (frame, picture) in enumerate(source.read(shot.frames[spaced]) if detector else ()):
+        stages.report("finding", int(spaced[attempt]), len(shot.frames))
         if detector and (sighting := choose(detector, picture, choice, thorough=attempt % _THOROUGH_EVERY == 0)):
             return Start(frame, picture, None, sighting)
     where = "at options.subject" if choice.point_px else "in the media"
     raise no_person(where, "Show the whole body, 100 pixels tall or more, or send an initial_pose.")
 
 
+def possible_starts(shot: Shot, detector: Detector, subject: Start, stages: Stages) -> Iterator[Start]:
+    """Everyone in another view, now and then; in each frame, those dressed most like the subject come first."""
+    assert subject.sighting is not None
+    colours, spaced = colours_of(subject.picture, subject.sighting), _spaced(shot, _CENSUS_EVERY_S)
+    for row, (frame, picture) in zip(spaced, shot.source.read(shot.frames[spaced]), strict=False):
+        stages.report("finding", int(row), len(shot.frames))
+        people = people_in(detector, picture, regions_of(picture, tiled=True), 0.5)
+        ranks = [likeness(colours_of(picture, one), colours) ** 4 * one.crop.side_px for one in people]
+        yield from (Start(frame, picture, None, people[index]) for index in np.argsort(ranks)[::-1])
+
+
+def _spaced(shot: Shot, every_s: float) -> Array:
+    time_s = shot.source.time_s[shot.frames]
+    every_s = min(every_s, np.ptp(time_s) / _FEWEST_SEARCHES + 1e-6)
+    return np.unique((time_s - time_s[0]) // every_s, return_index=True)[1]
+
+
 def no_person(where: str, remedy: str) -> LimbwiseError:
     return LimbwiseError("no_person", f"No person was found {where}. {remedy}")
 
 
-def onward(request: Request, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
-    """Two runs of frames that lead away from the start, forwards and backwards, through all the selected ones."""
-    frames, time_s = request.frames, request.shots[0].source.time_s
+def routes(shot: Shot, frames: Array, start_frame: int) -> tuple[Array, Array]:
+    """Two runs of frames that lead away from the start, forwards and backwards, through all of `frames`."""
     between = np.r_[start_frame : frames[0], frames[-1] : start_frame]
-    _, spaced = np.unique(time_s[between] // _MAX_STEP_S, return_index=True)
+    _, spaced = np.unique(shot.source.time_s[between] // _MAX_STEP_S, return_index=True)
     route = np.union1d(frames, between[spaced])
-    return [
-        request.shots[0].source.read(route[route > start_frame]),
-        read_backwards(request.shots[0].source, route[route < start_frame]),
-    ]
+    return route[route > start_frame], route[route < start_frame][::-1]
 
 
-def sighted(request: Request, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Sighting | None]]:
+def onward(shot: Shot, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
+    """The pictures along both routes through the shot."""
+    forwards, backwards = routes(shot, shot.frames, start_frame)
+    return [shot.source.read(forwards), read_backwards(shot.source, backwards[::-1])]
+
+
+def sighted(shot: Shot, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Sighting | None]]:
     """The start, then each frame of the runs from it, with the subject as the network sees them there."""
     assert start.sighting is not None
     yield start.frame, start.picture, start.sighting
-    for run in onward(request, start.frame):
-        follower = Follower(detector, start.picture, start.sighting, true_time_s(request, start.frame))
+    for run in onward(shot, start.frame):
+        follower = Follower(detector, start.picture, start.sighting, shot.clock_s[start.frame])
         for frame, picture in run:
-            yield frame, picture, follower.see(picture, true_time_s(request, frame))
-
-
-def true_time_s(request: Request, frame: int) -> float:
-    fps = request.options.capture_fps
-    return frame / fps if fps else float(request.shots[0].source.time_s[frame])
+            yield frame, picture, follower.see(picture, shot.clock_s[frame])

@@ -3,24 +3,23 @@
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
 from limbwise.body.parts import Shape
-from limbwise.evidence.blazepose import BlazePose
-from limbwise.evidence.follower import Follower
 from limbwise.fitting.first import fit_first
 from limbwise.fitting.fitter import Fit, Fitter
-from limbwise.fitting.scene import background_for
+from limbwise.fitting.scene import background_for, background_without_pose
 from limbwise.fitting.tracker import LOST_OVERLAP, Tracker
 from limbwise.inputs.request import Request
-from limbwise.methods.start import find_start, no_person, onward, true_time_s
+from limbwise.methods.guides import Guide, guide_for
+from limbwise.methods.moments import pictures_at
+from limbwise.methods.start import no_person, routes
 from limbwise.metrics.summary import known_mean
 from limbwise.progress import Stages
+from limbwise.rig.verification import mismatch
 from limbwise.samplers.amdmc import Sampler
 from limbwise.samplers.habits import Habits
 from limbwise.samplers.schedule import Schedule
 from limbwise.scoring import make_scorer
-from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
-from limbwise.trajectory.upright import stand_upright
+from limbwise.trajectory.motion import Motion
 
 _UNKNOWN_SCENE = (
     "The scene behind the person is not known, because they stay in one place or the camera moves, so colours "
@@ -29,46 +28,74 @@ _UNKNOWN_SCENE = (
 
 
 def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
-    options, total = request.options, len(request.frames)
-    camera, height_m = Camera.typical(request.shots[0].source.size), options.height_m or ASSUMED_HEIGHT_M
-    random, habits = np.random.default_rng(options.seed), Habits(request.model)
-    fitter = Fitter(camera, make_scorer(options.renderer), sampler, random, habits, Shape(height_m))
-    wide, narrow = Schedule(height_m).given(options), Schedule.for_tracking(height_m).given(options)
-    detector = BlazePose() if options.detector else None
-    start = find_start(request, detector, stages)
-
+    options, total, random = request.options, len(request.frames), np.random.default_rng(request.options.seed)
+    scorer, guide = make_scorer(options.renderer), guide_for(request, stages, random)
+    fitter = Fitter(scorer, sampler, random, Habits(request.model), Shape(guide.height_m))
+    wide, narrow = Schedule(guide.height_m).given(options), Schedule.for_tracking(guide.height_m).given(options)
     stages.report("first pose", 0, total)
-    body, fitter.shape = fitter.lifted_afresh(start.points_px, start.sighting)
-    fitter.background = background_for(request, start.frame, start.picture, body, fitter.shape, camera)
-    first = fit_first(fitter, start.picture, body, start.clicks_px, start.sighting, wide)
-    if not detector and first.overlap < 2 * LOST_OVERLAP:
-        raise no_person(f"at the initial pose in frame {start.frame}", "Check the pose, or set detector to true.")
+    first = _first_fit(request, guide, fitter, wide)
 
-    motion, scene_trust = Motion.empty(total, camera, height_m), np.full(total, np.nan)
-    rows = request.rows
+    motion, scene_trust = Motion.empty(total, guide.rig, guide.height_m), np.full(total, np.nan)
+    overlaps, shot = np.zeros((total, len(guide.eyes))), request.shots[0]
 
-    def record(frame: int, fit: Fit | None, points_px: Array | float) -> None:
-        if fit and (row := rows.get(frame)) is not None:
-            reprojection_px = known_mean(np.linalg.norm(camera.project(fit.joints_m) - points_px, axis=1))
-            motion.xyz_m[row], scene_trust[row] = fit.joints_m, fit.scene_trust
-            motion.fit[row] = fit.overlap, fit.edge_distance_px, reprojection_px
+    def record(frame: int, fit: Fit | None, points_px: list[Array]) -> None:
+        if fit and (row := request.rows.get(frame)) is not None:
+            cameras, views = zip(*((each.eye.camera, guide.eyes.index(each.eye)) for each in fit.cutouts), strict=True)
+            misses_px = [camera.project(fit.joints_m) - each for camera, each in zip(cameras, points_px, strict=False)]
+            reprojection_px = known_mean(np.linalg.norm(misses_px, axis=-1)) if misses_px else np.nan
+            motion.xyz_m[row], scene_trust[row], overlaps[row, views] = (
+                fit.joints_m,
+                fit.scene_trusts.max(),
+                fit.overlaps,
+            )
+            motion.fit[row] = fit.overlaps.mean(), known_mean(fit.edge_distances_px), reprojection_px
+            motion.observed[row] = np.isin(range(len(guide.eyes)), views)[:, None]
 
-    record(start.frame, first, start.points_px)
-    done, start_s = int(start.frame in rows), true_time_s(request, start.frame)
-    for run in onward(request, start.frame):
-        tracker = Tracker(fitter, narrow, first, start_s)
-        follower = Follower(detector, start.picture, start.sighting, start_s) if detector and start.sighting else None
-        for frame, picture in run:
+    start_frame = int(shot.frames_at(np.array([guide.start_s]).clip(0, shot.clock_s[-1]))[0])
+    record(start_frame, first, [guide.start.points_px])
+    done = int(start_frame in request.rows)
+    for frames in routes(shot, request.frames, start_frame):
+        tracker, glimpses_in, time_s = (
+            Tracker(fitter, narrow, first, guide.start_s),
+            guide.new_run(),
+            shot.clock_s[frames],
+        )
+        for frame, now_s, pictures in zip(frames, time_s, pictures_at(request, guide.rig, time_s), strict=True):
             stages.report("tracking", done, total)
-            done += frame in rows
-            time_s = true_time_s(request, frame)
-            if not follower:
-                record(frame, tracker.step(picture, time_s, None), np.nan)
-            elif sighting := follower.see(picture, time_s):
-                record(frame, tracker.step(picture, time_s, sighting), sighting.xy_px)
+            done += frame in request.rows
+            if glimpses := glimpses_in(now_s, pictures):
+                record(
+                    frame, tracker.step(glimpses, now_s), [each.sighting.xy_px for each in glimpses if each.sighting]
+                )
 
-    motion.device = fitter.scorer.device
-    motion.settings = (narrow if total > 1 else wide).settings
+    if not options.detector:
+        _check_overlaps(request, guide, overlaps)
+    motion.device, motion.settings, motion.notices = (
+        scorer.device,
+        (narrow if total > 1 else wide).settings,
+        [*guide.notices],
+    )
     motion.warn_of_poor_fits()
-    motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not detector))
-    return stand_upright(motion)
+    motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not options.detector))
+    return motion
+
+
+def _first_fit(request: Request, guide: Guide, fitter: Fitter, schedule: Schedule) -> Fit:
+    start, detector, shots = guide.start, request.options.detector, [request.shots[view] for view in guide.rig.views]
+    body, fitter.shape = fitter.lifted_afresh(guide.marks, start.sighting)
+    posed, *others = guide.eyes
+    posed.background = background_for(shots[0], detector, start.frame, start.picture, body, fitter.shape, posed.camera)
+    for eye, shot in zip(others, shots[1:], strict=True):
+        eye.background = background_without_pose(shot, detector)
+    first = fit_first(fitter, guide.glimpses, body, start.clicks_px, schedule)
+    if not detector and first.overlaps.max() < 2 * LOST_OVERLAP:
+        raise no_person(f"at the initial pose in frame {start.frame}", "Check the pose, or set detector to true.")
+    return first
+
+
+def _check_overlaps(request: Request, guide: Guide, overlaps: Array) -> None:
+    """With no keypoints to compare, a wrong camera shows in a body that never covers its silhouette."""
+    best = np.percentile(overlaps, 80, axis=0)
+    if len(best) > 1 and (poor := np.flatnonzero(best < max(2 * LOST_OVERLAP, 0.8 * best.max()))).size:
+        names = [request.shots[guide.rig.views[view]].name for view in poor]
+        raise mismatch(names, "the body that the other views show does not cover the person in it")

@@ -34,18 +34,20 @@ _PENETRATION_HEIGHTS = 0.02  # the depth that costs 1
 _FLESH_GIVE = np.float32(0.75)  # share of two radii by which axes must stay apart
 _CONE_PARTS, _PARENT_AXES, _PART_AXES, _MIN_COSINES, _CONE_WEIGHTS = CONES
 
-JOINT, POINT, ACROSS, ALONG, CEILING = 0, 1, 4, 5, 6
+JOINT, POINT, CAMERA, ACROSS, ALONG, CEILING = 0, 1, 4, 7, 8, 9
 
 
-def anchors(points_m: Array, across_m: Array | float, along_m: Array | float, ceiling: Array | float) -> Array:
-    """[anchor, 7]: pulls of the joints toward `points_m` [joint, 3], but for those that are NaN.
+def anchors(
+    camera_m: Array, points_m: Array, across_m: Array | float, along_m: Array | float, ceiling: Array | float
+) -> Array:
+    """[anchor, 10]: pulls of the joints toward `points_m` [joint, 3], but for those that are NaN.
 
     A miss of `across_m` from the camera's ray through the point, or of `along_m` along it, costs about 1.
-    However far the joint is, each costs less than `ceiling`. The camera is at the origin.
+    However far the joint is, each costs less than `ceiling`.
     """
     count = len(points_m)
     columns = [np.broadcast_to(value, count) for value in (np.power(across_m, -2.0), np.power(along_m, -2.0), ceiling)]
-    table = np.column_stack([np.arange(count), points_m, *columns]).astype(np.float32)
+    table = np.column_stack([np.arange(count), points_m, np.tile(camera_m, (count, 1)), *columns]).astype(np.float32)
     return table[np.isfinite(table).all(1) & (table[:, CEILING] > 0)]
 
 
@@ -58,7 +60,7 @@ class Potentials(NamedTuple):
     @classmethod
     def of(cls, shape: Shape, *anchor_sets: Array) -> "Potentials":
         gaps = np.append(_PENETRATION_HEIGHTS, _GAPS_BY_KIND[PART_KINDS[1:]])
-        pulls = np.concatenate([np.empty((0, 7), np.float32), *anchor_sets])
+        pulls = np.concatenate([np.empty((0, CEILING + 1), np.float32), *anchor_sets])
         return cls(shape.offsets_m, shape.capsules_m, (gaps * shape.height_m).astype(np.float32), pulls)
 
 
@@ -169,7 +171,8 @@ def _add_anchors(part: int, samples: Array, offsets_m: Array, pulls: Array, ener
         if JOINT_PARTS[joint] != part and PART_ORIGINS[part] != joint:
             continue
         local = vector(offsets_m[joint]) if JOINT_PARTS[joint] == part else (ZERO, ZERO, ZERO)
-        point = vector(pull[POINT:])
+        camera = vector(pull[CAMERA:])
+        point = subtract(vector(pull[POINT:]), camera)
         range_m = np.sqrt(dot(point, point))
         ray, across_weight, along_weight, ceiling = (
             scale(point, ONE / range_m),
@@ -178,7 +181,7 @@ def _add_anchors(part: int, samples: Array, offsets_m: Array, pulls: Array, ener
             pull[CEILING],
         )
         for n in range(len(energy)):
-            at = placed(samples, n, local)
+            at = subtract(placed(samples, n, local), camera)
             along_m = max(dot(at, ray), TINY)
             # Measured at the anchor's range, so that a miss does not shrink by moving toward the camera.
             miss = subtract(scale(at, range_m / along_m), point)

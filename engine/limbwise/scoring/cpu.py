@@ -5,6 +5,7 @@ once, and a sample costs only its own rows and probes: the exact change in the w
 """
 
 import platform
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -37,15 +38,17 @@ from limbwise.scoring.scorer import ENERGY_PER_COUNT, WINDOW_PX, CostMaps
 class CpuScorer:
     device = platform.machine()
 
-    def look(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
-        self._maps = maps
-        self._view = shape.capsules_m, lens_of(camera, shape)
+    def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
+        self._first, *self._others = [(shape.capsules_m, lens_of(camera, shape), *maps) for camera, maps in views]
 
     def score_part(self, body: Array, part: int, samples: Array, alone: bool = False) -> Array:
-        return _score_part(body, part, samples, alone, *self._view, *self._maps)
+        energy = _score_part(body, part, samples, alone, *self._first)
+        for view in self._others:
+            energy += _score_part(body, part, samples, alone, *view)
+        return energy
 
     def score_bodies(self, bodies: Array) -> Array:
-        return _score_bodies(bodies, *self._view, *self._maps)
+        return np.sum([_score_bodies(bodies, *view) for view in (self._first, *self._others)], 0)
 
 
 @kernel

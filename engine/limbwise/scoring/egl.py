@@ -4,7 +4,7 @@ All samples of a part are instances of one mesh, drawn at once into the tiles of
 visibility come from the depth buffer; the probes are the CPU scorer's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -27,7 +27,18 @@ class EglScorer:
     def __init__(self) -> None:
         self.device = gl.device_name()
 
-    def look(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
+    def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
+        self.views = [_View(camera, maps, shape) for camera, maps in views]
+
+    def score_part(self, body: Array, part: int, samples: Array, alone: bool = False) -> Array:
+        return np.sum([view.score_part(body, part, samples, alone) for view in self.views], 0)
+
+    def score_bodies(self, bodies: Array) -> Array:
+        return np.sum([view.score_bodies(bodies) for view in self.views], 0)
+
+
+class _View:
+    def __init__(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
         self._camera, self._maps, self._meshes = camera, maps, part_meshes(shape)
         self._capsules_m, self._lens, self._px_per_m = (
             shape.capsules_m,

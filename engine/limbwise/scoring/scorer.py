@@ -5,6 +5,7 @@ cost of each probe that no other part hides. Probes lie along every capsule: on 
 read the distance to an edge of like direction, and on the axis, where they read the colour.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from limbwise.arrays import Array
@@ -32,8 +33,8 @@ class CostMaps(NamedTuple):
 class Scorer(Protocol):
     device: str
 
-    def look(self, camera: Camera, maps: CostMaps, shape: Shape) -> None:
-        """Take the window's camera, its evidence and the body's shape for the calls that follow."""
+    def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
+        """Take each view's window and evidence, and the body's shape, for the calls that follow. Energies are sums."""
         ...
 
     def score_part(self, body: Array, part: int, samples: Array, alone: bool = False) -> Array:

@@ -45,11 +45,7 @@ def sightings(motion: MotionData, random: np.random.Generator) -> Iterator[Array
                 np.where(mask[..., None], pixels, room(_SIZE, random)), (0, 0), random.uniform(0.4, 1)
             )
             picture, true_px = Picture.covering(pixels, _SIZE), camera.project(joints_m)
-            spine_px, reach_px = (
-                true_px[sk.SHOULDERS].mean(0) - true_px[0],
-                np.linalg.norm(true_px - true_px[0], axis=1).max(),
-            )
-            crop = networks[0].look(picture, Crop.around(true_px[0], true_px[0] + unit(spine_px) * reach_px, 1.45)).crop
+            crop = networks[0].look(picture, Crop.framing(true_px)).crop
             true = camera.from_world(joints_m) / person.height_m
             looks = [network.look(picture, crop) for network in networks]
             misses = [(look.xy_px - true_px) / camera.focal_px * true[:, 2:] for look in looks]

@@ -75,7 +75,7 @@ def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[
     camera = Camera(placed.size, placed.focal_px)
     labelled = dict(zip(request.frames, pair_frames(request.time_s, request.reference.time_s), strict=True))
     frames = [frame for frame, row in labelled.items() if row >= 0 and np.isfinite(seen_m[row, PELVIS]).all()]
-    finder, rows = FigureFinder(camera, background_without_pose(request)), []
+    finder, rows = FigureFinder(camera, background_without_pose(request.shots[0], False)), []
     for done, (frame, picture) in enumerate(request.shots[0].source.read(frames)):
         tick(done, len(frames))
         joints_m = seen_m[labelled[frame]]

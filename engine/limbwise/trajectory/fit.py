@@ -7,22 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body import skeleton as sk
-from limbwise.body.bones import AVERAGE_LENGTHS, JOINTS_FROM_BONES, bones_of
+from limbwise.body.bones import AVERAGE_LENGTHS, bones_of
 from limbwise.body.frames import part_axes, unit
-from limbwise.body.parts import AVERAGE_OFFSETS, JOINT_PARTS
+from limbwise.body.parts import JOINT_PARTS
+from limbwise.body.skeleton import PELVIS
 from limbwise.evidence.perspective import Perspective
+from limbwise.metrics.summary import known_mean
 from limbwise.priors.model import Model
-from limbwise.priors.networks import JOINT_COUNT
-from limbwise.trajectory.activity import stillness, vigour
-from limbwise.trajectory.costs.expectations import Proportions, Viewpoint
+from limbwise.rig.rig import Rig
+from limbwise.rig.triangulation import triangulate
+from limbwise.trajectory.activity import keypoint_speeds_px_s, stillness, vigour
+from limbwise.trajectory.costs.expectations import Proportions, SteadyClock, Viewpoint
 from limbwise.trajectory.costs.image import LiftedDepths, Reprojection
 from limbwise.trajectory.costs.limits import hinge_limits
 from limbwise.trajectory.costs.movement import FEET, FOOT_HEIGHTS, OnFloor, Planted, Smoothness
 from limbwise.trajectory.costs.posture import Posture
-from limbwise.trajectory.placement import root_for
+from limbwise.trajectory.placement import placed_lifts
 from limbwise.trajectory.solver import Cost, joint_deviations_m, solve
-from limbwise.trajectory.state import State
+from limbwise.trajectory.state import FOCAL, LAG, PER_VIEW, SHARED, SHIFT, TURN, State
 from limbwise.trajectory.track import Track
 
 
@@ -37,59 +39,63 @@ _ROUGH, _GROUNDING, _FINE = Round(8, 0.12, None), Round(12, 0.06, 20), Round(20,
 _KEYPOINT_MEMORY_S, _KEYPOINT_KNEE = 0.08, 3.5
 _FITTED_SPREAD, _CLICK_SPREAD, _CLICK_WEIGHT, _CLICK_KNEE = 0.02, 0.015, 12, 30
 _LENS_TRUST = 4  # Left to the body alone, the focal length comes out short.
-_DEEPENING = (1, 1, 2)  # An average of poses is too flat, and descent flattens a pose more easily than it deepens one.
+_TRIANGULATED_LIFT_TRUST = 0.3
+_MEASURED_PROPORTION_TRUST = 0.2
 
 
 @dataclass(frozen=True)
 class ClipFit:
     model: Model
-    perspective: Perspective
+    rig: Rig
+    perspectives: tuple[Perspective, ...]  # for the rig's first views
     height_m: float
     offsets: Array  # [joint, 3] from joints to keypoints, in body heights
     tick: Callable[[], None]
     contact: bool = True
 
     def first_guess(self, track: Track, shared: State | None = None, deepened: bool = True) -> State:
-        """The lifted poses, set down where their keypoints are, and carried straight across the gaps."""
-        seen = np.isfinite(track.lifted[:, sk.PELVIS, 0])
-        poses = track.lifted[seen]
-        poses[:, sk.TOES] = poses[:, sk.ANKLES] + (0, 1e-3, 0)
-        poses[:, sk.TOES] = (
-            poses[:, sk.ANKLES] + part_axes(poses)[:, JOINT_PARTS[sk.ANKLES]] @ AVERAGE_OFFSETS[sk.LEFT_TOE]
-        )
-        directions = unit(bones_of(poses) * (_DEEPENING if deepened else 1))
-        state = shared or State(
-            poses, directions, AVERAGE_LENGTHS * self.height_m, self.perspective.focal_px, self.perspective.up, 0
-        )
-        poses_m = JOINTS_FROM_BONES @ (directions * state.lengths_m[:, None])
-        roots_m = root_for(poses_m[:, :JOINT_COUNT], track.keypoints_px[seen, :JOINT_COUNT] / state.focal_px)
+        """The lifted poses, moved onto the rays where several views see them, and carried straight across the gaps."""
+        empty, lags_s = np.empty(0), np.zeros(len(self.rig.views))
+        lengths_m, up = AVERAGE_LENGTHS * self.height_m, self.perspectives[0].up
+        state = shared or State(empty, empty, lengths_m, self.rig.cameras, lags_s, up, 0)
+        lifts_m = [placed_lifts(track, *each, state.lengths_m, deepened) for each in enumerate(state.cameras)]
+        joints_m = known_mean(np.array(lifts_m), 0)
+        seen = np.isfinite(joints_m[:, PELVIS, 0])
+        if len(lifts_m) > 1:
+            spreads_m = self.height_m * track.spreads[seen]
+            joints_m[seen] = triangulate(state.cameras, track.keypoints_px[seen], spreads_m, joints_m[seen])
 
         def filled(values: Array) -> Array:
-            columns = [
-                np.interp(np.arange(len(seen)), np.flatnonzero(seen), column)
-                for column in values.reshape(len(values), -1).T
-            ]
+            flat = values.reshape(len(values), -1)
+            columns = [np.interp(np.arange(len(seen)), np.flatnonzero(seen), column) for column in flat.T]
             return np.transpose(columns).reshape(len(seen), *values.shape[1:])
 
-        return replace(state, roots_m=filled(roots_m), directions=unit(filled(directions)))
+        directions = unit(filled(unit(bones_of(joints_m[seen]))))
+        return replace(state, roots_m=filled(joints_m[seen, PELVIS]), directions=directions)
+
+    def with_rig_settled(self, track: Track) -> State:
+        """A rough fit of the clocks and the cameras' poses. Held, a calibration's small errors would pass for lags."""
+        free, state = self._free(False), self.first_guess(track, deepened=False)
+        free[:SHARED], later = False, free[SHARED:].reshape(-1, PER_VIEW)[1:]
+        later[:, TURN], later[:, SHIFT], later[:, LAG] = True, True, len(track.time_s) > 2
+        for _ in range(2):
+            state = solve(state, self.costs(track, state, _ROUGH), _ROUGH.steps, free, self.tick)
+        return state
 
     def refined(self, track: Track, state: State, frozen: bool = False) -> State:
-        """`frozen` holds the lengths, the camera and the floor."""
-        state = solve(state, self.costs(track, state, _ROUGH), _ROUGH.steps, True, self.tick)
+        """`frozen` holds the lengths, the cameras and the floor."""
+        state = solve(state, self.costs(track, state, _ROUGH), _ROUGH.steps, self._free(True), self.tick)
         if not frozen:
-            heights_m, planted = (
-                state.joints_m[:, FEET] @ state.up - FOOT_HEIGHTS * self.height_m,
-                self.planted(track, state),
-            )
-            state = replace(
-                state, floor_m=float(np.percentile(heights_m[planted] if planted.any() else heights_m.min(1), 35))
-            )
+            heights_m = state.joints_m[:, FEET] @ state.up - FOOT_HEIGHTS * self.height_m
+            planted = self.planted(track, state)
+            floor_m = np.percentile(heights_m[planted] if planted.any() else heights_m.min(1), 35)
+            state = replace(state, floor_m=float(floor_m))
         for each in (_GROUNDING, _FINE):
-            state = solve(state, self.costs(track, state, each), each.steps, frozen, self.tick)
+            state = solve(state, self.costs(track, state, each), each.steps, self._free(frozen), self.tick)
         return state
 
     def deviations_m(self, track: Track, state: State, frozen: bool, random: np.random.Generator) -> Array:
-        return joint_deviations_m(state, self.costs(track, state), frozen, random)
+        return joint_deviations_m(state, self.costs(track, state), self._free(frozen), random)
 
     def planted(self, track: Track, state: State) -> Array:
         """[knot, foot point]."""
@@ -97,25 +103,45 @@ class ClipFit:
 
     def costs(self, track: Track, state: State, settings: Round = _FINE) -> list[Cost]:
         """Scales and offsets are those of `state`, and stay fixed during a round."""
-        px_per_height, shares = state.px_per_m[:, None] * self.height_m, track.shares(_KEYPOINT_MEMORY_S)[:, None]
-        offsets_m = self.height_m * (part_axes(state.joints_m)[:, JOINT_PARTS] @ self.offsets[..., None])[..., 0]
         # The network's errors on one person do not average out, so expectations weigh in once for each second.
-        seconds = max(1, track.shares(1).sum())
+        seconds, lone = max(1, track.shares(1).sum()), len(state.cameras) == 1
+        measured = bool(self.rig.calibration) and not lone
         costs: list[Cost] = [
-            Proportions(self.height_m, seconds),
-            Viewpoint(self.perspective, _LENS_TRUST * seconds),
-            Reprojection(track.keypoints_px, track.spreads * px_per_height, shares, offsets_m, _KEYPOINT_KNEE),
-            LiftedDepths(track, state, self.height_m),
+            Proportions(self.height_m, seconds * (_MEASURED_PROPORTION_TRUST if measured else 1)),
+            *(Viewpoint(*each, _LENS_TRUST * seconds) for each in enumerate(self.perspectives)),
+            *(SteadyClock(view) for view in range(1, len(state.cameras))),
+            *self._picture_costs(track, state),
             Posture(track, self.model, settings.blur),
             hinge_limits,
         ]
-        if np.isfinite(track.clicks_px).any():
-            costs.append(Reprojection(track.clicks_px, _CLICK_SPREAD * px_per_height, _CLICK_WEIGHT, 0, _CLICK_KNEE))
-        if np.isfinite(track.fitted_px).any():
-            costs.append(Reprojection(track.fitted_px, _FITTED_SPREAD * px_per_height, shares, 0, _KEYPOINT_KNEE))
         if len(track.time_s) > 2:
-            costs.append(Smoothness(track, vigour(track, state.px_per_m), state.focal_px))
+            costs.append(Smoothness(track, vigour(track, state.px_per_m), state.cameras[0].focal_px if lone else None))
             if settings.floor_knee and self.contact:
                 still = stillness(track, state.px_per_m)
                 costs += [Planted(track, still), OnFloor(track, still[:, FEET], self.height_m, settings.floor_knee)]
         return costs
+
+    def _picture_costs(self, track: Track, state: State) -> list[Cost]:
+        shares, speeds_px_s = track.shares(_KEYPOINT_MEMORY_S)[:, None], np.nan_to_num(keypoint_speeds_px_s(track))
+        offsets_m = self.height_m * (part_axes(state.joints_m)[:, JOINT_PARTS] @ self.offsets[..., None])[..., 0]
+        lift_trust = np.where(track.seen.sum(1) > 1, _TRIANGULATED_LIFT_TRUST, 1)
+        costs: list[Cost] = []
+        for view, camera in enumerate(state.cameras):
+            px_per_height = state.px_per_m[:, [view]] * self.height_m
+            spreads_px, keypoints_px = track.spreads[:, view] * px_per_height, track.keypoints_px[:, view]
+            riding = offsets_m, speeds_px_s[:, view]
+            costs.append(Reprojection(view, camera, keypoints_px, spreads_px, shares, _KEYPOINT_KNEE, *riding))
+            costs.append(LiftedDepths(view, track, state, self.height_m, lift_trust))
+            for points_px, spread, weights, knee in (
+                (track.clicks_px[:, view], _CLICK_SPREAD, _CLICK_WEIGHT, _CLICK_KNEE),
+                (track.fitted_px[:, view], _FITTED_SPREAD, shares, _KEYPOINT_KNEE),
+            ):
+                if np.isfinite(points_px).any():
+                    costs.append(Reprojection(view, camera, points_px, spread * px_per_height, weights, knee))
+        return costs
+
+    def _free(self, frozen: bool) -> Array:
+        """[SHARED + views * PER_VIEW]. The first camera is the world, so it stays."""
+        by_view = np.zeros((len(self.rig.views), PER_VIEW), bool)
+        by_view[:, FOCAL] = by_view[1:, TURN] = by_view[1:, SHIFT] = not self.rig.calibration
+        return np.append(np.ones(SHARED, bool), by_view) & (not frozen)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS
 from limbwise.result import Notice
+from limbwise.rig.rig import Rig
 
 ASSUMED_HEIGHT_M = 1.7
 _POOR_OVERLAP = 0.5
@@ -17,23 +17,25 @@ FIT_METRICS = ("silhouette_overlap", "edge_distance_px", "reprojection_px")
 
 @dataclass
 class Motion:
-    """One row for each selected frame, NaN where nothing is known."""
+    """One row for each selected frame, NaN where nothing is known. Its world is the rig's."""
 
-    camera: Camera
-    xyz_m: Array  # [frame, joint, 3] in the camera's world
+    rig: Rig
+    xyz_m: Array  # [frame, joint, 3]
     radius90_m: Array  # [frame, joint]
-    observed: Array  # [frame, joint]: false where the method knows that it did not see the joint
+    observed: Array  # [frame, view, joint]: false where the method knows that it did not see the joint
     fit: Array  # [frame, metric]
     height_m: float
+    up: Array | None = None  # [3], where the method found it
+    floor_m: float | None = None  # along `up`
     settings: dict[str, Any] = field(default_factory=dict)  # options that the method chose itself
     device: str | None = None
     notices: list[Notice] = field(default_factory=list)
 
     @classmethod
-    def empty(cls, frames: int, camera: Camera, height_m: float) -> "Motion":
-        shape = (frames, len(JOINTS))
+    def empty(cls, frames: int, rig: Rig, height_m: float) -> "Motion":
+        shape, observed = (frames, len(JOINTS)), np.ones((frames, len(rig.views), len(JOINTS)), bool)
         fit = np.full((frames, len(FIT_METRICS)), np.nan)
-        return cls(camera, np.full((*shape, 3), np.nan), np.full(shape, np.nan), np.ones(shape, bool), fit, height_m)
+        return cls(rig, np.full((*shape, 3), np.nan), np.full(shape, np.nan), observed, fit, height_m)
 
     def warn_of_poor_fits(self) -> None:
         message = "The body explains little of the silhouette, so limbs may be misplaced."

@@ -1,4 +1,4 @@
-"""The unknowns of the whole-clip fit, in the camera's frame."""
+"""The unknowns of the whole-clip fit, in the frame of the first camera."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,15 +7,18 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES, JOINTS_FROM_BONES, SIZES
+from limbwise.body.camera import Camera, rotation_by
 from limbwise.body.frames import unit
 from limbwise.body.skeleton import JOINTS
 
 OWN = 3 + 2 * BONES
 """Unknowns of one knot: the pelvis, and two for each bone's direction."""
 LENGTHS = slice(0, SIZES.max() + 1)
-FOCAL, UP, FLOOR = LENGTHS.stop, slice(LENGTHS.stop + 1, LENGTHS.stop + 3), LENGTHS.stop + 3
+UP, FLOOR = slice(LENGTHS.stop, LENGTHS.stop + 2), LENGTHS.stop + 2
 SHARED = FLOOR + 1
-"""Unknowns of the whole clip: the logs of the lengths and of the focal length, two for up, and the floor."""
+"""Unknowns of the whole clip: the logs of the lengths, two for up, and the floor."""
+FOCAL, TURN, SHIFT, LAG, PER_VIEW = 0, slice(1, 4), slice(4, 7), 7, 8
+"""Unknowns of one view, which follow the shared ones: the log of its focal length, its pose, and its clock's lag."""
 SIZE_OF_BONE = np.eye(LENGTHS.stop)[SIZES]
 
 
@@ -32,7 +35,8 @@ class State:
     roots_m: Array  # [knot, 3]
     directions: Array  # [knot, bone, 3]
     lengths_m: Array  # [bone]
-    focal_px: float
+    cameras: tuple[Camera, ...]
+    lags_s: Array  # [view]: how much further ahead each clock is than the track takes it to be
     up: Array  # [3]
     floor_m: float  # along `up`
 
@@ -41,10 +45,20 @@ class State:
         """[knot, joint, 3]."""
         return self.roots_m[:, None] + JOINTS_FROM_BONES @ (self.directions * self.lengths_m[:, None])
 
+    @cached_property
+    def joints_px(self) -> Array:
+        """[knot, view, joint, 2]."""
+        return np.stack([camera.project(self.joints_m) for camera in self.cameras], 1)
+
     @property
     def px_per_m(self) -> Array:
-        """[knot] at the pelvis."""
-        return self.focal_px / np.maximum(self.roots_m[:, 2], 0.3)
+        """[knot, view] at the pelvis."""
+        return np.transpose([each.focal_px / np.maximum(each.depths_m(self.roots_m), 0.3) for each in self.cameras])
+
+    @property
+    def sights(self) -> Array:
+        """[knot, view, 3]: the directions in which the cameras see the pelvis."""
+        return unit(self.roots_m[:, None] - [camera.position_m for camera in self.cameras])
 
     @cached_property
     def bases(self) -> Array:
@@ -66,16 +80,25 @@ class State:
         return slopes
 
     def moved(self, own: Array, shared: Array) -> "State":
-        """By a step [knot, OWN] and [SHARED]."""
+        """By a step [knot, OWN] and [SHARED + views * PER_VIEW]."""
+        by_view = shared[SHARED:].reshape(-1, PER_VIEW)
         turns = (self.bases @ own[:, 3:].reshape(-1, BONES, 2, 1))[..., 0]
         return State(
             self.roots_m + own[:, :3],
             unit(self.directions + turns),
             self.lengths_m * np.exp(shared[LENGTHS])[SIZES],
-            self.focal_px * float(np.exp(shared[FOCAL])),
+            tuple(map(_moved_camera, self.cameras, by_view)),
+            self.lags_s + by_view[:, LAG],
             unit(self.up + tangents(self.up) @ shared[UP]),
             self.floor_m + float(shared[FLOOR]),
         )
 
     def only(self, knots: Array | slice) -> "State":
         return replace(self, roots_m=self.roots_m[knots], directions=self.directions[knots])
+
+
+def _moved_camera(camera: Camera, step: Array) -> Camera:
+    """It turns about its own centre."""
+    turn, focal_px = rotation_by(step[TURN]), camera.focal_px * float(np.exp(step[FOCAL]))
+    translation_m = turn @ camera.translation_m + step[SHIFT]
+    return replace(camera, focal_px=focal_px, rotation=turn @ camera.rotation, translation_m=translation_m)

@@ -1,11 +1,17 @@
-"""What the whole-clip fit is given: the subject's keypoints at the knots."""
+"""What the whole-clip fit is given: the subject's keypoints in each view, at the knots."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.resampling import nearest
+
+LONGEST_GAP_S = 1.2
+"""A person who is unseen for longer is absent."""
+_SAME_MOMENT_S, _CLOSEST_KNOTS_S = 0.018, 0.025
 
 
 @dataclass(frozen=True)
@@ -14,26 +20,98 @@ class Track:
 
     time_s: Array  # [knot]
     joined: Array  # [knot]: the person moved here from the knot before, with no long absence between
-    keypoints_px: Array  # [knot, joint, 2] from the picture's centre
-    spreads: Array  # [knot, joint]
-    observed: Array  # [knot, joint]: the keypoint is more than a guess
-    clicks_px: Array  # [knot, joint, 2] of the initial pose, where it overrules a keypoint
-    fitted_px: Array  # [knot, joint, 2] by AMDMC, on hard frames
-    lifted: Array  # [knot, joint, 3]: the two-stage model's pose, from the pelvis
-    still_camera: Array  # [knot]
+    keypoints_px: Array  # [knot, view, joint, 2]
+    spreads: Array  # [knot, view, joint]
+    observed: Array  # [knot, view, joint]: the keypoint is more than a guess
+    clicks_px: Array  # [knot, view, joint, 2] of the initial pose, where it overrules a keypoint
+    fitted_px: Array  # [knot, view, joint, 2] by AMDMC, on hard frames
+    lifted: Array  # [knot, view, joint, 3]: the two-stage model's pose, from the pelvis along the view's axes
+    height_px: Array  # [knot, view]: about how tall the person would look standing
+    still_camera: Array  # [knot, view]
+
+    @classmethod
+    def together(cls, tracks: Sequence["Track"], offsets_s: Array, ends_s: Array) -> "Track":
+        """Tracks on their own clocks, which are ahead by `offsets_s`, on one. The knots include `ends_s`."""
+        time_s = np.unique(ends_s)
+        for track, offset_s in zip(tracks, offsets_s, strict=True):
+            own_s = track.time_s - offset_s
+            apart = np.abs(own_s - time_s[nearest(own_s, time_s)]) > _CLOSEST_KNOTS_S
+            near = (own_s > ends_s[0] - LONGEST_GAP_S) & (own_s < ends_s[-1] + LONGEST_GAP_S)
+            time_s = np.union1d(time_s, own_s[apart & near])
+        views = [track.at(time_s + offset_s) for track, offset_s in zip(tracks, offsets_s, strict=True)]
+        merged = {name: np.concatenate([getattr(view, name) for view in views], 1) for name in _BY_VIEW}
+        kept, joined = knots_among(time_s, np.isfinite(merged["height_px"]).any(1))
+        return cls(time_s[kept], joined, **{name: values[kept] for name, values in merged.items()})
+
+    def at(self, time_s: Array) -> "Track":
+        """One view at other times. Keypoints follow a curve; all else is the nearest knot's."""
+        closest, keypoints_px = (
+            nearest(time_s, self.time_s),
+            self.between(self.keypoints_px, time_s, self._speeds_px_s),
+        )
+        unseen = np.isnan(keypoints_px[:, 0, 0, 0])
+        values = {name: getattr(self, name)[closest] for name in _BY_VIEW} | {"keypoints_px": keypoints_px}
+        for name in ("spreads", "lifted", "height_px", "fitted_px"):
+            values[name][unseen] = np.nan
+        values["observed"][unseen] = False
+        values["clicks_px"][np.abs(self.time_s[closest] - time_s) > _CLOSEST_KNOTS_S] = np.nan
+        return Track(time_s, np.arange(len(time_s)) > 0, **values)
+
+    def between(self, values: Array, time_s: Array, speeds: Array | None = None) -> Array:
+        """Values [knot, ...] at times of any shape: on lines, or on cubics if their speeds are given."""
+        closest, spare = nearest(time_s, self.time_s), (..., *[None] * (values.ndim - 1))
+        held = np.where((np.abs(self.time_s[closest] - time_s) < _SAME_MOMENT_S)[spare], values[closest], np.nan)
+        if len(self.time_s) < 2:
+            return held
+        before = (np.searchsorted(self.time_s, time_s) - 1).clip(0, len(self.time_s) - 2)
+        step_s = np.where(self.joined[1:], self.steps_s, np.nan)[before][spare]
+        share = (time_s - self.time_s[before])[spare] / step_s
+        share[(share < 0) | (share > 1)] = np.nan
+        rise = values[before + 1] - values[before]
+        if speeds is not None:
+            rise += (1 - share) * (
+                (1 - share) * (speeds[before] * step_s - rise) - share * (speeds[before + 1] * step_s - rise)
+            )
+        curve = values[before] + share * rise
+        return np.where(np.isnan(curve), held, curve)
 
     def only(self, knots: Array | slice) -> "Track":
         rows = np.arange(len(self.time_s))[knots]
-        fields = {name: getattr(self, name)[rows] for name in self.__annotations__}
-        fields["joined"] = fields["joined"] & np.append(False, np.diff(rows) == 1)
-        return Track(**fields)
+        joined = self.joined[rows] & np.append(False, np.diff(rows) == 1)
+        return Track(self.time_s[rows], joined, **{name: getattr(self, name)[rows] for name in _BY_VIEW})
+
+    @cached_property
+    def seen(self) -> Array:
+        """[knot, view]."""
+        return np.isfinite(self.keypoints_px[:, :, 0, 0])
 
     @cached_property
     def steps_s(self) -> Array:
         """[knot - 1]; infinite across an absence."""
         return np.where(self.joined[1:], np.maximum(np.diff(self.time_s), 1e-4), np.inf)
 
+    @cached_property
+    def _speeds_px_s(self) -> Array:
+        """[knot, view, joint, 2] from the knots on either side; 0 where neither is known."""
+        steps_px = np.diff(self.keypoints_px, axis=0)
+        known = np.isfinite(steps_px) & self.joined[1:, None, None, None]
+        ends = ((1, 1), (0, 0), (0, 0), (0, 0))
+        steps_px, steps_s = (
+            np.pad(np.where(known, each, 0), ends) for each in (steps_px, self.steps_s[:, None, None, None])
+        )
+        return (steps_px[1:] + steps_px[:-1]) / np.maximum(steps_s[1:] + steps_s[:-1], 1e-9)
+
     def shares(self, memory_s: float) -> Array:
         """[knot]: how much of an independent observation each is, for errors that last `memory_s`."""
         halves = np.minimum(np.pad(self.steps_s, 1, constant_values=np.inf) / memory_s, 1) / 2
         return halves[1:] + halves[:-1]
+
+
+_BY_VIEW = [field.name for field in fields(Track)][2:]
+
+
+def knots_among(time_s: Array, seen: Array) -> tuple[Array, Array]:
+    """The rows that are seen or lie in a short gap, and whether each of those follows on from the one before."""
+    gaps_s = np.diff(time_s[seen], prepend=-np.inf, append=np.inf)[np.searchsorted(time_s[seen], time_s)]
+    kept = np.flatnonzero(seen | (gaps_s < LONGEST_GAP_S))
+    return kept, np.append(False, (np.diff(kept) == 1) & (np.diff(time_s[kept]) < LONGEST_GAP_S))[: len(kept)]

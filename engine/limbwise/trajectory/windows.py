@@ -7,6 +7,7 @@ from scipy.interpolate import CubicSpline
 
 from limbwise.arrays import Array
 from limbwise.body.frames import unit
+from limbwise.body.skeleton import JOINTS
 from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.state import State
 from limbwise.trajectory.track import Track
@@ -26,14 +27,13 @@ def fit_track(
     if count <= window:
         state = fit.refined(track, guess)
         return state, fit.deviations_m(track, state, False, random)
-    length = window // _EXCERPTS
-    excerpts = (np.linspace(0, count - length, _EXCERPTS).astype(int)[:, None] + np.arange(length)).ravel()
+    excerpts = excerpts_of(count, window)
     shared = fit.refined(track.only(excerpts), guess.only(excerpts))
     guess = (
         replace(shared, roots_m=start.roots_m, directions=start.directions) if start else fit.first_guess(track, shared)
     )
     roots_m, directions, deviations_m = (
-        np.zeros(shape) for shape in (guess.roots_m.shape, guess.directions.shape, track.spreads.shape)
+        np.zeros(shape) for shape in (guess.roots_m.shape, guess.directions.shape, (count, len(JOINTS)))
     )
     overlap, totals = min(_OVERLAP_KNOTS, window // 3), np.zeros(count)
     for first in range(0, count - overlap, window - overlap):
@@ -51,12 +51,19 @@ def fit_track(
     ]
 
 
+def excerpts_of(count: int, most: int) -> Array:
+    """No more than `most` of `count` knots, in a few runs."""
+    length = most // _EXCERPTS
+    firsts = np.linspace(0, count - length, _EXCERPTS).astype(int)
+    return np.arange(count) if count <= most else (firsts[:, None] + np.arange(length)).ravel()
+
+
 def resampled(state: State, track: Track, time_s: Array) -> State:
     """At any times; NaN outside the spells in which the person was followed."""
     knots = np.hstack([state.roots_m, state.directions.reshape(len(state.roots_m), -1)])
     values = np.full((len(time_s), knots.shape[1]), np.nan)
     for spell in np.split(np.arange(len(knots)), np.flatnonzero(~track.joined)[1:]):
         spell_s = track.time_s[spell]
-        inside = slice(np.searchsorted(time_s, spell_s[0]), np.searchsorted(time_s, spell_s[-1], "right"))
+        inside = slice(*np.searchsorted(time_s, spell_s[[0, -1]] + (-1e-9, 1e-9)))
         values[inside] = CubicSpline(spell_s, knots[spell])(time_s[inside]) if len(spell) > 1 else knots[spell]
     return replace(state, roots_m=values[:, :3], directions=unit(values[:, 3:].reshape(len(values), -1, 3)))

@@ -1,13 +1,13 @@
-"""What the picture says."""
+"""What the pictures say."""
 
 import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.bones import AVERAGE_LENGTHS, BONES_FROM_JOINTS
-from limbwise.body.frames import unit
+from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
 from limbwise.trajectory.solver import Term, robust
-from limbwise.trajectory.state import FOCAL, OWN, State
+from limbwise.trajectory.state import FOCAL, LAG, PER_VIEW, SHIFT, TURN, State
 from limbwise.trajectory.track import Track
 
 _MIN_DEPTH_M = 0.1
@@ -22,39 +22,51 @@ _LIFT_MEMORY_S, _LIFT_KNEE = 0.3, 0.9
 
 
 class Reprojection:
-    """(focal * xy / z - pixel) / spread, for points that ride on the joints at `offsets_m` [knot, joint, 3]."""
+    """(focal * xy / z - pixel) / spread in one view, for points that ride on joints at `offsets_m` [knot, joint, 3].
+
+    Pixels are a pinhole's, from its principal point. They move at `speeds_px_s`, which tells the clock's lag.
+    """
 
     def __init__(
-        self, points_px: Array, spreads_px: Array, weights: Array | float, offsets_m: Array | float, knee: float
-    ) -> None:
-        self._points_px, self._offsets_m, self._knee = np.nan_to_num(points_px), offsets_m, knee
+        self, view: int, camera: Camera, points_px: Array, spreads_px: Array, weights: Array | float, knee: float,
+        offsets_m: Array | float = 0, speeds_px_s: Array | float = 0,
+    ) -> None:  # fmt: skip
+        self._view, self._knee, self._offsets_m, self._speeds_px_s = view, knee, offsets_m, speeds_px_s
+        self._points_px = np.nan_to_num(camera.rays(points_px) * camera.focal_px)
         self._weights = np.isfinite(points_px[..., 0] + spreads_px) * weights
         self._precision = 1 / np.nan_to_num(spreads_px, nan=1)[..., None]
 
     def __call__(self, state: State) -> Term:
-        points_m = state.joints_m + self._offsets_m
-        px_per_m = state.focal_px / np.maximum(points_m[..., 2:], _MIN_DEPTH_M)
-        projected_px = points_m[..., :2] * px_per_m
+        camera = state.cameras[self._view]
+        seen_m = camera.from_world(state.joints_m + self._offsets_m)
+        px_per_m = camera.focal_px / np.maximum(seen_m[..., 2:], _MIN_DEPTH_M)
+        projected_px = seen_m[..., :2] * px_per_m
 
         def slopes() -> Array:
-            moves = state.joint_slopes
-            result = px_per_m[..., None] * (
-                moves[:, :, :2] - (projected_px / state.focal_px)[..., None] * moves[:, :, 2:]
+            lens = np.zeros((*projected_px.shape, 3))  # from a move in the camera's frame to one in the picture
+            lens[..., :2], lens[..., 2] = np.eye(2), -projected_px / camera.focal_px
+            lens *= (px_per_m * self._precision)[..., None]
+            by_view = np.empty((*projected_px.shape, PER_VIEW))
+            by_view[..., FOCAL], by_view[..., LAG] = (
+                projected_px * self._precision,
+                -self._speeds_px_s * self._precision,
             )
-            result[..., OWN + FOCAL] = projected_px
-            return result * self._precision[..., None]
+            by_view[..., TURN], by_view[..., SHIFT] = np.cross(seen_m[:, :, None], lens), lens
+            return np.concatenate([lens @ camera.rotation @ state.joint_slopes, by_view], -1)
 
-        return robust((projected_px - self._points_px) * self._precision, self._weights, self._knee, slopes)
+        misses_px = projected_px - self._points_px - self._speeds_px_s * state.lags_s[self._view]
+        return robust(misses_px * self._precision, self._weights, self._knee, slopes, self._view)
 
 
 class LiftedDepths:
-    """Depths along the line of sight, against the two-stage model's, which alone has heard the network's own 3D."""
+    """Depths along a line of sight, against the two-stage model's, which alone has heard the network's own 3D."""
 
-    def __init__(self, track: Track, state: State, height_m: float) -> None:
-        self._sight, self._terms = unit(state.roots_m), _DEPTH_TERMS / height_m
-        depths = (track.lifted @ self._sight[..., None])[..., 0]
+    def __init__(self, view: int, track: Track, state: State, height_m: float, weights: Array) -> None:
+        self._sight, self._terms = state.sights[:, view], _DEPTH_TERMS / height_m
+        depths = (track.lifted[:, view] @ state.cameras[view].rotation @ self._sight[..., None])[..., 0]
         self._targets = np.nan_to_num(depths) @ _DEPTH_TERMS.T
-        self._weights = (np.isnan(depths) @ np.abs(_DEPTH_TERMS.T) == 0) * track.shares(_LIFT_MEMORY_S)[:, None]
+        known = np.isnan(depths) @ np.abs(_DEPTH_TERMS.T) == 0
+        self._weights = known * (weights * track.shares(_LIFT_MEMORY_S))[:, None]
 
     def __call__(self, state: State) -> Term:
         residuals = (state.joints_m @ self._sight[..., None])[..., 0] @ self._terms.T - self._targets

@@ -7,7 +7,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.trajectory.solver import Term, robust
-from limbwise.trajectory.state import FLOOR, FOCAL, OWN, SHARED, UP, State, tangents
+from limbwise.trajectory.state import FLOOR, FOCAL, OWN, PER_VIEW, UP, State, tangents
 from limbwise.trajectory.track import Track
 
 FEET = sk.ANKLES + sk.TOES
@@ -35,8 +35,8 @@ def _differences(state: State, joints: list[int] | slice, factors: Array) -> tup
 class Smoothness:
     """Each joint's acceleration, under a loss with heavy tails: impacts and throws are rare but real."""
 
-    def __init__(self, track: Track, vigour: Array, focal_px: float) -> None:
-        """`vigour` [knot, joint] scales the accelerations that are expected."""
+    def __init__(self, track: Track, vigour: Array, focal_px: float | None) -> None:
+        """`vigour` [knot, joint] scales the accelerations that are expected. `focal_px` is that of a lone view."""
         self._focal_px = focal_px
         before_s, after_s = track.steps_s[:-1], track.steps_s[1:]
         linked = np.isfinite(before_s + after_s)
@@ -48,19 +48,22 @@ class Smoothness:
 
     def __call__(self, state: State) -> Term:
         values, raw_slopes = _differences(state, slice(None), self._factors)
+        if self._focal_px is None:
+            precision = self._precision[..., None]
+            return robust(values * self._precision, self._weights, _SMOOTH_KNEE, lambda: raw_slopes() * precision)
         # A shorter lens brings the person nearer and shrinks their motion in depth. Undoing that for
         # the pelvis keeps this cost from favouring short lenses.
-        excess = self._focal_px / state.focal_px - 1
+        excess = self._focal_px / state.cameras[0].focal_px - 1
         pelvis = values[:, sk.PELVIS, 2:].copy()
         values[..., 2] += excess * pelvis
 
         def slopes() -> Array:
-            result = raw_slopes()
+            result = np.pad(raw_slopes(), ((0, 0), (0, 0), (0, 0), (0, PER_VIEW)))
             result[:, :, 2] += excess * result[:, :1, 2]
-            result[:, :, 2, FOCAL - SHARED] -= (1 + excess) * pelvis
+            result[:, :, 2, FOCAL - PER_VIEW] -= (1 + excess) * pelvis
             return result * self._precision[..., None]
 
-        return robust(values * self._precision, self._weights, _SMOOTH_KNEE, slopes)
+        return robust(values * self._precision, self._weights, _SMOOTH_KNEE, slopes, 0)
 
 
 class Planted:
@@ -85,7 +88,7 @@ class OnFloor:
 
     def __init__(self, track: Track, planted: Array, height_m: float, knee: float) -> None:
         """`planted` [knot, foot point] runs from 0 to 1."""
-        self._shares = track.shares(_FLOOR_MEMORY_S)[:, None] * track.still_camera[:, None]
+        self._shares = track.shares(_FLOOR_MEMORY_S)[:, None] * track.still_camera[:, :1]
         self._planted, self._heights_m = planted, FOOT_HEIGHTS * height_m
         self._knee, self._spread_m = knee, _FLOOR_SPREAD_HEIGHTS * height_m
 

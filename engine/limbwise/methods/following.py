@@ -1,0 +1,105 @@
+"""The network follows the subject through every view."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from limbwise.body.camera import Camera
+from limbwise.errors import LimbwiseError
+from limbwise.evidence import weights
+from limbwise.evidence.blazepose import BlazePose
+from limbwise.evidence.calibration import calibration
+from limbwise.evidence.detector import Detector
+from limbwise.evidence.perspective import Perspective, perspective_of
+from limbwise.inputs.request import Request
+from limbwise.methods.inference import TwoStage
+from limbwise.methods.lifting import make_track
+from limbwise.methods.looks import Look, gather_looks
+from limbwise.methods.start import Start, find_start, possible_starts
+from limbwise.methods.survey import settled, survey_views
+from limbwise.progress import Stages
+from limbwise.result import Notice
+from limbwise.rig.assembly import Member
+from limbwise.trajectory.fit import ClipFit
+from limbwise.trajectory.track import Track
+
+_LANDMARK_MODEL = weights.HEAVY
+_MOVING_SHARE = 0.15  # of the looks; beyond it, one frame's up is not the clip's
+_SAME_PERSON_SIDES = 0.1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The stages of `auto` that run, so that a benchmark can weigh each."""
+
+    second_opinions: bool = True
+    perspective: bool = True
+    clip_fit: bool = True
+    contact: bool = True
+    hard_frames: bool = True
+
+
+WHOLE = Recipe()
+
+
+@dataclass(frozen=True)
+class Following:
+    detector: Detector
+    start: Start  # in the rig's first view
+    looks: list[list[Look]]  # [view of the rig][look]
+    fit: ClipFit
+    track: Track
+    notices: list[Notice]
+
+
+def follow(request: Request, stages: Stages, random: np.random.Generator, recipe: Recipe = WHOLE) -> Following:
+    detector, known = BlazePose(_LANDMARK_MODEL), calibration(_LANDMARK_MODEL)
+    lead, start = _first_start(request, detector, stages)
+    network = TwoStage(request.model, detector=True, silhouette=False)
+    last: dict[int, tuple[list[Look], Perspective]] = {}  # The last person followed in a view is the one who is kept.
+
+    def followed(view: int, start: Start) -> Member:
+        shot, size = request.shots[view], request.shots[view].source.size
+        looks = gather_looks(shot, detector, start, stages, recipe.second_opinions)
+        stages.report("lifting", 0, len(looks))
+        wanted = recipe.perspective and (view == lead or not shot.cameras)
+        perspective = (perspective_of(start.picture) if wanted else None) or Perspective.typical(size)
+        if np.mean([look.camera_moving for look in looks]) > _MOVING_SHARE:
+            perspective = replace(Perspective.typical(size), focal_px=perspective.focal_px)
+        cameras, last[view] = shot.cameras or (Camera(size, perspective.focal_px),), (looks, perspective)
+        return Member(view, make_track(looks, start, cameras[0].at_origin(), network, known, random, stages), cameras)
+
+    def people_in(view: int) -> Iterator[Member]:
+        shot, tried = request.shots[view], list[Track]()
+        for other in possible_starts(shot, detector, start, stages):
+            if not any(_covers(track, shot.clock_s[other.frame], other) for track in tried):
+                yield (member := followed(view, other))
+                tried.append(member.track)
+
+    survey, total = survey_views(request, followed(lead, start), people_in), len(request.frames)
+    looks, perspectives = zip(*(last[view] for view in survey.rig.views), strict=True)
+    fit = ClipFit(
+        request.model, survey.rig, perspectives[:1] if request.calibrated else perspectives, survey.height_m,
+        known.offsets, lambda: stages.report("fitting", 0, total), recipe.contact,
+    )  # fmt: skip
+    return Following(detector, start, list(looks), *settled(request, survey, fit))
+
+
+def _first_start(request: Request, detector: Detector, stages: Stages) -> tuple[int, Start]:
+    """The view in which the user points the subject out, or else the first that shows anyone."""
+    pointed = [view for view, shot in enumerate(request.shots) if shot.initial_pose or shot.subject_px]
+    views = pointed[-1:] or range(len(request.shots))
+    for view in views[:-1]:
+        try:
+            return view, find_start(request.shots[view], detector, stages)
+        except LimbwiseError as error:
+            if error.code != "no_person":
+                raise
+    return views[-1], find_start(request.shots[views[-1]], detector, stages)
+
+
+def _covers(track: Track, time_s: float, start: Start) -> bool:
+    assert start.sighting is not None
+    misses_px = np.linalg.norm(track.between(track.keypoints_px, np.array([time_s])) - start.sighting.xy_px, axis=-1)
+    return bool(np.median(misses_px) < _SAME_PERSON_SIDES * start.sighting.crop.side_px)

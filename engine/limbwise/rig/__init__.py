@@ -1,0 +1,1 @@
+"""Several cameras: when each started, where each stands, and whether they agree."""
