@@ -1,30 +1,59 @@
 """A small typed client for the service."""
 
 import contextlib
-import json
+import math
+import os
 import time
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx
+import orjson
 
 from limbwise import Result
 from limbwise.inputs.documents import Document
+from limbwise_service.files import replacing
+from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import MEDIA_TYPE, Problem, ServiceError
 from limbwise_service.schemas import Job
 
 __all__ = ["Client", "Job", "ServiceError"]
 
-_POLL_S = 0.2
+File = str | os.PathLike[str]
+Answer = TypeVar("Answer")
+
+_FIRST_PAUSE_S, _LONGEST_POLL_S, _LONGEST_BACKOFF_S = 0.05, 0.5, 4.0
+_PASSING_STATUSES = (502, 503, 504)
 
 
 class Client:
-    """Every call raises `ServiceError` with the problem's `code` and `detail`."""
+    """Every call raises `ServiceError` with the problem's `code` and `detail`.
 
-    def __init__(self, url: str = "http://127.0.0.1:8000", timeout_s: float = 300) -> None:
-        # A proxy from the environment could not reach a server on loopback.
-        self._http = httpx.Client(base_url=url, timeout=timeout_s, trust_env=False)
+    `key` defaults to LIMBWISE_API_KEY. A call that meets a broken connection or a server that is briefly away is
+    repeated for up to `retry_s`.
+    """
+
+    def __init__(
+        self, url: str = "http://127.0.0.1:8000", key: str | None = None, *, timeout_s: float = 300, retry_s: float = 60
+    ) -> None:
+        key = (os.environ.get("LIMBWISE_API_KEY", "") if key is None else key).strip()
+        if not (key.isascii() and key.isprintable()):  # httpx would quote the key in its own error.
+            raise ServiceError("invalid_setting", "The API key holds a character that no key has. Copy it again.")
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host:
+            raise ServiceError("invalid_setting", f"{url!r} is no server's address. Write it as http://HOST:PORT.")
+        self._retry_s, self._reached = retry_s, False
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(timeout_s, connect=10),
+            trust_env=not is_loopback(address.host),  # A proxy from the environment could not reach loopback.
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -35,34 +64,72 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def submit(self, media: str | Path, **fields: Document | None) -> Job:
-        """Upload a job. Each further field of the form is a path, or for JSON a dictionary or its bytes."""
+    def submit(
+        self,
+        media: File | Sequence[File],
+        *,
+        idempotency_key: str | None = None,
+        uploading: Callable[[int, int], None] | None = None,
+        **fields: Document | Sequence[File] | None,
+    ) -> Job:
+        """Upload a job, streaming its files. `media` and `background` take one path for each camera.
+
+        Each further field of the form is a path, or for JSON a dictionary or its bytes. `uploading` is called with the
+        bytes sent and the bytes in all. Give an `idempotency_key` to make the call safe to repeat after a crash, too.
+        """
         with contextlib.ExitStack() as files:
-            parts: dict[str, Any] = {}
+            parts: list[tuple[str, Any]] = []
             for name, value in {"media": media, **fields}.items():
                 if isinstance(value, Mapping):
-                    parts[name] = json.dumps(dict(value)).encode()
+                    parts.append((name, orjson.dumps(dict(value), option=orjson.OPT_SERIALIZE_NUMPY)))
                 elif isinstance(value, bytes):
-                    parts[name] = value
+                    parts.append((name, value))
                 elif value is not None:
-                    parts[name] = files.enter_context(Path(value).open("rb"))
-            return Job.model_validate_json(self._call("POST", "/v1/jobs", files=parts))
+                    for path in map(Path, [value] if isinstance(value, str | os.PathLike) else value):
+                        file_name = os.fsencode(path.name).decode(errors="replace")
+                        parts.append((name, (file_name, files.enter_context(path.open("rb")))))
+            headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+            request = self._http.build_request("POST", "/v1/jobs", files=parts, headers=headers)
+            if uploading:
+                request.stream = _Counted(request, uploading)
+            return Job.model_validate_json(self._send(request, httpx.Response.read))
 
     def job(self, job_id: str) -> Job:
         return Job.model_validate_json(self._call("GET", f"/v1/jobs/{job_id}"))
 
-    def wait(self, job_id: str, watch: Callable[[Job], None] | None = None) -> Result:
+    def jobs(self) -> Iterator[Job]:
+        """The key's jobs, newest first. Pages are fetched as the loop reaches them."""
+        query: dict[str, str] = {}
+        while True:
+            page = orjson.loads(self._call("GET", "/v1/jobs", params=query))
+            yield from map(Job.model_validate, page["jobs"])
+            if not page["next_cursor"]:
+                return
+            query = {"cursor": page["next_cursor"]}
+
+    def wait(self, job_id: str, watch: Callable[[Job], None] | None = None, *, timeout_s: float = math.inf) -> Result:
         """Poll until the job ends, showing each state to `watch`. A job that failed raises its own error."""
+        pauses = _polling(timeout_s)
         while not (job := self.job(job_id)).ended:
             if watch:
                 watch(job)
-            time.sleep(_POLL_S)
+            next(pauses)
         if job.error:
             raise ServiceError(job.error.code, job.error.detail)
         return self.result(job_id)
 
     def result(self, job_id: str) -> Result:
         return Result.from_json(self._call("GET", f"/v1/jobs/{job_id}/result"))
+
+    def export(
+        self, job_id: str, name: str, path: File, *, view: int = 0, body: bool = False, timeout_s: float = math.inf
+    ) -> None:
+        """Save an export such as `markers.trc`, waiting while a worker makes it. `path` gets all of it or nothing."""
+        query = {"view": view, "body": body}
+        request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query)
+        pauses = _polling(timeout_s)
+        while not self._send(request, lambda reply: _save(reply, Path(path))):
+            next(pauses)
 
     def cancel(self, job_id: str) -> Job:
         return Job.model_validate_json(self._call("POST", f"/v1/jobs/{job_id}/cancel"))
@@ -71,14 +138,66 @@ class Client:
         self._call("DELETE", f"/v1/jobs/{job_id}")
 
     def _call(self, method: str, path: str, **request: Any) -> bytes:
-        url = self._http.base_url
-        try:
-            reply = self._http.request(method, path, **request)
-        except httpx.TransportError as error:
-            raise ServiceError("unreachable", f"No answer from {url}: {error}. Is `limbwise serve` running?") from error
-        if reply.is_success:
-            return reply.content
-        if reply.headers.get("content-type") != MEDIA_TYPE:
-            raise ServiceError("unreachable", f"{url} answered {reply.status_code}, and not as Limbwise does.")
-        problem = Problem.model_validate_json(reply.content)
-        raise ServiceError(problem.code, problem.detail)
+        return self._send(self._http.build_request(method, path, **request), httpx.Response.read)
+
+    def _send(self, request: httpx.Request, read: Callable[[httpx.Response], Answer]) -> Answer:
+        """Every request is safe to repeat: an upload carries its idempotency key."""
+        url, pause_s, deadline_s = self._http.base_url, _FIRST_PAUSE_S, math.inf
+        while True:
+            try:
+                with contextlib.closing(self._http.send(request, stream=True)) as reply:
+                    self._reached = True
+                    if reply.is_success:
+                        return read(reply)
+                    fault = _refusal(reply, url)
+                    passing = reply.status_code in _PASSING_STATUSES and fault.code in ("unreachable", "not_ready")
+            except httpx.TransportError as error:
+                fault = ServiceError("unreachable", f"No answer from {url}: {error}. Is `limbwise serve` running?")
+                # An address that has never taken a connection is more likely mistyped than away.
+                passing = self._reached or not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            deadline_s = min(deadline_s, time.monotonic() + self._retry_s)  # from the first fault: uploads take long
+            if not passing or time.monotonic() + pause_s > deadline_s:
+                raise fault
+            time.sleep(pause_s)
+            pause_s = min(2 * pause_s, _LONGEST_BACKOFF_S)
+
+
+class _Counted(httpx.SyncByteStream):
+    """A request's body, which tells how much of it has gone."""
+
+    def __init__(self, request: httpx.Request, report: Callable[[int, int], None]) -> None:
+        assert isinstance(request.stream, httpx.SyncByteStream)
+        self._body, self._report = request.stream, report
+        self._total_bytes = int(request.headers.get("content-length", 0))
+
+    def __iter__(self) -> Iterator[bytes]:
+        sent_bytes = 0
+        for chunk in self._body:
+            yield chunk
+            self._report(sent_bytes := sent_bytes + len(chunk), self._total_bytes)
+
+
+def _polling(timeout_s: float) -> Iterator[None]:
+    """Each step sleeps a little longer, so that short jobs are seen at once and long ones cost few calls."""
+    deadline_s, pause_s = time.monotonic() + timeout_s, _FIRST_PAUSE_S
+    while time.monotonic() < deadline_s:
+        time.sleep(pause_s)
+        yield
+        pause_s = min(1.1 * pause_s, _LONGEST_POLL_S)
+    raise ServiceError("timeout", f"It was not ready after {timeout_s:g} s. The server carries on with it.")
+
+
+def _refusal(reply: httpx.Response, url: httpx.URL) -> ServiceError:
+    if reply.headers.get("content-type") != MEDIA_TYPE:
+        return ServiceError("unreachable", f"{url} answered {reply.status_code}, and not as Limbwise does.")
+    problem = Problem.model_validate_json(reply.read())
+    return ServiceError(problem.code, problem.detail)
+
+
+def _save(reply: httpx.Response, path: Path) -> bool:
+    """Whether the export was ready."""
+    if reply.status_code == httpx.codes.ACCEPTED:
+        return False
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines(reply.iter_bytes())
+    return True

@@ -1,0 +1,72 @@
+// How far to trust a result: its metrics and warnings.
+
+import { button, el } from "../dom.js";
+import { isKnown } from "../skeleton.js";
+import { counted, spoken, timecode } from "../words.js";
+import { stretches } from "./transport.js";
+
+// [key, label, decimals, unit, meaning]
+const FIT = [
+  ["silhouette_overlap", "Silhouette overlap", 2, "", "Of the fitted body and the person’s outline; 1 is the best."],
+  ["edge_distance_px", "Edge distance", 1, "px", "From the body’s outline to the nearest edge."],
+  ["reprojection_px", "Reprojection", 1, "px", "From the joints to the keypoints in the picture."],
+];
+const REFERENCE = [
+  ["aligned_mm", "Aligned error", 0, "mm", "After fitting each frame to the reference."],
+  ["rooted_mm", "Rooted error", 0, "mm", "Relative to the hips."],
+  ["world_mm", "World error", 0, "mm", "In the calibration’s world."],
+  ["e2d_pct", "2D error", 1, "%", "In the picture, as a share of body height."],
+  ["pck_pct", "Joints on target", 0, "%", "Within 5% of body height in the picture."],
+];
+const MOST_LINKS = 6;
+
+function figure(label, value, unit, meaning) {
+  return el("div", { title: meaning }, el("dt", {}, label), el("dd", {}, value, unit && el("small", {}, ` ${unit}`)));
+}
+
+function figures(metrics, table) {
+  return table
+    .filter(([key]) => metrics?.[key] != null)
+    .map(([key, label, decimals, unit, meaning]) => figure(label, metrics[key].toFixed(decimals), unit, meaning));
+}
+
+function medianRadius_m(radius90_m) {
+  const radii = [];
+  for (const row of radius90_m) for (const radius of row) if (radius !== null) radii.push(radius);
+  return Float32Array.from(radii).sort()[radii.length >> 1];
+}
+
+function warning({ code, message, frames }, clock) {
+  const found = clock.last > 0 ? stretches(frames) : [];
+  const links = found.slice(0, MOST_LINKS).map(([row]) => button(".chip", timecode(clock.time_s[row]), () => clock.seek(row)));
+  const rest = found.length > MOST_LINKS && el("small", {}, `and ${found.length - MOST_LINKS} more`);
+  const title = el("strong", {}, spoken(code), found.length > 0 && el("small", {}, ` · ${counted(frames.length, "frame")}`));
+  return el("li", {}, title, el("p.muted", {}, message), found.length > 0 && el("div.actions", {}, links, rest));
+}
+
+export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock) {
+  const found_pct = (100 * xyz_m.filter((points) => points.some(isKnown)).length) / xyz_m.length;
+  const radius_m = medianRadius_m(radius90_m);
+  const errors = figures(metrics.reference, REFERENCE);
+  return el(
+    "section.card.stack", {}, el("h2", {}, "Quality"),
+    el(
+      "dl.figures", {},
+      clock.last > 0 && figure("Person found", String(Math.floor(found_pct)), "%", "Of the frames."),
+      radius_m && figure("Uncertainty", (100 * radius_m).toFixed(1), "cm", "The median radius that holds the true joint nine times in ten."),
+      figures(metrics.fit, FIT),
+    ),
+    errors.length > 0 && [el("h3", {}, "Against the reference"), el("dl.figures", {}, errors)],
+    warnings.length > 0 && [el("h3", {}, "Warnings"), el("ul.warnings", {}, warnings.map((each) => warning(each, clock)))],
+  );
+}
+
+/** Names the warnings of the frame on show. */
+export function warningFlag(warnings, clock) {
+  const node = el("div.flag");
+  const timed = warnings.map(({ code, frames }) => ({ name: spoken(code), rows: new Set(frames) }));
+  clock.on("row", (row) => {
+    node.textContent = timed.filter(({ rows }) => rows.has(row)).map(({ name }) => name).join(" · ");
+  });
+  return node;
+}

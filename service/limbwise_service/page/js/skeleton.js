@@ -1,0 +1,58 @@
+// The skeleton's bones and colours, and its drawing over a picture.
+
+import { svg } from "./dom.js";
+
+export const COLOURS = { left: "#2f9bff", right: "#ff8a3d", middle: "#f2f2f2" };
+
+const LIMBS = [["neck", "shoulder", "elbow", "wrist"], ["pelvis", "hip", "knee", "ankle", "toe"]];
+const BONES = [["pelvis", "neck"], ["neck", "head"]].concat(
+  ["left", "right"].flatMap((side) =>
+    LIMBS.flatMap(([root, ...limb]) => {
+      const chain = [root, ...limb.map((joint) => `${side}_${joint}`)];
+      return limb.map((_, index) => chain.slice(index, index + 2));
+    }),
+  ),
+);
+
+export function sideOf(name) {
+  return name.match(/^(left|right)_/)?.[1] ?? "middle";
+}
+
+export const isKnown = (point) => point[0] !== null;
+
+/** Pairs of positions in `joints`. A bone has the side of its second joint. */
+export function bonesOf(joints) {
+  return BONES.map((names) => names.map((name) => joints.indexOf(name))).filter((pair) => !pair.includes(-1));
+}
+
+/** An empty drawing in a picture's pixels, whose centres lie at integers. */
+export function sheet([width, height], attributes) {
+  return svg("svg.sheet", { viewBox: `-0.5 -0.5 ${width} ${height}`, ...attributes });
+}
+
+/** Puts a line's ends. A line of no length is a dot, of the same size on every screen. */
+export function stretch(node, from, to = from) {
+  node.setAttribute("d", `M${from}L${to}`);
+}
+
+/** The skeleton as a group for a sheet. `draw` takes the joints' pixels and, optionally, which of them are visible. */
+export function figure(joints) {
+  const mark = (kind, from, to) => {
+    const strokes = [svg("path.edge"), svg("path.core")];
+    return { from, to, strokes, node: svg(`g.${kind}.${sideOf(joints[to])}`, { "data-joint": joints[to] }, strokes) };
+  };
+  const bones = bonesOf(joints).map(([from, to]) => mark("bone", from, to));
+  const dots = joints.map((_, joint) => mark("joint", joint, joint));
+  const marks = [...bones, ...dots];
+
+  function draw(points_px, visible) {
+    for (const { from, to, strokes, node } of marks) {
+      const known = isKnown(points_px[from]) && isKnown(points_px[to]);
+      node.classList.toggle("unknown", !known);
+      node.classList.toggle("unseen", Boolean(visible) && !visible[to]);
+      if (known) for (const stroke of strokes) stretch(stroke, points_px[from], points_px[to]);
+    }
+  }
+
+  return { node: svg("g.figure", {}, marks.map(({ node }) => node)), dots: dots.map(({ node }) => node), draw };
+}
