@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,17 +15,18 @@ import orjson
 
 from limbwise import Result
 from limbwise.inputs.documents import Document
-from limbwise_service.files import replacing
 from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import MEDIA_TYPE, Problem, ServiceError
-from limbwise_service.schemas import Job
+from limbwise_service.schemas import Job, JobPage
 
 __all__ = ["Client", "Job", "ServiceError"]
 
 File = str | os.PathLike[str]
 Answer = TypeVar("Answer")
 
-_FIRST_PAUSE_S, _LONGEST_POLL_S, _LONGEST_BACKOFF_S = 0.05, 0.5, 4.0
+_FIRST_PAUSE_S, _LONGEST_BACKOFF_S = 0.1, 4.0
+_HOLD_S = 1
+_HOLD = {"Prefer": f"wait={_HOLD_S}"}  # The server answers the moment that the work ends, or after this long.
 _PASSING_STATUSES = (502, 503, 504)
 
 
@@ -101,19 +103,19 @@ class Client:
         """The key's jobs, newest first. Pages are fetched as the loop reaches them."""
         query: dict[str, str] = {}
         while True:
-            page = orjson.loads(self._call("GET", "/v1/jobs", params=query))
-            yield from map(Job.model_validate, page["jobs"])
-            if not page["next_cursor"]:
+            page = JobPage.model_validate_json(self._call("GET", "/v1/jobs", params=query))
+            yield from page.jobs
+            if not page.next_cursor:
                 return
-            query = {"cursor": page["next_cursor"]}
+            query = {"cursor": page.next_cursor}
 
     def wait(self, job_id: str, watch: Callable[[Job], None] | None = None, *, timeout_s: float = math.inf) -> Result:
-        """Poll until the job ends, showing each state to `watch`. A job that failed raises its own error."""
-        pauses = _polling(timeout_s)
-        while not (job := self.job(job_id)).ended:
+        """Wait for the result, showing the job to `watch` each second. A job that failed raises its own error."""
+        for _ in _turns(timeout_s):
+            if (job := Job.model_validate_json(self._call("GET", f"/v1/jobs/{job_id}", headers=_HOLD))).ended:
+                break
             if watch:
                 watch(job)
-            next(pauses)
         if job.error:
             raise ServiceError(job.error.code, job.error.detail)
         return self.result(job_id)
@@ -126,10 +128,10 @@ class Client:
     ) -> None:
         """Save an export such as `markers.trc`, waiting while a worker makes it. `path` gets all of it or nothing."""
         query = {"view": view, "body": body}
-        request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query)
-        pauses = _polling(timeout_s)
-        while not self._send(request, lambda reply: _save(reply, Path(path))):
-            next(pauses)
+        request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query, headers=_HOLD)
+        for _ in _turns(timeout_s):
+            if self._send(request, lambda reply: _save(reply, Path(path))):
+                return
 
     def cancel(self, job_id: str) -> Job:
         return Job.model_validate_json(self._call("POST", f"/v1/jobs/{job_id}/cancel"))
@@ -177,13 +179,15 @@ class _Counted(httpx.SyncByteStream):
             self._report(sent_bytes := sent_bytes + len(chunk), self._total_bytes)
 
 
-def _polling(timeout_s: float) -> Iterator[None]:
-    """Each step sleeps a little longer, so that short jobs are seen at once and long ones cost few calls."""
-    deadline_s, pause_s = time.monotonic() + timeout_s, _FIRST_PAUSE_S
-    while time.monotonic() < deadline_s:
-        time.sleep(pause_s)
+def _turns(timeout_s: float) -> Iterator[None]:
+    """A turn each second at most, even where a proxy drops the header that makes the server hold its answer."""
+    deadline_s = time.monotonic() + timeout_s
+    while True:
+        next_s = time.monotonic() + _HOLD_S
         yield
-        pause_s = min(1.1 * pause_s, _LONGEST_POLL_S)
+        if next_s > deadline_s:
+            break
+        time.sleep(max(0, next_s - time.monotonic()))
     raise ServiceError("timeout", f"It was not ready after {timeout_s:g} s. The server carries on with it.")
 
 
@@ -198,6 +202,8 @@ def _save(reply: httpx.Response, path: Path) -> bool:
     """Whether the export was ready."""
     if reply.status_code == httpx.codes.ACCEPTED:
         return False
-    with replacing(path) as partial, partial.open("wb") as file:
-        file.writelines(reply.iter_bytes())
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        with (draft := Path(folder, "draft")).open("wb") as file:
+            file.writelines(reply.iter_bytes())
+        draft.replace(path)
     return True

@@ -1,6 +1,7 @@
 """What the commands show of a job."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,24 +26,57 @@ _REFERENCE = {
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal, and nothing in a log."""
+    """On a terminal, a bar with the time that the stage still needs. In a log, nothing."""
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
     from rich import progress
     from rich.console import Console
 
-    console = Console(stderr=True)
-    columns = ("{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
-    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("starting", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn("{task.completed}/{task.total}"),
+        progress.TimeRemainingColumn(),
+        progress.TaskProgressColumn("left"),
+    )
+    # Rich would send what is printed meanwhile to its own stream, even where stdout is a pipe.
+    console, shares_terminal = Console(stderr=True), sys.stdout.isatty()
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=shares_terminal) as bar:
+        bar.add_task("starting", total=None)
+
+        def show(stage: str, done: int, total: int) -> None:
+            (task,) = bar.tasks
+            if stage == task.description and task.completed <= done and (done or task.total is None):
+                bar.update(task.id, completed=done, total=total if done else None)
+            else:  # Each stage has a pace of its own. One that counts nothing gets a pulsing bar.
+                bar.remove_task(task.id)
+                bar.add_task(stage, completed=done, total=total if done else None)
+
+        yield show
+
+
+def tell(*words: str) -> None:
+    """One line on stderr, whatever a file's name or a server's message holds."""
+    print(printable(" ".join(words)), file=sys.stderr)
+
+
+def printable(text: object) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(str(text).split()))
 
 
 def summary(result: Result) -> str:
     found = np.isfinite(result.xyz_m).any(axis=(1, 2))
-    lines = [f"Found the person in {found.sum()} of {found.size} frames."]
+    frames = f"{found.sum():,} of {found.size:,} frames" if found.size > 1 else "the picture"
+    cameras = f", from {len(result.views)} cameras" if len(result.views) > 1 else ""
+    lines = [f"Found the person in {frames}{cameras}."]
     for title, key, formats in (("Fit", "fit", _FIT), ("Error against the reference", "reference", _REFERENCE)):
         if figures := _figures(result.metrics.get(key) or {}, formats):
             lines.append(f"{title}: {figures}.")
-    return "\n".join(lines + [f"Warning: {notice.message}" for notice in result.warnings])
+    for notice in result.warnings:
+        extent = f" ({len(notice.frames):,} of {found.size:,} frames)" if notice.frames else ""
+        lines.append(f"Warning{extent}: {printable(notice.message)}")
+    return "\n".join(lines)
 
 
 def _figures(metrics: Mapping[str, Any], formats: Mapping[str, str]) -> str:

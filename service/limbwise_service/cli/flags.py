@@ -27,7 +27,9 @@ def with_job_flags(command: Command) -> Command:
 def _flags() -> Iterator[tuple[str, Any, Any]]:
     for name, field in FIELDS.items():
         if name != "media":
-            yield name, str, typer.Option(help=field.description, metavar="FILE|JSON" if field.document else "FILE")
+            text = field.description + (" Repeat it in the cameras' order." if field.per_camera else "")
+            flag = typer.Option(help=text, metavar="FILE|JSON" if field.document else "FILE")
+            yield name, list[str] if field.per_camera else str, flag
     for name, option in Options.model_fields.items():
         default = "" if option.default is None else f" Default: {str(option.default).lower()}."
         yield name, option.annotation, typer.Option(help=f"{option.description}{default}", show_default=False)

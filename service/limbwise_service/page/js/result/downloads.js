@@ -19,7 +19,6 @@ const FILES = {
   "overlay.mp4": "The footage with the skeleton",
   "overlay.jpg": "A picture with the skeleton",
 };
-const OF_ONE_CAMERA = /^(coco|openpose|overlay)/;
 
 export function downloadsPanel(job, result, signal) {
   const error = errorBox();
@@ -28,8 +27,7 @@ export function downloadsPanel(job, result, signal) {
   let view = 0;
 
   async function save(name, meter) {
-    const ofCamera = OF_ONE_CAMERA.test(name);
-    const query = { ...(ofCamera && { view }), ...(name.startsWith("overlay") && { body: body.checked }) };
+    const query = name.startsWith("overlay") ? { view, body: body.checked } : {};
     const download = `${result.views[query.view ?? 0].name}.${name}`;
     const blob = await (name === RESULT ? readResultFile(job.id, signal) : readExport(job.id, name, query, signal, meter));
     el("a", { href: blobUrl(blob, signal), download }).click();
@@ -50,7 +48,7 @@ export function downloadsPanel(job, result, signal) {
 
   function setView(index) {
     view = index;
-    if (result.views.length > 1) whichCamera.textContent = `Keypoints and overlays are of the camera on show, ${result.views[index].name}.`;
+    if (result.views.length > 1) whichCamera.textContent = `Overlays are of the camera on show, ${result.views[index].name}.`;
   }
 
   const files = Object.entries(FILES).filter(([name]) => result.time_s.length > 1 || name !== "overlay.mp4");
