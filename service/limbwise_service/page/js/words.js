@@ -6,7 +6,7 @@ export function spoken(name) {
 }
 
 export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${count.toLocaleString("en")}\u00a0${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function bytes(count) {
@@ -21,7 +21,7 @@ export function timecode(seconds) {
 }
 
 export function duration(seconds) {
-  if (seconds < 90) return `${seconds < 10 ? seconds.toFixed(1) : Math.round(seconds)} s`;
+  if (seconds < 90) return `${Number(seconds.toFixed(1))} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 

@@ -17,27 +17,27 @@ async function exampleFields(detector) {
 export function composer() {
   const error = errorBox();
   const meter = progressMeter();
-  const options = optionControls(openFrame);
+  const options = optionControls(() => options.start_s() === shownStart_s || openFrame());
   const picker = el("input", { type: "file", multiple: true, hidden: true, id: "media", onchange: () => add(picker.files) });
   const cameras = el("ol.cameras", { "aria-label": "Cameras" });
-  const frameSlot = el("div");
+  const frameSlot = el("div.frame");
   const sending = el("div.card.sending", { hidden: true }, meter.node, button("", "Cancel upload", () => upload.abort()));
   let media = [];
-  let editor, editing, upload, sentId, exampleId;
+  let editor, editing, shownStart_s, upload, sentId, exampleId;
 
   const welcome = el(
     "section.welcome", {},
     el("h1", {}, "Motion capture from ordinary video"),
-    el("p.lead", {}, "Joints in metres, joint angles and how sure each one is, from a phone’s footage. It all stays on this server."),
+    el("p.lead", {}, "Get 3D joints and joint angles from a phone’s footage. Your files stay on this server."),
     el(
       "div.drop", {}, icon("upload"),
       el("strong", {}, "Drop a video or a photo here"),
-      el("span.muted", {}, "Or several videos of one moment, one for each camera."),
+      el("span.muted", {}, "Or one video from each camera."),
       el("div.actions", {}, button(".primary", "Choose files", () => picker.click()), button("", "Try the example", () => sendExample(true))),
     ),
   );
   const form = el(
-    "form.compose", { hidden: true, onsubmit: submit, "aria-label": "New capture" },
+    "form.compose", { hidden: true, tabindex: -1, onsubmit: submit, "aria-label": "New capture" },
     frameSlot,
     el("div.card.stack", {}, cameras, button(".quiet", "Add a camera", () => picker.click()), options.node, el("button.primary", {}, "Capture motion")),
   );
@@ -49,7 +49,7 @@ export function composer() {
     [...files].filter(isCalibration).forEach(options.setCalibration);
     setMedia([...media, ...[...files].filter((file) => !isCalibration(file))]);
     picker.value = "";
-    form.querySelector("[name=height_m]").focus({ preventScroll: true });
+    form.focus({ preventScroll: true });
   }
 
   function setMedia(files) {
@@ -68,7 +68,8 @@ export function composer() {
   function openFrame() {
     editing?.abort();
     editing = new AbortController();
-    editor = media[0] && frameEditor(media[0], options.start_s(), editing.signal);
+    shownStart_s = options.start_s();
+    editor = media[0] && frameEditor(media[0], shownStart_s, editing.signal);
     fill(frameSlot, editor?.node);
   }
 

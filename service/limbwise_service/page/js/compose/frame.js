@@ -8,6 +8,7 @@ import { preview } from "./preview.js";
 import { tryFrame } from "./trial.js";
 
 const UNASKED_UPLOAD_BYTES = 100e6;
+const NOBODY = "Nobody was found in this frame. In a video, set “Start” to a moment that shows the person.";
 const NO_PROPOSAL = ["no_person", "weights_unavailable"];
 
 const otherSide = (name) => name.replace(/^(left|right)/, (side) => (side === "left" ? "right" : "left"));
@@ -75,7 +76,7 @@ export function frameEditor(file, start_s, signal) {
       proposal = await tryFrame(file, { start_s, subject: subject_px }, signal, meter);
       shown = { node: el("img", { src: blobUrl(proposal.picture, signal), alt: "" }), size: proposal.size };
     } catch (problem) {
-      if (problem.code === "no_person") problem.message = "Nobody was found in this frame. Set “Start” to a moment that shows the person.";
+      if (problem.code === "no_person") problem.message = NOBODY;
       throw problem;
     } finally {
       draw();

@@ -6,7 +6,7 @@ const METHODS = [
   ["", "Auto (most accurate)"], ["amdmc", "AMDMC tracking"], ["two_stage", "Two-stage network"],
   ["apf", "Baseline: APF"], ["bpmc", "Baseline: BPMC"], ["mnbp", "Baseline: MNBP"], ["one_stage", "Baseline: one stage"],
 ];
-const RENDERERS = [["", "The server’s default"], ["cpu", "CPU"], ["egl", "EGL (a GPU worker)"]];
+const RENDERERS = [["", "Default"], ["cpu", "CPU"], ["egl", "EGL (GPU)"]];
 
 const field = (label, control, note) => el("label.field", {}, label, control, note && el("small", {}, note));
 const number = (name, placeholder, range) => el("input", { type: "number", step: "any", min: 0, name, placeholder, ...range });
@@ -15,6 +15,11 @@ const file = (name, attributes) => el("input", { type: "file", name, ...attribut
 
 export function optionControls(startChanged) {
   const start = number("start_s", "0", { onchange: startChanged });
+  start.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // Here Enter asks to see that frame, not to send the job.
+    startChanged();
+  });
   const calibration = file("calibration", { accept: ".toml" });
   const detector = el("input", { type: "checkbox", checked: true });
   const node = el(

@@ -8,7 +8,7 @@ import { body } from "./body.js";
 
 const BACKDROP = "#10141b";
 const FLOOR_M = 60;
-const FIRST_VIEW = { distance_m: 4.1, polar_rad: 1.33, beside_rad: 0.5 };
+const FIRST_VIEW = { distance_m: 4.3, polar_rad: 1.35, beside_rad: -0.35 };
 const TURN_RAD = 0.12;
 const KEYS = {
   ArrowLeft: (orbit) => orbit.rotateLeft(-TURN_RAD),
