@@ -1,18 +1,31 @@
+import contextlib
 import json
+import os
+import pty
 import re
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
+import typer
+from hypothesis import given
+from hypothesis import strategies as st
 
+from clips import frames, write_video
 from limbwise import Result
 from limbwise.inputs.options import Options
+from limbwise.media import open_media
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_service.cli.output import check_outputs, folder_tasks
 from limbwise_worker.fields import FIELDS
 from service.support import LIMBWISE, clean_environment
 
 JOB = [EXAMPLE_MEDIA, "--no-detector", "--initial-pose", EXAMPLE_FIELDS["initial_pose"]]
+SERVER_LIBRARIES = {"alembic", "celery", "fastapi", "fsspec", "httpx", "rich", "sqlalchemy", "uvicorn"}
 
 
 @pytest.fixture
@@ -30,26 +43,100 @@ def error_line(ended):
     return line
 
 
+def imported(ended):
+    return set(re.findall(r"\| +(\w+)", ended.stderr))
+
+
 def test_help_has_a_flag_for_everything_and_loads_nothing_heavy(limbwise):
     ended = limbwise("run", "--help", PYTHONPROFILEIMPORTTIME="1")
     for name in {*FIELDS, *Options.model_fields} - {"media"}:
         assert f"--{name.replace('_', '-')} " in ended.stdout
-    imported = set(re.findall(r"\| +(\w+)", ended.stderr))
-    assert "typer" in imported
-    assert not imported & {"av", "celery", "cv2", "fastapi", "httpx", "numba", "scipy", "sqlalchemy"}
+    assert "typer" in imported(ended)
+    assert not imported(ended) & {"av", "cv2", "numba", "scipy", *SERVER_LIBRARIES}
 
 
-@pytest.mark.parametrize("on_server", [False, True])
-def test_run_writes_the_result_and_sums_it_up(limbwise, tmp_path, request, on_server):
-    where = ["--url", request.getfixturevalue("served").url] if on_server else []
-    flags = ["--options", json.dumps({"end_s": 0.1, "stride": 1, "seed": 7}), "--stride", "3"]
+@pytest.fixture(params=["here", "on a server"])
+def where(request):
+    return [] if request.param == "here" else ["--url", request.getfixturevalue("served").url]
+
+
+def test_run_writes_each_output_and_sums_it_up(limbwise, tmp_path, where):
+    flags = ["--options", json.dumps({"end_s": 0.1, "stride": 1, "seed": 7}), "--stride", "3", "--subject", "173", "99"]
     files = ["--reference", EXAMPLE_FIELDS["reference"], "--background", EXAMPLE_FIELDS["background"]]
-    ended = limbwise("run", *JOB, *flags, *files, *where, "--subject", "173", "100", "-o", "out.json")
+    outputs = ["-o", "out.json", "-o", "out.angles.csv", "-o", "out.MP4"]
+    (tmp_path / "out.json").write_text("old")
+    ended = limbwise("run", *JOB, *flags, *files, *where, *outputs, PYTHONPROFILEIMPORTTIME="1")
     assert ended.returncode == 0, ended.stderr
-    assert "2 of 2 frames" in ended.stdout
-    assert "E2D" in ended.stdout
+    assert re.search(r"2 of 2 frames.*E2D.*Replaced out.json.*Wrote out.MP4", ended.stdout, re.DOTALL)
     options = Result.from_json((tmp_path / "out.json").read_bytes()).run["options"]
-    assert (options["stride"], options["seed"], options["subject"]) == (3, 7, [173, 100])
+    assert (options["stride"], options["seed"], options["subject"]) == (3, 7, [173, 99])
+    assert "left_knee_flexion" in (tmp_path / "out.angles.csv").read_text()
+    assert len(open_media(tmp_path / "out.MP4").time_s) == 2
+    assert imported(ended) & SERVER_LIBRARIES <= ({"httpx", "rich"} if where else set())
+
+
+def test_a_folder_is_several_jobs_and_none_replaces_anothers_output(limbwise, tmp_path, where):
+    (clips := tmp_path / "clips").mkdir()
+    for name, first in (("coco.mp4", 0), ("walk.MOV", 0), ("walk.mp4", 4)):
+        write_video(clips / name, frames()[first : first + 1])
+    for name in ("broken.mp4", "notes.txt", "._walk.mp4"):
+        (clips / name).write_text("no video")
+    command = ["run", "clips", *JOB[1:], *where, "-o", "out"]
+    ended = limbwise(*command)
+    assert "broken.mp4" in error_line(ended)
+    assert "3 of 4 jobs succeeded" in ended.stdout
+    written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert written.keys() == {"coco.json", "walk.MOV.json", "walk.mp4.json"}
+    views = {name: Result.from_json(content).views[0] for name, content in written.items()}
+    assert (views["walk.MOV.json"].xy_px != views["walk.mp4.json"].xy_px).any()
+
+    assert limbwise(*command).stderr.count("--overwrite") == 3
+    assert written == {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+
+@given(st.sets(st.from_regex(r"[aA](\.mp4|\.mov|\.b){0,2}\.(mp4|mov)", fullmatch=True), min_size=1, max_size=5))
+def test_a_folders_outputs_are_distinct_or_refused(names):
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(typer.BadParameter):
+        for name in names:
+            Path(folder, name).touch()
+        tasks = folder_tasks(Path(folder), [Path(folder), Path(folder, "b.mp4")], [])
+        check_outputs(tasks, [])
+        paths = [*(path for task in tasks for path in task.outputs), *{task.media[0] for task in tasks}]
+        outputs = [str(path).lower() for task in tasks for path in task.outputs]
+        assert all([str(path).lower() for path in paths].count(output) == 1 for output in outputs)
+
+
+def test_several_files_are_the_cameras_of_one_job(limbwise, tmp_path):
+    wide = write_video(tmp_path / "wide.mp4", frames()[:4].repeat(2, 1).repeat(2, 2))
+    ended = limbwise("run", EXAMPLE_MEDIA, wide, "--end-s", "0.1", "--view", "1", "-o", "second.jpg")
+    assert "from 2 cameras" in ended.stdout, ended.stderr
+    assert open_media(tmp_path / "second.jpg").size == (640, 480)
+
+
+def test_an_export_that_fails_does_not_cost_the_result(limbwise, tmp_path):
+    ended = limbwise("run", *JOB, "--end-s", "0", "--body", "-o", "body.jpg", LIMBWISE_EGL_DEVICE="99")
+    assert "The result is in body.jpg.result.json" in error_line(ended)
+    assert len(Result.from_json((tmp_path / "body.jpg.result.json").read_bytes()).time_s) == 1
+
+
+def test_an_output_may_not_be_an_input(limbwise, tmp_path):
+    video = write_video(tmp_path / "walk.mp4", frames()[:1])
+    assert "also an input" in error_line(limbwise("run", video, "-o", "walk.mp4"))
+
+
+def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
+    script = """if True:
+        import time
+        from limbwise_service.cli.display import progress_bar
+        with progress_bar() as show:
+            for done in range(5):
+                show("[detecting]", done, 600)
+                time.sleep(0.1)"""
+    screen, terminal = pty.openpty()
+    subprocess.run([sys.executable, "-c", script], stderr=terminal, env={"TERM": "xterm"}, check=True)
+    shown = re.sub(r"\x1b\[[\d;?]*\w", "", os.read(screen, 1 << 16).decode())
+    os.close(screen), os.close(terminal)
+    assert re.search(r"\[detecting\] .* 4/600 \d+:\d\d:\d\d left", shown)
 
 
 @pytest.mark.parametrize(
@@ -57,11 +144,14 @@ def test_run_writes_the_result_and_sums_it_up(limbwise, tmp_path, request, on_se
     [
         (["run", "missing.mp4"], "missing.mp4: No such file"),
         (["run", EXAMPLE_FIELDS["reference"]], "not a photo or video"),
-        (["run", EXAMPLE_MEDIA, EXAMPLE_MEDIA], "one camera"),
+        (["run", "."], "holds no photo or video"),
+        (["run", *JOB, "-o", "a.json", "-o", "A.json"], "also an output"),
+        (["run", *JOB, "--view", "1", "-o", "overlay.mp4"], "view must be"),
+        (["run", *JOB, "--body"], "apply to overlays"),
         (["run", *JOB, "--stride", "0"], "options.stride"),
         (["run", *JOB, "--stride", "many"], "--stride"),
         (["run", *JOB, "--options", "{stride: 4}"], "not valid JSON"),
-        (["run", *JOB, "-o", "result.csv"], ".json"),
+        (["run", *JOB, "-o", "result.xls"], ".trc"),
         (["run", *JOB, "-o", "nowhere/result.json"], "cannot be written"),
         (["serve", "--host", "192.0.2.1"], "no API keys"),
         (["worker", "--queue", "tpu"], "cpu and gpu"),

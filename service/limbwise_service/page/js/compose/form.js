@@ -7,11 +7,13 @@ import { bytes } from "../words.js";
 import { frameEditor } from "./frame.js";
 import { optionControls } from "./options.js";
 
-async function exampleFields(detector) {
+const WITHOUT_DETECTOR = { detector: false, stride: 2 };
+
+async function exampleFields(changes) {
   const names = ["cam1.mp4", "cam1_background.jpg", "initial_pose.json", "truth.json", "options.json"];
   const [video, background, initial_pose, reference, options] = await Promise.all(names.map(exampleFile));
   const media = new File([video], "Example.mp4");
-  return { media, background, initial_pose, reference, options: { ...JSON.parse(await options.text()), detector } };
+  return { media, background, initial_pose, reference, options: { ...JSON.parse(await options.text()), ...changes } };
 }
 
 export function composer() {
@@ -33,7 +35,7 @@ export function composer() {
       "div.drop", {}, icon("upload"),
       el("strong", {}, "Drop a video or a photo here"),
       el("span.muted", {}, "Or one video from each camera."),
-      el("div.actions", {}, button(".primary", "Choose files", () => picker.click()), button("", "Try the example", () => sendExample(true))),
+      el("div.actions", {}, button(".primary", "Choose files", () => picker.click()), button("", "Try the example", () => sendExample())),
     ),
   );
   const form = el(
@@ -98,8 +100,8 @@ export function composer() {
     sentId = await send(() => ({ media, ...fields, options: { ...fields.options, subject }, initial_pose }));
   }
 
-  async function sendExample(detector) {
-    exampleId = await send(() => exampleFields(detector));
+  async function sendExample(changes) {
+    exampleId = await send(() => exampleFields(changes));
     return exampleId;
   }
 
@@ -130,8 +132,8 @@ export function composer() {
     },
     /** A server with no internet may lack the detector's weights, and the example runs without them too. */
     async recover(job) {
-      if (job.id !== exampleId || job.error?.code !== "weights_unavailable" || !(await sendExample(false))) return false;
-      return deleteJob(job.id);
+      if (job.id !== exampleId || job.error?.code !== "weights_unavailable") return false;
+      return (await sendExample(WITHOUT_DETECTOR)) && deleteJob(job.id);
     },
   };
 }
