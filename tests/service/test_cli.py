@@ -114,7 +114,8 @@ def test_several_files_are_the_cameras_of_one_job(limbwise, tmp_path):
 
 
 def test_an_export_that_fails_does_not_cost_the_result(limbwise, tmp_path):
-    ended = limbwise("run", *JOB, "--end-s", "0", "--body", "-o", "body.jpg", LIMBWISE_EGL_DEVICE="99")
+    no_driver = {"__EGL_VENDOR_LIBRARY_FILENAMES": "none.json"}
+    ended = limbwise("run", *JOB, "--end-s", "0", "--body", "-o", "body.jpg", **no_driver)
     assert "The result is in body.jpg.result.json" in error_line(ended)
     assert len(Result.from_json((tmp_path / "body.jpg.result.json").read_bytes()).time_s) == 1
 
@@ -154,7 +155,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
         (["run", *JOB, "-o", "result.xls"], ".trc"),
         (["run", *JOB, "-o", "nowhere/result.json"], "cannot be written"),
         (["serve", "--host", "192.0.2.1"], "no API keys"),
-        (["worker", "--queue", "tpu"], "cpu and gpu"),
+        (["worker", "--queue", "tpu"], "the queues are cpu"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(limbwise, tmp_path, arguments, cause):

@@ -14,7 +14,9 @@ _PACKAGE = Path(__file__).parents[1]
 _PAGE, _EXAMPLE = StaticFiles(directory=_PACKAGE / "page"), StaticFiles(directory=_PACKAGE / "example")
 
 # The import map has to be inline, so the policy names it by its hash.
-(_IMPORT_MAP,) = re.findall(r'<script type="importmap">(.*?)</script>', (_PACKAGE / "page/index.html").read_text("utf-8"))
+(_IMPORT_MAP,) = re.findall(
+    r'<script type="importmap">(.*?)</script>', (_PACKAGE / "page/index.html").read_text("utf-8")
+)
 _IMPORT_MAP_HASH = base64.b64encode(hashlib.sha256(_IMPORT_MAP.encode()).digest()).decode()
 _BASE_POLICY = (
     "default-src 'none'; style-src 'self'; font-src 'self'; connect-src 'self'; img-src 'self' blob: data:; "
