@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from fractions import Fraction
 
 import av
@@ -145,3 +147,33 @@ def test_every_sample_file_is_read_as_ffmpeg_and_a_viewer_show_it():
     sizes = {"arrow.heic": (3024, 4032), "pug.heic": (4032, 3024), "RGB_10__128x128.heif": (128, 128)}
     for name, size in (sizes | {"sar_2x1.mp4": (1280, 360), "portrait_4k60.mp4": (2160, 3840)}).items():
         assert shown(media / name).shape == (*size[::-1], 3)
+
+
+CAPPED = """
+import pathlib, resource, sys
+from limbwise import LimbwiseError
+from limbwise.media import open_media
+
+used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (120 << 20),) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+for path in sys.argv[1:]:
+    try:
+        print(open_media(pathlib.Path(path)).size)
+    except LimbwiseError as error:
+        print(error.code, error.detail)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_huge_media_is_judged_without_being_decoded(tmp_path):
+    Image.new("1", (14_000, 14_000)).save(tmp_path / "allowed.png")
+    Image.new("1", (15_000, 14_000)).save(tmp_path / "over.png")
+    ffmpeg("-f", "lavfi", "-i", "color=s=12000x12000", "-frames:v", 1, "-c:v", "mjpeg", tmp_path / "over.mkv")
+    ffmpeg("-f", "lavfi", "-i", "color=s=16x16:r=1000:d=1", "-preset", "ultrafast", tmp_path / "second.mp4")
+    ffmpeg("-stream_loop", 216, "-i", tmp_path / "second.mp4", "-c", "copy", tmp_path / "long.mp4")
+    paths = [tmp_path / name for name in ("allowed.png", "over.png", "over.mkv", "long.mp4")]
+    allowed, *refusals = subprocess.check_output([sys.executable, "-c", CAPPED, *paths], text=True).splitlines()
+    assert allowed == "(14000, 14000)"
+    for refusal, limit in zip(refusals, ("PHOTO_MEGAPIXELS", "FRAME_SIDE_PX", "FRAMES"), strict=True):
+        assert refusal.startswith("limit_exceeded") and f"LIMBWISE_MAX_{limit}" in refusal

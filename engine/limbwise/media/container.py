@@ -33,7 +33,7 @@ class Index:
 def open_track(path: Path, limits: Limits, probe: bool = True) -> Iterator[VideoStream]:
     """The file's main video track. To `probe` it, FFmpeg decodes a few frames for what the header leaves out."""
     decoding = {"max_pixels": str(min((limits.max_frame_side_px + 128) ** 2, 2**31 - 1))}  # A header may lie.
-    options = _DEMUXER_OPTIONS | decoding | ({} if probe else {"skip_frame": "all"})
+    options = _DEMUXER_OPTIONS | (decoding if probe else {"skip_frame": "all"})
     with path.open("rb") as file:
         try:
             container = av.open(file, "r", options=options, metadata_errors="replace")

@@ -25,12 +25,13 @@ _FRAMES_AHEAD = 3
 class Video:
     def __init__(self, path: Path, limits: Limits) -> None:
         self._path, self._limits = path, limits
+        with open_track(path, limits, probe=False) as track:  # A probe hides the size of frames that are too large.
+            self._probe = "mov" not in track.container.format.name  # Its index tells the decoder all.
         with open_track(path, limits) as track:
             self._index, sample = read_index(track, limits)
             self.time_s = (self._index.stamps - self._index.stamps[0]) * tick_s(track)
             self.cut_off = self._index.cut_off
             self.size, self._unit_from_shown = _presentation(sample, float(track.sample_aspect_ratio or 1))
-            self._probe = "mov" not in track.container.format.name  # Its index tells the decoder all.
         check_size(self.size, limits)
 
     def read(self, frames: Iterable[int]) -> Iterator[tuple[int, Picture]]:
