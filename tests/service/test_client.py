@@ -102,7 +102,9 @@ def test_an_export_is_waited_for(client, tmp_path):
     assert code_of(client.export, job_id, "overlay.mp4", tmp_path / "other.mp4", view=1) == "invalid_export"
 
 
-@pytest.mark.parametrize(("url", "key"), [("localhost:8000", ""), ("http://localhost:port", ""), ("http://localhost", "se\ncret")])
+@pytest.mark.parametrize(
+    ("url", "key"), [("localhost:8000", ""), ("http://localhost:port", ""), ("http://localhost", "se\ncret")]
+)
 def test_a_bad_address_or_key_is_refused_without_quoting_the_key(url, key):
     with pytest.raises(ServiceError, match=r"address|key") as raised:
         Client(url, key)
