@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from example import CAMERA, EXAMPLE, HEIGHT_M, learned_fitter
 from limbwise.arrays import Array
+from limbwise.body.camera import Camera, rotation_by
 from limbwise.body.mesh import part_meshes
-from limbwise.body.parts import PARTS
 from limbwise.evidence.blazepose import BlazePose
 from limbwise.evidence.figure import FigureFinder
 from limbwise.evidence.subject import Choice, choose
@@ -21,33 +21,35 @@ from limbwise.media import open_media
 from limbwise.methods.bayesian import SCHEDULE
 from limbwise.methods.inference import TwoStage
 from limbwise.priors.model import bundled
-from limbwise.samplers.amdmc import amdmc
+from limbwise.samplers.amdmc import ALL_PARTS, Posterior, amdmc
+from limbwise.samplers.potentials import Potentials
 from limbwise.samplers.proposals import propose
 from limbwise.samplers.schedule import Schedule
 from limbwise.samplers.search import final
 from limbwise.scoring import gl, make_scorer
-from limbwise.scoring.scorer import Scorer
+from limbwise.scoring.scorer import CostMaps, Scorer
 
 
-def cpu_s(work: Callable[[], object], at_least_s: float = 2) -> float:
-    """CPU seconds of all threads for one call, after one that is not counted."""
+def seconds(work: Callable[[], object], at_least_s: float = 1.5) -> Array:
+    """CPU seconds of all threads, and seconds on the clock, for one call after one that is not counted."""
     work()
-    start, calls = time.process_time(), 0
-    while (elapsed_s := time.process_time() - start) < at_least_s:
+    start, calls = np.array([time.process_time(), time.perf_counter()]), 0
+    while time.perf_counter() - start[1] < at_least_s:
         work()
         calls += 1
-    return elapsed_s / calls
+    return ((time.process_time(), time.perf_counter()) - start) / calls
 
 
-def proposals(fitter: Fitter, fit: Fit) -> list[tuple[int, Array]]:
-    """For every part, samples as wide as those of the first, the middle and the last iteration."""
-    stages, sets = list(Schedule(HEIGHT_M)), np.repeat(fit.body.T[:, :, None], 150, 2)
-    noise, shape = fitter.random.standard_normal((6, 150), np.float32), fitter.shape
-    return [
-        (part, propose(fit.body, part, sets, noise, stage.step_m, stage.turn_rad, shape.offsets_m, shape.capsules_m)[0])
-        for part in range(len(PARTS))
-        for stage in (stages[0], stages[25], stages[-1])
-    ]
+def proposals(fitter: Fitter, fit: Fit, count: int) -> Array:
+    """[stage, part, 7, sample]: samples as wide as those of the first, the middle and the last iteration."""
+    stages, sets = list(Schedule(HEIGHT_M)), np.repeat(fit.body.T[:, :, None], count, 2)
+    noise, sizes_m = fitter.random.standard_normal((6, count), np.float32), Potentials.of(fitter.shape)[:2]
+    return np.array(
+        [
+            [propose(fit.body, part, sets, noise, stage.step_m, stage.turn_rad, *sizes_m)[0] for part in ALL_PARTS]
+            for stage in (stages[0], stages[25], stages[-1])
+        ]
+    )
 
 
 def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
@@ -66,7 +68,7 @@ def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
         scene.add(pyrender.Mesh([pyrender.Primitive(mesh.vertices_m, indices=mesh.faces)]), pose=pose(state))
         for mesh, state in zip(part_meshes(fitter.shape), fit.body.T, strict=True)
     ]
-    labels, poses = dict.fromkeys(nodes, 1), cycle([pose(state) for state in proposals(fitter, fit)[13][1].T])
+    labels, poses = dict.fromkeys(nodes, 1), cycle([pose(state) for state in proposals(fitter, fit, 150)[1, 4].T])
 
     def score() -> object:
         scene.set_pose(nodes[4], next(poses))
@@ -79,18 +81,44 @@ def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
     return score
 
 
-def samples_per_s(scorer: Scorer, fitter: Fitter, fit: Fit) -> float:
-    scorer.look([(fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps)], fitter.shape)
-    batches = proposals(fitter, fit)
-    return 150 * len(batches) / cpu_s(lambda: [scorer.score_part(fit.body, *batch) for batch in batches])
+def views_around(fit: Fit, count: int) -> list[tuple[Camera, CostMaps]]:
+    """Cameras on a ring about the person. All get the one view's evidence, whose content does not affect the time."""
+    camera, maps, middle_m = fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps, fit.joints_m.mean(0)
+    turns = (rotation_by([0, 2 * np.pi * view / count, 0]) for view in range(count))
+    return [(camera.in_world(turn, middle_m - turn @ middle_m), maps) for turn in turns]
+
+
+def samples_per_s(scorer: Scorer, fit: Fit, samples: Array) -> Array:
+    """In the batches that AMDMC would use. A sample counts once, however many views score it."""
+    calls = [(batch, list(stage[batch])) for stage in samples for batch in scorer.batches(ALL_PARTS)]
+    return samples[:, :, 0].size / seconds(lambda: [scorer.score_parts(fit.body, *call) for call in calls])
+
+
+def fit_s(scorer: Scorer, fitter: Fitter, fit: Fit, schedule: Schedule) -> Array:
+    posterior = Posterior(scorer, Potentials.of(fitter.shape), fitter.habits)
+    return seconds(lambda: final(amdmc(fit.body, posterior, schedule, fitter.random)))
+
+
+def compare_scorers(fitter: Fitter, fit: Fit, plain: float) -> None:
+    print("| Views | Samples | Scorer | Samples per CPU-second | Ratio | Samples per second | Iteration |")
+    print("|---|---|---|---|---|---|---|")
+    for views, count, name in product((1, 4), (150, 2000), ("cpu", "egl")):
+        scorer, schedule = make_scorer(name), Schedule(HEIGHT_M, count, iterations=4, cooling=0.2)
+        scorer.look(views_around(fit, views), fitter.shape)
+        per_cpu_s, per_s = samples_per_s(scorer, fit, proposals(fitter, fit, count))
+        iteration_ms = 1e3 * fit_s(scorer, fitter, fit, schedule)[1] / schedule.iterations
+        print(
+            f"| {views} | {count:,} | `{name}` | {per_cpu_s:,.0f} | {per_cpu_s * views / plain:,.0f} | {per_s:,.0f} "
+            f"| {iteration_ms:,.1f} ms |"
+        )
 
 
 def two_stage_against_blazepose(fitter: Fitter) -> None:
     picture, detector = next(open_media(EXAMPLE / "cam1.mp4").read([96]))[1], BlazePose()
     sighting = choose(detector, picture, Choice())
     values = FigureFinder(CAMERA, None).find(picture, sighting).values
-    infer_s = cpu_s(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
-    network_s = cpu_s(partial(detector.look, picture, sighting.crop))
+    infer_s, _ = seconds(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
+    network_s, _ = seconds(partial(detector.look, picture, sighting.crop))
     print(
         f"both stages: {1e3 * infer_s:.2f} ms, "
         f"{infer_s / network_s:.2f} of a BlazePose full pass ({1e3 * network_s:.1f} ms)"
@@ -99,18 +127,14 @@ def two_stage_against_blazepose(fitter: Fitter) -> None:
 
 def main() -> None:
     fitter, fit = learned_fitter(96)
-    plain = 1 / cpu_s(one_render_a_sample(fitter, fit))
-    print(f"pyrender on {gl.device_name()}, one render a sample: {plain:,.0f} samples per CPU-second")
-    for name in ("egl", "cpu"):
-        rate = samples_per_s(make_scorer(name), fitter, fit)
-        print(f"{name} scorer: {rate:,.0f} samples per CPU-second, {rate / plain:,.1f} times that")
-    posterior, schedule = fitter.posterior(fit.cutouts), Schedule(HEIGHT_M)
-    fit_s = cpu_s(lambda: final(amdmc(fit.body, posterior, schedule, fitter.random)))
-    plain_s = schedule.samples * schedule.iterations * len(PARTS) / plain
-    print(
-        f"a 50 x 150 fit: {1e3 * fit_s:.0f} ms, "
-        f"{plain_s / fit_s:,.0f} times faster than the {plain_s:.0f} s of pyrender"
-    )
+    plain, plain_per_s = 1 / seconds(one_render_a_sample(fitter, fit))
+    print(f"EGL device: {gl.device_name()}")
+    print(f"one pyrender render a sample: {plain:,.0f} samples per CPU-second, {plain_per_s:,.0f} per second")
+    compare_scorers(fitter, fit, plain)
+    schedule = Schedule(HEIGHT_M)
+    cpu_s, _ = fit_s(fitter.posterior(fit.cutouts).scorer, fitter, fit, schedule)
+    plain_s = schedule.samples * schedule.iterations * len(ALL_PARTS) / plain
+    print(f"a 50 x 150 fit on cpu: {1e3 * cpu_s:.0f} ms, {plain_s / cpu_s:,.0f} times faster than by pyrender")
     two_stage_against_blazepose(fitter)
 
 

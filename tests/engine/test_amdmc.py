@@ -91,10 +91,13 @@ def error_px(fitter, body):
     return np.linalg.norm(CAMERA.project(fitter.shape.joints_m(body))[3:15] - TRUE_PX[96, 3:], axis=1)
 
 
-def test_converges_from_twenty_pixels_off(fitted):
+@pytest.mark.parametrize(("renderer", "starts"), [("cpu", 9), ("egl", 5)])
+def test_converges_from_twenty_pixels_off(fitted, renderer, starts, request):
     fitter, fit = fitted
+    if renderer == "egl":
+        fitter = replace(fitter, scorer=request.getfixturevalue("egl"))
     posterior, random, errors = fitter.posterior(fit.cutouts), np.random.default_rng(1), []
-    for _ in range(9):
+    for _ in range(starts):
         start, angles = fit.body.copy(), random.uniform(0, 2 * np.pi, len(PARTS))
         start[:2] += 20 * fit.body[2, 0] / CAMERA.focal_px * np.array([np.cos(angles), np.sin(angles)])
         errors.append(error_px(fitter, final(amdmc(start, posterior, Schedule(HEIGHT_M), random))).mean())

@@ -14,7 +14,7 @@ from limbwise.body.parts import PARTS
 from limbwise.samplers.habits import Habits
 from limbwise.samplers.potentials import Potentials, body_energy, part_energy
 from limbwise.samplers.proposals import propose, reweigh
-from limbwise.samplers.schedule import Schedule
+from limbwise.samplers.schedule import Schedule, Stage
 from limbwise.scoring.scorer import Scorer
 
 ALL_PARTS = tuple(range(len(PARTS)))
@@ -36,17 +36,15 @@ class Posterior:
 Sampler = Callable[[Array, Posterior, Schedule, np.random.Generator, Sequence[int]], Iterator[Array]]
 """Yields the estimate [7, part] after each iteration, given the start and the parts that may move."""
 
-Marginal = Callable[[Posterior, Array, Array, int, Array, float, float], Array]
-"""Energy [sample] of a part's samples, given the estimate, all sets, the part, the stiffness and the sharpness."""
+Marginal = Callable[[Posterior, Array, Array, int, Array, Stage, Array], None]
+"""Adds all else to the image's energy [sample], given the estimate, all sets, the part, its samples and the stage."""
 
 
 def _given_the_estimate(
-    posterior: Posterior, body: Array, sets: Array, part: int, samples: Array, stiffness: float, sharpness: float
-) -> Array:
-    energy = posterior.scorer.score_part(body, part, samples)
-    energy += part_energy(body, part, samples, stiffness, True, *posterior.potentials)
+    posterior: Posterior, body: Array, sets: Array, part: int, samples: Array, stage: Stage, energy: Array
+) -> None:
+    energy += part_energy(body, part, samples, stage.stiffness, True, *posterior.potentials)
     posterior.habits.add(body, part, samples, energy)
-    return energy
 
 
 def amdmc(
@@ -56,14 +54,22 @@ def amdmc(
     random: np.random.Generator,
     parts: Sequence[int] = ALL_PARTS,
     marginal: Marginal = _given_the_estimate,
+    alone: bool = False,
 ) -> Iterator[Array]:
+    """A part's proposals come from itself and its neighbours, so the parts of a batch need not wait for each other."""
     body = start.copy()
     sets = np.repeat(body.T[:, :, None], schedule.samples, axis=2)
-    offsets_m, capsules_m = posterior.potentials[:2]
-    for sharpness, stiffness, step_m, turn_rad in schedule:
+    scorer, sizes_m = posterior.scorer, posterior.potentials[:2]
+    batches, rows = scorer.batches(parts), {part: row for row, part in enumerate(parts)}
+    for stage in schedule:
         noises = random.standard_normal((len(parts), 6, schedule.samples), np.float32)
-        for part, noise, uniform in zip(parts, noises, random.random(len(parts)), strict=True):
-            samples, log_density = propose(body, part, sets, noise, step_m, turn_rad, offsets_m, capsules_m)
-            energy = marginal(posterior, body, sets, part, samples, stiffness, sharpness)
-            reweigh(body, part, sets, samples, energy, log_density, sharpness, uniform)
+        uniforms = random.random(len(parts))
+        for batch in batches:
+            drawn = [
+                propose(body, part, sets, noises[rows[part]], stage.step_m, stage.turn_rad, *sizes_m) for part in batch
+            ]
+            energies = scorer.score_parts(body, batch, [samples for samples, _ in drawn], alone)
+            for part, (samples, log_density), energy in zip(batch, drawn, energies, strict=True):
+                marginal(posterior, body, sets, part, samples, stage, energy)
+                reweigh(body, part, sets, samples, energy, log_density, stage.sharpness, uniforms[rows[part]])
         yield body.copy()

@@ -13,7 +13,7 @@ from limbwise.compiled import kernel
 from limbwise.samplers.amdmc import ALL_PARTS, Posterior, amdmc
 from limbwise.samplers.potentials import add_joint, part_energy
 from limbwise.samplers.proposals import systematic_picks
-from limbwise.samplers.schedule import Schedule
+from limbwise.samplers.schedule import Schedule, Stage
 
 _MESSAGE_SAMPLES = 12
 _MAX_CORRECTION = 5.0  # nats by which dividing out a message may favour one sample
@@ -22,29 +22,21 @@ _TURN_SHARE[TORSO] = 0.3
 
 
 def _belief(
-    posterior: Posterior,
-    body: Array,
-    sets: Array,
-    part: int,
-    samples: Array,
-    stiffness: float,
-    sharpness: float,
-    alone: bool,
-) -> Array:
+    posterior: Posterior, body: Array, sets: Array, part: int, samples: Array, stage: Stage, energy: Array
+) -> None:
     """A tree has no place for non-penetration, and its parts hear their neighbours' whole sets."""
     offsets_m, _, gaps_m, _ = posterior.potentials
-    energy = posterior.scorer.score_part(body, part, samples, alone)
+    sharpness, stiffness, _, _ = stage
     energy += part_energy(body, part, samples, stiffness, False, *posterior.potentials)
     posterior.habits.add(body, part, samples, energy)
     for neighbour in ALL_PARTS:
         if PART_PARENTS[part] == neighbour or PART_PARENTS[neighbour] == part:
             energy += _message(part, samples, neighbour, sets, stiffness, sharpness, offsets_m, gaps_m)
-    return energy
 
 
-bpmc = partial(amdmc, marginal=partial(_belief, alone=True))
+bpmc = partial(amdmc, marginal=_belief, alone=True)
 """Belief propagation Monte Carlo: each part explains the image as if it were alone in it."""
-mnbp = partial(amdmc, marginal=partial(_belief, alone=False))
+mnbp = partial(amdmc, marginal=_belief)
 """Modified nonparametric belief propagation: the same messages, with the image of the whole body."""
 
 

@@ -41,7 +41,16 @@ class CpuScorer:
     def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
         self._first, *self._others = [(shape.capsules_m, lens_of(camera, shape), *maps) for camera, maps in views]
 
-    def score_part(self, body: Array, part: int, samples: Array, alone: bool = False) -> Array:
+    def batches(self, parts: Sequence[int]) -> list[list[int]]:
+        """A call costs little, so each part may see the newest estimate of all the others."""
+        return [[part] for part in parts]
+
+    def score_parts(
+        self, body: Array, parts: Sequence[int], samples: Sequence[Array], alone: bool = False
+    ) -> Sequence[Array]:
+        return [self._score(body, part, states, alone) for part, states in zip(parts, samples, strict=True)]
+
+    def _score(self, body: Array, part: int, samples: Array, alone: bool) -> Array:
         energy = _score_part(body, part, samples, alone, *self._first)
         for view in self._others:
             energy += _score_part(body, part, samples, alone, *view)

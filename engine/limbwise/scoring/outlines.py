@@ -17,7 +17,7 @@ CENTRE_PX = np.float32((WINDOW_PX - 1) / 2)
 SIDE_PX = np.float32(WINDOW_PX)
 NO_PART = -1
 _SPAN_PADDING = 16
-_NEAREST_M = np.float32(0.1)
+NEAREST_M = np.float32(0.1)
 
 Outline = tuple[Real, Real, Real, Real, Real, Real, Real, Real]
 Box = tuple[Real, Real, Real, Real]  # left, top, right, bottom
@@ -40,7 +40,7 @@ def project(states: Array, capsule_m: Array, lens: Array, outlines: Array) -> No
         for n in range(states.shape[1]):
             point = placed(states, n, local)
             seen = add((dot(right, point), dot(down, point), dot(forward, point)), shift)
-            px_per_m = focal / max(seen[2], _NEAREST_M)
+            px_per_m = focal / max(seen[2], NEAREST_M)
             x[n], y[n] = CENTRE_PX + seen[0] * px_per_m, CENTRE_PX + seen[1] * px_per_m
             depth[n], radius[n] = seen[2] * depth_px_per_m, radius_m * px_per_m
 

@@ -1,4 +1,4 @@
-"""The points at which a part reads edges and colours. Both scorers use these; they differ in what is hidden."""
+"""The points at which a part reads edges and colours. The egl scorer lays the same ones in probes.glsl."""
 
 import numpy as np
 

@@ -37,10 +37,16 @@ class Scorer(Protocol):
         """Take each view's window and evidence, and the body's shape, for the calls that follow. Energies are sums."""
         ...
 
-    def score_part(self, body: Array, part: int, samples: Array, alone: bool = False) -> Array:
-        """[sample]: the energy that the part adds to the rest of the body, in each of the states [7, sample].
+    def batches(self, parts: Sequence[int]) -> list[list[int]]:
+        """The parts in the groups that are best scored together. No two in a group share a joint."""
+        ...
 
-        With `alone`, the part is seen as if there were no others.
+    def score_parts(
+        self, body: Array, parts: Sequence[int], samples: Sequence[Array], alone: bool = False
+    ) -> Sequence[Array]:
+        """[part][sample]: the energy that each part adds to the rest of `body`, in each of its states [7, sample].
+
+        All parts have equally many samples. With `alone`, a part is seen as if there were no others.
         """
         ...
 

@@ -1,0 +1,1 @@
+"""What the egl scorer keeps and runs on the device. All of it belongs to `gl.scoring_thread`."""
