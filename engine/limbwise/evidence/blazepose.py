@@ -1,19 +1,17 @@
 """Google's BlazePose as a `Detector`."""
 
-from functools import cache
-
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import MIRRORED
 from limbwise.evidence import weights
 from limbwise.evidence.detector import Crop, Sighting
+from limbwise.evidence.networks import run_network
 from limbwise.media.picture import Picture, transform
 
-_DETECTOR_PX, _LANDMARK_PX, _HEAT_PX = 224, 256, 64
+_DETECTOR_PX, LANDMARK_PX, _HEAT_PX = 224, 256, 64
 _CROP_MARGIN = 1.25
 _LANDMARKS, _CENTRE, _RIM = 39, 33, 34
 _HEAT_REACH = 3
@@ -41,22 +39,6 @@ def _anchors_px() -> Array:
 _BLEND, _ANCHORS_PX = _joints_from_landmarks(), _anchors_px()
 
 
-class _Network:
-    def __init__(self, name: str) -> None:
-        self._interpreter = Interpreter(model_content=weights.weights(name), num_threads=1)
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
-
-    def __call__(self, pixels: Array) -> list[Array]:
-        self._interpreter.set_tensor(self._input, pixels[None])
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
-
-
-_network = cache(_Network)  # one of each in a process, made at first use and so after any fork
-
-
 class BlazePose:
     def __init__(self, landmark_model: str = weights.FULL) -> None:
         self._landmark_model = landmark_model
@@ -64,7 +46,7 @@ class BlazePose:
     def find(self, picture: Picture, region: Crop, min_score: float = 0.5) -> list[Crop]:
         shown_from_crop = region.shown_from_crop(_DETECTOR_PX)
         pixels = picture.crop(shown_from_crop, (_DETECTOR_PX, _DETECTOR_PX))
-        boxes, logits = _network(weights.DETECTOR)(pixels.astype(np.float32) / 127.5 - 1)
+        boxes, logits = run_network(weights.DETECTOR, pixels.astype(np.float32) / 127.5 - 1)
         scores = expit(logits[:, 0])
         left = np.flatnonzero(scores > min_score)
         crops: list[Crop] = []
@@ -81,13 +63,13 @@ class BlazePose:
         return crops
 
     def look(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Sighting:
-        shown_from_crop = crop.shown_from_crop(_LANDMARK_PX, mirrored)
-        pixels = picture.crop(shown_from_crop, (_LANDMARK_PX, _LANDMARK_PX), cv2.BORDER_REPLICATE)
-        landmarks, presence, mask, heat, world = _network(self._landmark_model)(pixels * np.float32(1 / 255))
+        shown_from_crop = crop.shown_from_crop(LANDMARK_PX, mirrored)
+        pixels = landmark_input(picture, shown_from_crop)
+        landmarks, presence, mask, heat, world = run_network(self._landmark_model, pixels)
         landmarks = landmarks.reshape(_LANDMARKS, 5)
         points_px = transform(shown_from_crop, _sharpened(landmarks[:, :2], heat) - 0.5)
         world = world.reshape(_LANDMARKS, 3).astype(float)
-        world[:, :2] = world[:, :2] @ shown_from_crop[:2, :2].T * _LANDMARK_PX / crop.side_px
+        world[:, :2] = world[:, :2] @ shown_from_crop[:2, :2].T * LANDMARK_PX / crop.side_px
         blend = _BLEND[MIRRORED] if mirrored else _BLEND
         return Sighting(
             presence=float(presence[0]),
@@ -99,9 +81,13 @@ class BlazePose:
         )
 
 
+def landmark_input(picture: Picture, shown_from_crop: Array) -> Array:
+    return picture.crop(shown_from_crop, (LANDMARK_PX, LANDMARK_PX), cv2.BORDER_REPLICATE) * np.float32(1 / 255)
+
+
 def _sharpened(points_px: Array, heat: Array) -> Array:
     """Each point moved to the centre of the heat near it, where there is a clear peak."""
-    cell_px = _LANDMARK_PX / _HEAT_PX
+    cell_px = LANDMARK_PX / _HEAT_PX
     cells = np.floor(points_px / cell_px).astype(int)[:, :, None] + np.arange(-_HEAT_REACH, _HEAT_REACH + 1)
     inside = (cells >= 0) & (cells < _HEAT_PX)
     columns, rows = np.moveaxis(cells.clip(0, _HEAT_PX - 1), 1, 0)

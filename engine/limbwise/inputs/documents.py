@@ -64,8 +64,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     content: dict[str, Any] = {}
     for key, value in pairs:
-        if content.setdefault(key, value) != value:
+        if key in content and content[key] != value:
             raise ValueError(f"the key {key[:80]!r} stands twice with different values")
+        content[key] = value
     return content
 
 

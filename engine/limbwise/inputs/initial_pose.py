@@ -1,14 +1,16 @@
 """A rough pose that the user places on one frame."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS, joint_index
 from limbwise.inputs.documents import suggestion
+
+if TYPE_CHECKING:  # `--help` reads this file, and must not wait for OpenCV.
+    from limbwise.body.camera import Camera
 
 
 class InitialPose(BaseModel):
@@ -58,7 +60,7 @@ class InitialPose(BaseModel):
         """[joint, 2], NaN for the joints that are not placed."""
         return np.array([self.xy_px.get(name) or (np.nan, np.nan) for name in JOINTS], float)
 
-    def seen_by(self, camera: Camera) -> "InitialPose":
+    def seen_by(self, camera: "Camera") -> "InitialPose":
         """With `xyz_m` turned into pixels."""
         xy_px = {name: tuple(camera.project(np.array(point))) for name, point in self.xyz_m.items()}
         return self.model_copy(update={"xy_px": xy_px, "xyz_m": {}})

@@ -6,6 +6,8 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.camera import Camera
+from limbwise.body.frames import body_through
+from limbwise.body.parts import Shape
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.perspective import Perspective, perspective_of
 from limbwise.evidence.window import window_around
@@ -97,14 +99,17 @@ def _without_network(request: Request, stages: Stages) -> Motion:
 
 def _fits(request: Request, looks: list[list[Look]], track: Track, state: State, motion: Motion) -> Array:
     """[selected frame, metric]: the mean over the views in which the network looked at that moment."""
-    fits = np.full((len(looks), len(request.frames), len(FIT_METRICS)), np.nan)
+    fits, shape = np.full((len(looks), len(request.frames), len(FIT_METRICS)), np.nan), Shape(motion.height_m)
     for view, (camera, offset_s) in enumerate(zip(motion.rig.cameras, motion.rig.offsets_s, strict=True)):
         time_s = np.array([look.time_s for look in looks[view]]) - offset_s
         poses_m, frames = resampled(state, track, time_s).joints_m, request.shots[0].frames_at(time_s)
-        for look, joints_m, frame in zip(looks[view], poses_m, frames, strict=True):
-            if frame in request.rows and look.mask and np.isfinite(joints_m).all():
-                window = window_around(camera, joints_m, motion.height_m)
-                fits[view, request.rows[frame]] = fit_to_silhouette(
-                    joints_m, motion.height_m, look.silhouette(window, camera), window, camera, look.xy_px
+        found = np.flatnonzero(np.isfinite(poses_m).all((1, 2)))
+        for index, body in zip(found, body_through(poses_m[found]), strict=True):
+            if frames[index] in request.rows and (look := looks[view][index]).mask:
+                window, misses_px = (
+                    window_around(camera, poses_m[index], shape.height_m),
+                    camera.project(poses_m[index]) - look.xy_px,
                 )
+                silhouette, row = look.silhouette(window, camera), request.rows[frames[index]]
+                fits[view, row] = fit_to_silhouette(body, shape, silhouette, window, camera, misses_px)
     return known_mean(fits, 0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.body.camera import Camera
+from limbwise.body.parts import Shape
 from limbwise.evidence.blazepose import BlazePose
 from limbwise.evidence.detector import Sighting
 from limbwise.evidence.figure import FigureFinder
@@ -14,7 +15,7 @@ from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
 from limbwise.methods.inference import OneStage, TwoStage
 from limbwise.methods.start import find_start, no_person, sighted
-from limbwise.metrics.fit import fit_to_silhouette
+from limbwise.metrics.fit import fit_to_silhouette, fleshed
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
 from limbwise.rig.rig import Rig
@@ -37,7 +38,7 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
     schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
     network, random = kind(request.model, options.detector), np.random.default_rng(options.seed)
     motion = Motion.empty(total, rig, options.height_m or ASSUMED_HEIGHT_M)
-    rows = request.rows
+    rows, shape = request.rows, Shape(motion.height_m)
 
     looks: Iterator[tuple[int, Picture, Sighting | None]]
     if options.detector:
@@ -55,9 +56,9 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
         points_px = figure.shape.centre_px + inferred.plane * figure.shape.length_px
         joints_m = motion.xyz_m[rows[frame]]
         joints_m[:JOINT_COUNT] = placed_in_view(inferred.space * motion.height_m, points_px, aimed)
-        keypoints_px = sighting.xy_px if sighting else np.nan
+        misses_px = camera.project(joints_m) - (sighting.xy_px if sighting else np.nan)
         motion.fit[rows[frame]] = fit_to_silhouette(
-            joints_m, motion.height_m, figure.silhouette, aimed, camera, keypoints_px
+            fleshed(joints_m), shape, figure.silhouette, aimed, camera, misses_px
         )
     if np.isnan(motion.xyz_m).all():
         raise no_person(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from limbwise.methods.lifting import make_track
 from limbwise.methods.looks import Look, gather_looks
 from limbwise.methods.start import Start, find_start, possible_starts
 from limbwise.methods.survey import settled, survey_views
+from limbwise.priors.model import Model
 from limbwise.progress import Stages
 from limbwise.result import Notice
 from limbwise.rig.assembly import Member
+from limbwise.sideline import Sideline
 from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.track import Track
 
@@ -56,15 +59,17 @@ class Following:
 def follow(request: Request, stages: Stages, random: np.random.Generator, recipe: Recipe = WHOLE) -> Following:
     detector, known = BlazePose(_LANDMARK_MODEL), calibration(_LANDMARK_MODEL)
     lead, start = _first_start(request, detector, stages)
-    network = TwoStage(request.model, detector=True, silhouette=False)
+    network = _lifter(request.model)
     last: dict[int, tuple[list[Look], Perspective]] = {}  # The last person followed in a view is the one who is kept.
 
     def followed(view: int, start: Start) -> Member:
         shot, size = request.shots[view], request.shots[view].source.size
-        looks = gather_looks(shot, detector, start, stages, recipe.second_opinions)
+        with Sideline() as sideline:
+            wanted = recipe.perspective and (view == lead or not shot.cameras)
+            lines = sideline.submit(perspective_of, start.picture) if wanted else None
+            looks = gather_looks(shot, detector, start, stages, recipe.second_opinions)
         stages.report("lifting", 0, len(looks))
-        wanted = recipe.perspective and (view == lead or not shot.cameras)
-        perspective = (perspective_of(start.picture) if wanted else None) or Perspective.typical(size)
+        perspective = (lines.result() if lines else None) or Perspective.typical(size)
         if np.mean([look.camera_moving for look in looks]) > _MOVING_SHARE:
             perspective = replace(Perspective.typical(size), focal_px=perspective.focal_px)
         cameras, last[view] = shot.cameras or (Camera(size, perspective.focal_px),), (looks, perspective)
@@ -84,6 +89,11 @@ def follow(request: Request, stages: Stages, random: np.random.Generator, recipe
         known.offsets, lambda: stages.report("fitting", 0, total), recipe.contact,
     )  # fmt: skip
     return Following(detector, start, list(looks), *settled(request, survey, fit))
+
+
+@lru_cache(maxsize=1)
+def _lifter(model: Model) -> TwoStage:
+    return TwoStage(model, detector=True, silhouette=False)
 
 
 def _first_start(request: Request, detector: Detector, stages: Stages) -> tuple[int, Start]:

@@ -1,6 +1,7 @@
 """The network's looks at the subject: often where they move fast, seldom where they do not."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
 from limbwise.methods.start import Start, onward
 from limbwise.progress import Stages
+from limbwise.sideline import Sideline
 
 _SHORTEST_S, _LONGEST_S = 0.03, 0.095
 # In sides of the crop: how far a joint should go between looks, and the jump that calls for second opinions.
@@ -66,36 +68,43 @@ class Look:
 
 
 def gather_looks(shot: Shot, detector: Detector, start: Start, stages: Stages, second_opinions: bool) -> list[Look]:
-    """In the order of time. The first and the last selected frames are always among them."""
+    """In the order of time. The first and the last of the shot's frames are always among them."""
     assert start.sighting is not None
-    start_s, total, done = shot.clock_s[start.frame], len(shot.frames), 0
-    consensus = with_opinions(detector, start.picture, start.sighting, MOST_OPINIONS * second_opinions)
-    looks, ends = [Look.of(start.frame, start_s, *consensus, False)], shot.frames[[0, -1]].tolist()
-    for run in onward(shot, start.frame):
-        follower, watch = Follower(detector, start.picture, start.sighting, start_s), CameraWatch()
-        last, crop, wait_s = looks[0], start.sighting.crop, _SHORTEST_S
-        watch.moving(start.picture, start_s, crop)
-        for frame, picture in run:
-            stages.report("detecting", min(done := done + 1, total), total)
-            time_s = shot.clock_s[frame]
-            if abs(time_s - last.time_s) < wait_s and frame not in ends:
-                continue
-            sighting, scatter_px, step_sides = follower.see(picture, time_s), np.zeros(len(JOINTS)), np.inf
-            if sighting:
-                step_sides = _step_px(sighting.xy_px, last.xy_px) / crop.side_px
-                if second_opinions and step_sides > _JUMP_SIDES:
-                    sighting, scatter_px = with_opinions(detector, picture, sighting, _OPINIONS)
-                    follower.correct(sighting.crop)
-                crop = sighting.crop
-            wait_s = float(
-                np.clip(abs(time_s - last.time_s) * _STEP_SIDES / (step_sides + 1e-6), _SHORTEST_S, _LONGEST_S)
+    start_s, total, done, ends = shot.clock_s[start.frame], len(shot.frames), 0, shot.frames[[0, -1]].tolist()
+
+    def considered(frame: int, picture: Picture, sighting: Sighting, opinions: int, camera_moving: bool) -> Look:
+        return Look.of(frame, shot.clock_s[frame], *with_opinions(detector, picture, sighting, opinions), camera_moving)
+
+    with Sideline() as sideline:
+        opinions, looks = MOST_OPINIONS * second_opinions, []
+        awaited = [sideline.submit(considered, start.frame, start.picture, start.sighting, opinions, False)]
+        for run in onward(shot, start.frame):
+            follower, watch = Follower(detector, start.picture, start.sighting, start_s), CameraWatch()
+            last, last_s, crop, wait_s = (
+                cast(Sighting | None, start.sighting),
+                start_s,
+                start.sighting.crop,
+                _SHORTEST_S,
             )
-            if not sighting and not last.mask:
-                wait_s = _LONGEST_S
-            looks.append(last := Look.of(frame, time_s, sighting, scatter_px, watch.moving(picture, time_s, crop)))
-    return sorted(looks, key=lambda look: look.frame)
+            watch.moving(start.picture, start_s, crop)
+            for frame, picture in run:
+                stages.report("detecting", min(done := done + 1, total), total)
+                time_s = shot.clock_s[frame]
+                if abs(time_s - last_s) < wait_s and frame not in ends:
+                    continue
+                sighting = follower.see(picture, time_s)
+                step_sides = _step_px(sighting.xy_px, last.xy_px) / crop.side_px if sighting and last else np.inf
+                crop = sighting.crop if sighting else crop
+                moving = watch.moving(picture, time_s, crop)
+                if sighting and second_opinions and step_sides > _JUMP_SIDES:
+                    awaited.append(sideline.submit(considered, frame, picture, sighting, _OPINIONS, moving))
+                else:
+                    looks.append(Look.of(frame, time_s, sighting, np.zeros(len(JOINTS)), moving))
+                wait_s = np.clip(abs(time_s - last_s) * _STEP_SIDES / (step_sides + 1e-6), _SHORTEST_S, _LONGEST_S)
+                last, last_s, wait_s = sighting, time_s, wait_s if sighting or last else _LONGEST_S
+    return sorted(looks + [each.result() for each in awaited], key=lambda look: look.frame)
 
 
 def _step_px(now_px: Array, before_px: Array) -> float:
-    """That of the second fastest limb joint, since one alone may just flicker. Infinite after a loss."""
-    return float(np.nan_to_num(np.sort(np.linalg.norm(now_px - before_px, axis=1)[LIMB_JOINTS])[-2], nan=np.inf))
+    """That of the second fastest limb joint, since one alone may just flicker."""
+    return float(np.sort(np.linalg.norm(now_px - before_px, axis=1)[LIMB_JOINTS])[-2])

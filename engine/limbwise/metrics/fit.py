@@ -12,14 +12,16 @@ from limbwise.metrics.summary import known_mean
 from limbwise.scoring.outlines import silhouette_of
 
 
+def fleshed(joints_m: Array) -> Array:
+    """Bodies [..., 7, part] for joints [..., joint, 3]. Without toes, the feet hang in line with the shins."""
+    joints_m, hanging_m = joints_m.copy(), 2 * joints_m[..., ANKLES, :] - joints_m[..., [LEFT_KNEE, RIGHT_KNEE], :]
+    joints_m[..., TOES, :] = np.where(np.isnan(joints_m[..., TOES, :]), hanging_m, joints_m[..., TOES, :])
+    return body_through(joints_m)
+
+
 def fit_to_silhouette(
-    joints_m: Array, height_m: float, silhouette: Array, window: Camera, camera: Camera, keypoints_px: Array | float
+    body: Array, shape: Shape, silhouette: Array, window: Camera, camera: Camera, misses_px: Array
 ) -> tuple[float, float, float]:
-    """The values of `FIT_METRICS`, with average flesh on the joints. The edges are the silhouette's own."""
-    reprojection_px = float(known_mean(np.linalg.norm(camera.project(joints_m) - keypoints_px, axis=1)))
-    joints_m = joints_m.copy()
-    if np.isnan(joints_m[TOES]).any():  # Without toes, the feet hang in line with the shins.
-        joints_m[TOES] = 2 * joints_m[ANKLES] - joints_m[[LEFT_KNEE, RIGHT_KNEE]]
-    covered = silhouette_of(body_through(joints_m), Shape(height_m), window)
-    overlap, edge_px = agreement(silhouette, outline_of(silhouette), covered)
-    return overlap, edge_px * camera.focal_px / window.focal_px, reprojection_px
+    """The values of `FIT_METRICS`, given the keypoints' misses [joint, 2]. The edges are the silhouette's own."""
+    overlap, edge_px = agreement(silhouette, outline_of(silhouette), silhouette_of(body, shape, window))
+    return overlap, edge_px * camera.focal_px / window.focal_px, float(known_mean(np.linalg.norm(misses_px, axis=1)))

@@ -23,7 +23,7 @@ DIMENSIONS = {name: layout.size for name, layout in NETWORKS.items()} | {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     arrays: dict[str, Array]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
@@ -13,9 +14,12 @@ from limbwise.body.camera import Camera
 from limbwise.body.frames import part_axes, unit
 from limbwise.body.parts import JOINT_PARTS
 from limbwise.evidence import weights
-from limbwise.evidence.blazepose import BlazePose
+from limbwise.evidence.blazepose import LANDMARK_PX, BlazePose, landmark_input
 from limbwise.evidence.calibration import CONFIDENCES, PATH, Calibration
 from limbwise.evidence.detector import Crop
+from limbwise.evidence.graph import Graph
+from limbwise.evidence.networks import STATISTICS
+from limbwise.evidence.quantisation import integer_layers
 from limbwise.media.picture import Picture
 from limbwise.training.lifelike import Person
 from limbwise.training.motion_data import MotionData
@@ -24,17 +28,19 @@ from limbwise.training.wardrobe import room
 
 MODELS = (weights.FULL, weights.HEAVY)
 _PEOPLE, _POSES_EACH, _SIZE = 100, 50, (400, 400)
-_OUTLIER_HEIGHTS = 0.06
+_LAYER_PEOPLE, _OUTLIER_HEIGHTS = 32, 0.06
 _RAYLEIGH_MEDIAN = 1.177
 
 
-def sightings(motion: MotionData, random: np.random.Generator) -> Iterator[Array]:
-    """[model, joint, 9]: true joint (3, in body heights), keypoint's miss (2), confidence, the network's 3D point."""
-    networks = [BlazePose(model) for model in MODELS]
-    for _ in range(_PEOPLE):
+def renders(
+    motion: MotionData, people: int, poses_each: int, seed: int
+) -> Iterator[tuple[Picture, Camera, Array, Crop]]:
+    """Pictures of people, each with its camera, the joints [joint, 3] in body heights, and the network's own crop."""
+    random, framer = np.random.default_rng(seed), BlazePose(weights.FULL)
+    for _ in range(people):
         person = Person.random(random)
         for pose_m, turn, distance in zip(
-            motion.sample(_POSES_EACH, random), *random_views(_POSES_EACH, random), strict=True
+            motion.sample(poses_each, random), *random_views(poses_each, random), strict=True
         ):
             vertices_m, joints_m = person.posed(pose_m)
             camera = Camera(
@@ -44,17 +50,35 @@ def sightings(motion: MotionData, random: np.random.Generator) -> Iterator[Array
             pixels = cv2.GaussianBlur(
                 np.where(mask[..., None], pixels, room(_SIZE, random)), (0, 0), random.uniform(0.4, 1)
             )
-            picture, true_px = Picture.covering(pixels, _SIZE), camera.project(joints_m)
-            crop = networks[0].look(picture, Crop.framing(true_px)).crop
-            true = camera.from_world(joints_m) / person.height_m
-            looks = [network.look(picture, crop) for network in networks]
-            misses = [(look.xy_px - true_px) / camera.focal_px * true[:, 2:] for look in looks]
-            yield np.array(
-                [
-                    np.column_stack([true, miss, look.confidence, look.xyz_m])
-                    for miss, look in zip(misses, looks, strict=True)
-                ]
-            )
+            picture = Picture.covering(pixels, _SIZE)
+            crop = framer.look(picture, Crop.framing(camera.project(joints_m))).crop
+            yield picture, camera.at_origin(), camera.from_world(joints_m) / person.height_m, crop
+
+
+def measure_layers(motion: MotionData) -> None:
+    """What `evidence.quantisation` needs. A picture's extremes are averaged, so that rare values do not set a range."""
+    graph = Graph(weights.weights(weights.HEAVY))
+    interpreter = Interpreter(model_content=graph.to_bytes(), experimental_preserve_all_tensors=True)
+    interpreter.allocate_tensors()
+    rows: dict[int, list[Array]] = {number: [] for number in integer_layers(graph)}
+    for picture, _, _, crop in renders(motion, _LAYER_PEOPLE, 2, seed=1):
+        interpreter.set_tensor(graph.input, landmark_input(picture, crop.shown_from_crop(LANDMARK_PX))[None])
+        interpreter.invoke()
+        for number, seen in rows.items():
+            values = interpreter.get_tensor(number)
+            seen.append(np.r_[values.min(), values.max(), values.mean((0, 1, 2))])
+    layers = {str(number): np.mean(seen, 0).astype(np.float16) for number, seen in rows.items()}
+    layers[str(graph.input)][:2] = 0, 1
+    np.savez_compressed(STATISTICS, allow_pickle=False, **layers)
+
+
+def sightings(motion: MotionData) -> Iterator[Array]:
+    """[model, joint, 9]: true joint (3, in body heights), keypoint's miss (2), confidence, the network's 3D point."""
+    for picture, camera, true, crop in renders(motion, _PEOPLE, _POSES_EACH, seed=0):
+        looks = [BlazePose(model).look(picture, crop) for model in MODELS]
+        misses = [(look.xy_px - camera.project(true)) / camera.focal_px * true[:, 2:] for look in looks]
+        rows = zip(misses, looks, strict=True)
+        yield np.array([np.column_stack([true, miss, look.confidence, look.xyz_m]) for miss, look in rows])
 
 
 def measure(table: Array) -> Calibration:
@@ -87,4 +111,5 @@ def save(tables: Array) -> None:
 
 
 if __name__ == "__main__":
-    save(np.array(list(sightings(MotionData.load(Path(sys.argv[1])), np.random.default_rng(0)))))
+    measure_layers(data := MotionData.load(Path(sys.argv[1])))
+    save(np.array(list(sightings(data))))

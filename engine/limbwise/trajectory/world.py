@@ -14,7 +14,8 @@ ANKLE_HEIGHTS = 0.045
 """An ankle's height over the floor when standing, in body heights."""
 _PICTURE_UP = np.array([0.0, -1.0, 0.0])
 _MAX_TILT_RAD = np.radians(40)
-_ON_AXIS_RAD = np.radians(6)  # Most calibrations have one axis vertical, and know it better than a fit does.
+# Most calibrations have one axis vertical and their origin on the floor, and know both better than a fit does.
+_ON_AXIS_RAD, _AT_ORIGIN_M = np.radians(6), 0.04
 
 
 class World(NamedTuple):
@@ -45,7 +46,8 @@ def world_of(motion: Motion) -> World:
         first, middle_m = rig.calibration[rig.views[0]], found_m[:, PELVIS].mean(0)
         underfoot_m, up = first.to_world(middle_m + (floor_m - middle_m @ up) * up), up @ first.rotation
         up = up.round() + 0.0 if np.abs(up).max() > np.cos(_ON_AXIS_RAD) else up
-        return World(first.to_world(motion.xyz_m), rig.calibration, up, float(underfoot_m @ up))
+        floor_m = 0 if abs(underfoot_m @ up) < _AT_ORIGIN_M else underfoot_m @ up
+        return World(first.to_world(motion.xyz_m), rig.calibration, up, float(floor_m))
     first = rig.cameras[rig.views.index(0)]
     toward = unit(np.cross(first.rotation[0], up))
     world_from_rig = np.array([np.cross(up, toward), up, toward])

@@ -1,11 +1,14 @@
 """What bodies do: the learned postures, and the limits of the joints."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import logsumexp
 
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES, HIP_LINE, SHOULDER_LINE, SPINE
 from limbwise.body.frames import axes
+from limbwise.priors.mixture import Mixture
 from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
 from limbwise.trajectory import state as unknowns
@@ -42,14 +45,17 @@ def _direction_slopes(state: State, frame: Array, local: Array) -> Array:
     return slopes
 
 
+@lru_cache(maxsize=3)  # the rounds of one fit
+def _blurred(model: Model, blur: float) -> dict[str, Mixture]:
+    return {name: model.mixture(name).marginal(np.arange(3 * len(group)), blur) for name, group in GROUPS.items()}
+
+
 class Posture:
     """-log of the model's mixtures over the bones' directions."""
 
     def __init__(self, track: Track, model: Model, blur: float) -> None:
         self._shares = track.shares(_MEMORY_S)
-        self._mixtures = {
-            name: model.mixture(name).marginal(np.arange(3 * len(group)), blur) for name, group in GROUPS.items()
-        }
+        self._mixtures = _blurred(model, blur)
 
     def __call__(self, state: State) -> Term:
         frame, local = _trunk(state)
