@@ -5,7 +5,6 @@ import re
 from fractions import Fraction
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from clips import TRUE_PX, TRUTH, VIDEO, frames, write_video
@@ -48,8 +47,8 @@ def test_a_server_without_keys_or_weights_still_offers_a_pose_and_runs_the_examp
         server.stop()
 
 
-@pytest.mark.parametrize("stored_width", [640, 960])
-def test_a_click_chooses_the_person_even_where_pixels_are_not_square(tab, client, tmp_path, stored_width):
+def test_a_click_chooses_the_person_even_where_pixels_are_not_square(tab, client, tmp_path):
+    stored_width = 960  # Chromium shows it 960 x 360, and the API 640 x 240.
     pair = np.concatenate([frames()[:2], frames()[:2]], axis=2)[:, :, np.arange(stored_width) * 640 // stored_width]
 
     def squeeze(stream):

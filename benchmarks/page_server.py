@@ -1,0 +1,37 @@
+"""A server of its own with a browser tab, for the page's benchmark and picture."""
+
+import contextlib
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from playwright.sync_api import Page, sync_playwright
+
+
+@contextlib.contextmanager
+def served() -> Iterator[tuple[str, Path]]:
+    """Its address and its data folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        serve = [sys.executable, "-m", "limbwise_service", "serve", "--port", "0", "--workers", "1"]
+        with subprocess.Popen([*serve, "--data-dir", folder], stdout=subprocess.PIPE, text=True) as server:
+            try:
+                url = next(found[0] for line in server.stdout if (found := re.search(r"http://[\d.]+:\d+", line)))
+                yield url, Path(folder)
+            finally:
+                server.terminate()
+
+
+@contextlib.contextmanager
+def laptop_tab(scale: float = 1) -> Iterator[Page]:
+    """It asks for reduced motion, so a result opens paused."""
+    with sync_playwright() as playwright:
+        flags = ["--enable-unsafe-swiftshader"]  # WebGL with no GPU
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        screen = {"width": 1440, "height": 900}
+        tab = browser.new_page(viewport=screen, device_scale_factor=scale, reduced_motion="reduce")
+        tab.set_default_timeout(300_000)
+        yield tab
