@@ -7,12 +7,13 @@ from fractions import Fraction
 import numpy as np
 from playwright.sync_api import expect
 
-from clips import TRUE_PX, TRUTH, VIDEO, frames, write_video
+from clips import BACKGROUND, TRUE_PX, TRUTH, VIDEO, frames, write_video
 from limbwise_service.client import Client
 from page.visitor import KEY, OTHER_KEY, capture, drawn_px, expect_footage, job_on_show, on_screen, press
 from service.support import Command, eventually
 
 SIZE = (320, 240)
+AUTHORIZED = {"authorization": f"Bearer {KEY}"}
 WRIST = TRUTH["joints"].index("left_wrist")
 
 
@@ -164,9 +165,20 @@ def test_it_asks_for_a_key_and_pages_through_that_keys_jobs(stranger, url):
     expect(stranger.get_by_role("dialog")).to_be_visible()
 
 
-def test_the_reference_opens_with_no_internet_and_only_the_pages_files_are_served(stranger, url):
+def test_the_reference_opens_with_no_internet_and_sends_only_what_was_filled_in(stranger, url):
+    stranger.route("**/v1/jobs", lambda route: route.continue_(headers=route.request.headers | AUTHORIZED))
     stranger.goto(f"{url}/docs")
     stranger.locator(".opblock-post").first.click()
-    expect(stranger.get_by_text("initial_pose").first).to_be_visible()
+    press(stranger, "Try it out")
+    field = "tr[data-property-name={}]".format
+    expect(stranger.locator(field("initial_pose"))).to_contain_text("xy_px")
+    stranger.locator(f"{field('media')} button").click()
+    stranger.set_input_files(f"{field('media')} input", BACKGROUND)
+    press(stranger, "Execute")
+    expect(stranger.locator(".live-responses-table tbody .response-col_status")).to_have_text("202")
+    expect(stranger.locator(".curl-command")).not_to_contain_text("initial_pose")
+
+
+def test_only_the_pages_own_files_are_served(stranger, url):
     for path in ("page/..%2Fclient.py", "example/..%2Fclient.py", "page/js", "page/%00"):
         assert stranger.request.get(f"{url}/{path}").status == 404

@@ -34,17 +34,26 @@ export function button(classes, label, onclick, attributes = {}) {
 
 /** A button that stays down. `change` gets its new state. */
 export function toggle(label, pressed, change) {
-  const node = button(".chip", label, () => {
-    pressed = !pressed;
-    node.setAttribute("aria-pressed", pressed);
-    change(pressed);
-  }, { "aria-pressed": String(pressed) });
+  const node = button(
+    ".chip",
+    label,
+    () => {
+      pressed = !pressed;
+      node.setAttribute("aria-pressed", pressed);
+      change(pressed);
+    },
+    { "aria-pressed": String(pressed) },
+  );
   return node;
 }
 
 /** `choices` are [value, label] pairs. */
 export function select(choices, attributes) {
-  return el("select", attributes, choices.map(([value, label]) => el("option", { value }, label)));
+  return el(
+    "select",
+    attributes,
+    choices.map(([value, label]) => el("option", { value }, label)),
+  );
 }
 
 const ICONS = {

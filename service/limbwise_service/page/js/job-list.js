@@ -25,15 +25,26 @@ export function jobList(signal, limit) {
 
   function row(job) {
     const badge = el("span.badge");
-    const remove = () => error.attempt(async () => {
-      if (!(await deleteIfSure(job))) return;
-      unfinished.delete(job.id);
-      item.remove();
-      list.focus();
-      empty.hidden = list.children.length > 0 || !more.hidden;
-    });
-    const title = el("span.job-title", {}, el("strong", {}, jobName(job)), el("small", {}, `${moment(job.created_at)} · ${job.method}`));
-    const item = el("li", {}, el("a", { href: `#/jobs/${job.id}` }, title, badge), iconButton("bin", `Delete ${jobName(job)}`, remove));
+    const remove = () =>
+      error.attempt(async () => {
+        if (!(await deleteIfSure(job))) return;
+        unfinished.delete(job.id);
+        item.remove();
+        list.focus();
+        empty.hidden = list.children.length > 0 || !more.hidden;
+      });
+    const title = el(
+      "span.job-title",
+      {},
+      el("strong", {}, jobName(job)),
+      el("small", {}, `${moment(job.created_at)} · ${job.method}`),
+    );
+    const item = el(
+      "li",
+      {},
+      el("a", { href: `#/jobs/${job.id}` }, title, badge),
+      iconButton("bin", `Delete ${jobName(job)}`, remove),
+    );
     mark(job, badge);
     return item;
   }
@@ -58,7 +69,11 @@ export function jobList(signal, limit) {
     for (;;) {
       await pause(signal, REFRESH_MS);
       // One that cannot be read now keeps its badge; its own view says why.
-      for (const [id, badge] of unfinished) await readJob(id, signal).then((job) => mark(job, badge), () => {});
+      for (const [id, badge] of unfinished)
+        await readJob(id, signal).then(
+          (job) => mark(job, badge),
+          () => {},
+        );
     }
   });
   return fill(el("div.stack"), error.node, list, empty, more);

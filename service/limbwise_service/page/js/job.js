@@ -27,7 +27,11 @@ export function showJob(view, id, signal, compose) {
   function showEnd(job) {
     const title = job.error ? "This job failed" : "This job was cancelled";
     const back = compose.holds(id) ? "Change it and try again" : "Start a new capture";
-    card(el("h2", {}, title), job.error && el("p.error", { role: "alert" }, job.error.detail), el("a.button", { href: "#/" }, back));
+    card(
+      el("h2", {}, title),
+      job.error && el("p.error", { role: "alert" }, job.error.detail),
+      el("a.button", { href: "#/" }, back),
+    );
   }
 
   error.attempt(async () => {
@@ -36,7 +40,11 @@ export function showJob(view, id, signal, compose) {
     head(job, []);
     if (!hasEnded(job)) {
       const note = el("p.muted", {}, "You may close this page. The job carries on, and is listed under Jobs.");
-      card(meter.node, note, button("", "Cancel job", () => error.attempt(() => cancelJob(id))));
+      card(
+        meter.node,
+        note,
+        button("", "Cancel job", () => error.attempt(() => cancelJob(id))),
+      );
       meter.work(job);
       job = await followJob(id, signal, meter.work).finally(() => fill(body));
     }

@@ -26,7 +26,11 @@ async function dialog() {
   drop();
   forget.hidden = true;
   const key = el("input", {
-    type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*", title: "A key has no spaces or accents.",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    pattern: "\\s*[!-~]+\\s*",
+    title: "A key has no spaces or accents.",
   });
   const remember = el("input", { type: "checkbox" });
   const content = [

@@ -27,7 +27,8 @@ export function progressMeter() {
     const known = done > 0 && total > 0;
     const spent_s = now_s - start.now_s;
     const left_s = (spent_s * (total - done)) / (done - start.done);
-    const left = spent_s > SETTLING_S && left_s > 1 && left_s < Infinity ? ` · ${duration(Math.ceil(left_s))} left` : "";
+    const left =
+      spent_s > SETTLING_S && left_s > 1 && left_s < Infinity ? ` · ${duration(Math.ceil(left_s))} left` : "";
     amount.textContent = known ? count + left : "";
     if (known) bar.value = done / total;
     else bar.removeAttribute("value");

@@ -4,8 +4,14 @@ import { svg } from "./dom.js";
 
 export const COLOURS = { left: "#2f9bff", right: "#ff8a3d", middle: "#f2f2f2" };
 
-const LIMBS = [["neck", "shoulder", "elbow", "wrist"], ["pelvis", "hip", "knee", "ankle", "toe"]];
-const BONES = [["pelvis", "neck"], ["neck", "head"]].concat(
+const LIMBS = [
+  ["neck", "shoulder", "elbow", "wrist"],
+  ["pelvis", "hip", "knee", "ankle", "toe"],
+];
+const BONES = [
+  ["pelvis", "neck"],
+  ["neck", "head"],
+].concat(
   ["left", "right"].flatMap((side) =>
     LIMBS.flatMap(([root, ...limb]) => {
       const chain = [root, ...limb.map((joint) => `${side}_${joint}`)];
@@ -54,5 +60,13 @@ export function figure(joints) {
     }
   }
 
-  return { node: svg("g.figure", {}, marks.map(({ node }) => node)), dots: dots.map(({ node }) => node), draw };
+  return {
+    node: svg(
+      "g.figure",
+      {},
+      marks.map(({ node }) => node),
+    ),
+    dots: dots.map(({ node }) => node),
+    draw,
+  };
 }

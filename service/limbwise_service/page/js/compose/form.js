@@ -20,28 +20,55 @@ export function composer() {
   const error = errorBox();
   const meter = progressMeter();
   const options = optionControls(() => options.start_s() === shownStart_s || openFrame());
-  const picker = el("input", { type: "file", multiple: true, hidden: true, id: "media", onchange: () => add(picker.files) });
+  const picker = el("input", {
+    type: "file",
+    multiple: true,
+    hidden: true,
+    id: "media",
+    onchange: () => add(picker.files),
+  });
   const cameras = el("ol.cameras", { "aria-label": "Cameras" });
   const frameSlot = el("div.frame");
-  const sending = el("div.card.sending", { hidden: true }, meter.node, button("", "Cancel upload", () => upload.abort()));
+  const sending = el(
+    "div.card.sending",
+    { hidden: true },
+    meter.node,
+    button("", "Cancel upload", () => upload.abort()),
+  );
   let media = [];
   let editor, editing, shownStart_s, upload, sentId, exampleId;
 
   const welcome = el(
-    "section.welcome", {},
+    "section.welcome",
+    {},
     el("h1", {}, "Motion capture from ordinary video"),
     el("p.lead", {}, "Get 3D joints and joint angles from a phone’s footage. Your files stay on this server."),
     el(
-      "div.drop", {}, icon("upload"),
+      "div.drop",
+      {},
+      icon("upload"),
       el("strong", {}, "Drop a video or a photo here"),
       el("span.muted", {}, "Or one video from each camera."),
-      el("div.actions", {}, button(".primary", "Choose files", () => picker.click()), button("", "Try the example", () => sendExample())),
+      el(
+        "div.actions",
+        {},
+        button(".primary", "Choose files", () => picker.click()),
+        button("", "Try the example", () => sendExample()),
+      ),
     ),
   );
   const form = el(
-    "form.compose", { hidden: true, tabindex: -1, onsubmit: submit, "aria-label": "New capture" },
+    "form.compose",
+    { hidden: true, tabindex: -1, onsubmit: submit, "aria-label": "New capture" },
     frameSlot,
-    el("div.card.stack", {}, cameras, button(".quiet", "Add a camera", () => picker.click()), options.node, el("button.primary", {}, "Capture motion")),
+    el(
+      "div.card.stack",
+      {},
+      cameras,
+      button(".quiet", "Add a camera", () => picker.click()),
+      options.node,
+      el("button.primary", {}, "Capture motion"),
+    ),
   );
   // A browser cannot point at a fault inside a closed section.
   form.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
@@ -60,10 +87,15 @@ export function composer() {
     sentId = null;
     error.node.textContent = "";
     welcome.hidden = !(form.hidden = media.length === 0);
-    fill(cameras, media.map((file) => {
-      const remove = iconButton("remove", `Remove ${file.name}`, () => setMedia(media.filter((other) => other !== file)));
-      return el("li", {}, el("strong", {}, file.name), el("small", {}, bytes(file.size)), remove);
-    }));
+    fill(
+      cameras,
+      media.map((file) => {
+        const remove = iconButton("remove", `Remove ${file.name}`, () =>
+          setMedia(media.filter((other) => other !== file)),
+        );
+        return el("li", {}, el("strong", {}, file.name), el("small", {}, bytes(file.size)), remove);
+      }),
+    );
     if (firstChanged) openFrame();
   }
 
@@ -80,7 +112,8 @@ export function composer() {
     upload = new AbortController();
     meter.say("Uploading");
     busy(true);
-    const sent = (done, total) => (done < total ? meter.transfer("Uploading", done, total) : meter.say("Checking the files"));
+    const sent = (done, total) =>
+      done < total ? meter.transfer("Uploading", done, total) : meter.say("Checking the files");
     const job = await error.attempt(async () => submitJob(await gather(), upload.signal, sent));
     busy(false);
     if (job) location.hash = `#/jobs/${job.id}`;

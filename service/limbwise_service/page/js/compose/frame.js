@@ -8,7 +8,8 @@ import { preview } from "./preview.js";
 import { tryFrame } from "./trial.js";
 
 const UNASKED_UPLOAD_BYTES = 100e6;
-const NOBODY = "Nobody was found in this frame. In a video, set “Start” to a moment that shows the person.";
+const NOBODY =
+  "Nobody was found in this frame. If the person comes later, set “Start” to then, or just capture the video.";
 const NO_PROPOSAL = ["no_person", "weights_unavailable"];
 
 const otherSide = (name) => name.replace(/^(left|right)/, (side) => (side === "left" ? "right" : "left"));
@@ -30,7 +31,12 @@ export function frameEditor(file, start_s, signal) {
     const drawing = shown && sheet(shown.size);
     if (pose) poseHandles(drawing, shown.size, pose);
     else if (shown) subjectHandle(drawing, shown.size, subject_px, choose);
-    fill(stage, shown ? [shown.node, drawing] : el("p.muted.unshown", {}, "This browser cannot show the file, but the server may read it."));
+    fill(
+      stage,
+      shown
+        ? [shown.node, drawing]
+        : el("p.muted.unshown", {}, "This browser cannot show the file, but the server may read it."),
+    );
     explain(note);
   }
 
@@ -38,8 +44,19 @@ export function frameEditor(file, start_s, signal) {
     if (pose) {
       const swap = () => change(() => (pose.joints = pose.joints.map(otherSide)));
       const side = (name) => el(`b.${name}`, {}, name);
-      fill(hint, note, "Drag the joints roughly into place: the person’s own ", side("left"), " and ", side("right"), ".");
-      offer(button("", "Swap sides", swap), button("", "Remove the pose", () => change(() => (pose = null))));
+      fill(
+        hint,
+        note,
+        "Drag the joints roughly into place: the person’s own ",
+        side("left"),
+        " and ",
+        side("right"),
+        ".",
+      );
+      offer(
+        button("", "Swap sides", swap),
+        button("", "Remove the pose", () => change(() => (pose = null))),
+      );
     } else if (shown) {
       fill(hint, subject_px ? "The marked person will be followed." : "Several people? Click the one to follow.");
       offer(
@@ -97,7 +114,9 @@ export function frameEditor(file, start_s, signal) {
 
   function fields() {
     if (!pose) return { subject: subject_px };
-    const placed = pose.joints.map((name, joint) => [name, pose.points_px[joint]]).filter(([, point]) => isKnown(point));
+    const placed = pose.joints
+      .map((name, joint) => [name, pose.points_px[joint]])
+      .filter(([, point]) => isKnown(point));
     return { initial_pose: { frame: pose.frame, xy_px: Object.fromEntries(placed) } };
   }
 

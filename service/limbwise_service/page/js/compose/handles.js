@@ -10,7 +10,12 @@ const STEP_PER_SIDE = 0.005;
 // A standing person who faces the camera: from the picture's middle, in picture heights.
 const STANDING = { head: [0, -0.33], neck: [0, -0.26], pelvis: [0, -0.01] };
 const STANDING_LEFT = {
-  shoulder: [0.08, -0.24], elbow: [0.11, -0.11], wrist: [0.12, 0.01], hip: [0.045, 0], knee: [0.05, 0.18], ankle: [0.05, 0.36],
+  shoulder: [0.08, -0.24],
+  elbow: [0.11, -0.11],
+  wrist: [0.12, 0.01],
+  hip: [0.045, 0],
+  knee: [0.05, 0.18],
+  ankle: [0.05, 0.36],
 };
 
 /** A pose to drag where the detector proposes none. */
@@ -39,7 +44,12 @@ function movable(node, sheet, size, read, write) {
     if (!ARROWS[event.key]) return;
     event.preventDefault();
     const step_px = Math.max(...size) * STEP_PER_SIDE * (event.shiftKey ? 8 : 1);
-    write(within(read().map((at, axis) => at + ARROWS[event.key][axis] * step_px), size));
+    write(
+      within(
+        read().map((at, axis) => at + ARROWS[event.key][axis] * step_px),
+        size,
+      ),
+    );
   });
   return follow;
 }
@@ -70,10 +80,16 @@ export function poseHandles(sheet, size, pose) {
     if (!isKnown(pose.points_px[joint])) return;
     dot.setAttribute("aria-label", `${spoken(pose.joints[joint])}. Arrow keys move it.`);
     dot.append(svg("title", {}, spoken(pose.joints[joint])));
-    movable(dot, sheet, size, () => pose.points_px[joint], (point) => {
-      pose.points_px[joint] = point;
-      draw(pose.points_px);
-    });
+    movable(
+      dot,
+      sheet,
+      size,
+      () => pose.points_px[joint],
+      (point) => {
+        pose.points_px[joint] = point;
+        draw(pose.points_px);
+      },
+    );
   });
   node.classList.add("editing");
   sheet.append(node);

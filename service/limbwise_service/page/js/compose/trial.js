@@ -10,7 +10,9 @@ export const isTrial = (job) => running.has(job.id);
 
 function discard(id) {
   // If this fails, the job shows in the list, where it can be deleted.
-  deleteJob(id).catch(() => {}).finally(() => running.delete(id));
+  deleteJob(id)
+    .catch(() => {})
+    .finally(() => running.delete(id));
 }
 
 addEventListener("pagehide", () => running.forEach(discard));
@@ -24,7 +26,11 @@ export async function tryFrame(file, options, signal, meter) {
   try {
     const job = await followJob(id, signal, meter.work);
     if (job.error) throw new Problem(job.error);
-    const { joints, time_s, views: [view] } = await readResult(id, signal);
+    const {
+      joints,
+      time_s,
+      views: [view],
+    } = await readResult(id, signal);
     const picture = await readExport(id, "footage.jpg", {}, signal, meter);
     return { frame: Math.round(time_s[0]), picture, size: view.size, joints, points_px: view.xy_px[0] };
   } finally {

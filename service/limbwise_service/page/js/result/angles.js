@@ -10,7 +10,11 @@ export function pairedAngles(angles_deg) {
   for (const [name, values] of Object.entries(angles_deg)) {
     const known = values.filter((value) => value !== null);
     if (!known.length) continue;
-    const [side, least, most] = [sideOf(name), known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))];
+    const [side, least, most] = [
+      sideOf(name),
+      known.reduce((a, b) => Math.min(a, b)),
+      known.reduce((a, b) => Math.max(a, b)),
+    ];
     const shared = name.replace(`${side}_`, "");
     pairs.set(shared, [...(pairs.get(shared) ?? []), { side, values, least, most }]);
   }
@@ -26,11 +30,18 @@ export function angleTable(pairs, still) {
       : ["left", "right"].map((side) => el("td", {}, tracks.filter((track) => track.side === side).map(span)));
   const column = (side) => el(`th.${side}`, { scope: "col" }, spoken(side));
   return el(
-    "section.card.stack", {}, el("h2", {}, still ? "Joint angles" : "Range of motion"),
+    "section.card.stack",
+    {},
+    el("h2", {}, still ? "Joint angles" : "Range of motion"),
     el(
-      "table.angles", {},
+      "table.angles",
+      {},
       el("thead", {}, el("tr", {}, el("td"), column("left"), column("right"))),
-      el("tbody", {}, [...pairs].map(([name, tracks]) => el("tr", {}, el("th", { scope: "row" }, spoken(name)), cells(tracks)))),
+      el(
+        "tbody",
+        {},
+        [...pairs].map(([name, tracks]) => el("tr", {}, el("th", { scope: "row" }, spoken(name)), cells(tracks))),
+      ),
     ),
   );
 }

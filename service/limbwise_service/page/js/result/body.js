@@ -43,7 +43,10 @@ function paints(colour) {
 
 function trail(colour) {
   const geometry = new THREE.BufferGeometry();
-  const fading = Array.from({ length: TRAIL_POINTS }, (_, age) => [...new THREE.Color(colour), 0.9 * (1 - age / TRAIL_POINTS)]);
+  const fading = Array.from({ length: TRAIL_POINTS }, (_, age) => [
+    ...new THREE.Color(colour),
+    0.9 * (1 - age / TRAIL_POINTS),
+  ]);
   geometry.setAttribute("position", new THREE.Float32BufferAttribute(3 * TRAIL_POINTS, 3));
   geometry.setAttribute("color", new THREE.Float32BufferAttribute(fading.flat(), 4));
   const line = new THREE.Line(geometry, new THREE.LineBasicMaterial({ vertexColors: true, transparent: true }));
@@ -55,14 +58,22 @@ function trail(colour) {
 export function body(result, clock, place) {
   const { joints, xyz_m, radius90_m, views, time_s } = result;
   const paint = Object.fromEntries(Object.entries(COLOURS).map(([side, colour]) => [side, paints(colour)]));
-  const shade = new THREE.MeshBasicMaterial({ color: "#0a0d12" });
+  const shade = new THREE.MeshBasicMaterial({ color: "#0a0d12", depthWrite: false });
   const [skeleton, shadow, bubbles, trails] = Array.from({ length: 4 }, () => new THREE.Group());
   shadow.matrixAutoUpdate = false;
   shadow.matrix.copy(ONTO_FLOOR);
 
   const mesh = (group, geometry, material) => group.add(new THREE.Mesh(geometry, material)).children.at(-1);
-  const part = (geometry, from, to) => ({ from, to, meshes: [mesh(skeleton, geometry), mesh(shadow, geometry, shade)] });
-  const parts = [...bonesOf(joints).map((pair) => part(ROD, ...pair)), ...joints.map((_, joint) => part(BALL, joint, joint))];
+  const part = (geometry, from, to) => ({
+    from,
+    to,
+    meshes: [mesh(skeleton, geometry), mesh(shadow, geometry, shade)],
+  });
+  const parts = [
+    ...bonesOf(joints).map((pair) => part(ROD, ...pair)),
+    ...joints.map((_, joint) => part(BALL, joint, joint)),
+  ];
+  for (const patch of shadow.children) patch.renderOrder = -0.5; // after the floor, and never over a foot
   for (const name of joints) mesh(bubbles, BALL, paint[sideOf(name)].bubble);
   const trailed = joints.flatMap((name, joint) => (/wrist|ankle/.test(name) ? [joint] : []));
   trails.add(...trailed.map((joint) => trail(COLOURS[sideOf(joints[joint])])));

@@ -29,32 +29,44 @@ export function downloadsPanel(job, result, signal) {
   async function save(name, meter) {
     const query = name.startsWith("overlay") ? { view, body: body.checked } : {};
     const download = `${result.views[query.view ?? 0].name}.${name}`;
-    const blob = await (name === RESULT ? readResultFile(job.id, signal) : readExport(job.id, name, query, signal, meter));
+    const blob = await (name === RESULT
+      ? readResultFile(job.id, signal)
+      : readExport(job.id, name, query, signal, meter));
     el("a", { href: blobUrl(blob, signal), download }).click();
   }
 
   function entry([name, purpose]) {
     const meter = progressMeter();
     const label = [icon("download"), el("span", {}, el("strong", {}, name), el("small", {}, purpose))];
-    const item = el("li", {}, button("", label, async () => {
-      if (item.contains(meter.node)) return;
-      meter.say("Preparing");
-      item.append(meter.node);
-      await error.attempt(() => save(name, meter));
-      meter.node.remove();
-    }));
+    const item = el(
+      "li",
+      {},
+      button("", label, async () => {
+        if (item.contains(meter.node)) return;
+        meter.say("Preparing");
+        item.append(meter.node);
+        await error.attempt(() => save(name, meter));
+        meter.node.remove();
+      }),
+    );
     return item;
   }
 
   function setView(index) {
     view = index;
-    if (result.views.length > 1) whichCamera.textContent = `Overlays are of the camera on show, ${result.views[index].name}.`;
+    if (result.views.length > 1)
+      whichCamera.textContent = `Overlays are of the camera on show, ${result.views[index].name}.`;
   }
 
   const files = Object.entries(FILES).filter(([name]) => result.time_s.length > 1 || name !== "overlay.mp4");
   const node = el(
-    "section.card.stack.downloads", { tabindex: -1 }, el("h2", {}, "Downloads"), el("ul", {}, files.map(entry)),
-    error.node, el("label.check", {}, body, "Draw the fitted body in overlays"), whichCamera,
+    "section.card.stack.downloads",
+    { tabindex: -1 },
+    el("h2", {}, "Downloads"),
+    el("ul", {}, files.map(entry)),
+    error.node,
+    el("label.check", {}, body, "Draw the fitted body in overlays"),
+    whichCamera,
   );
   return { node, setView };
 }

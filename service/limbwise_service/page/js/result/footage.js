@@ -57,13 +57,18 @@ function synchronise(video, clock, draw, signal) {
 function boxOf(points_px) {
   const known = points_px.filter(isKnown);
   if (!known.length) return null;
-  const ranges = [0, 1].map((axis) => known.map((point) => point[axis])).map((at) => [Math.min(...at), Math.max(...at)]);
+  const ranges = [0, 1]
+    .map((axis) => known.map((point) => point[axis]))
+    .map((at) => [Math.min(...at), Math.max(...at)]);
   return { middle: ranges.map(([low, high]) => (low + high) / 2), sides: ranges.map(([low, high]) => high - low) };
 }
 
 /** The transform that keeps the person large and in the middle of a stage, averaged over nearby rows to be steady. */
 function closeUp(view, row, stage_px) {
-  const boxes = view.xy_px.slice(Math.max(0, row - 20), row + 21).map(boxOf).filter(Boolean);
+  const boxes = view.xy_px
+    .slice(Math.max(0, row - 20), row + 21)
+    .map(boxOf)
+    .filter(Boolean);
   if (!boxes.length) return "";
   const mean = (key, axis) => boxes.reduce((sum, box) => sum + box[key][axis], 0) / boxes.length;
   const fit = Math.min(...view.size.map((side, axis) => stage_px[axis] / side));
@@ -83,7 +88,11 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
   const status = el("div.making", {}, meter.node, error.node);
   const stage = el("div.stage", {}, layers, status);
   const skeleton = figure(result.joints);
-  let view, viewing, shownRow, zoomed = false, stage_px = [1, 1];
+  let view,
+    viewing,
+    shownRow,
+    zoomed = false,
+    stage_px = [1, 1];
 
   function draw(row) {
     shownRow = stage.dataset.row = row;
@@ -106,7 +115,9 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
       error.node.textContent = "This browser cannot play H.264 video, so only the skeleton is shown.";
     };
     const onloadedmetadata = () => synchronise(picture, clock, draw, signal);
-    const picture = still ? el("img", { src, alt: "" }) : el("video", { src, loop: true, playsinline: true, onloadedmetadata, onerror });
+    const picture = still
+      ? el("img", { src, alt: "" })
+      : el("video", { src, loop: true, playsinline: true, onloadedmetadata, onerror });
     layers.prepend(picture);
   }
 
@@ -114,7 +125,10 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
     viewing?.abort();
     viewing = new AbortController();
     view = result.views[index];
-    fill(layers, fill(sheet(view.size, { role: "img", "aria-label": `The skeleton over ${view.name}` }), skeleton.node));
+    fill(
+      layers,
+      fill(sheet(view.size, { role: "img", "aria-label": `The skeleton over ${view.name}` }), skeleton.node),
+    );
     draw(clock.row);
     error.attempt(() => load(index, viewing.signal));
     viewChanged(index);
@@ -127,11 +141,14 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
     stage_px = size_px;
     draw(shownRow);
   });
-  const picker = select(result.views.map(({ name }, index) => [index, name]), {
-    "aria-label": "Camera", onchange: () => open(Number(picker.value)),
-  });
+  const picker = select(
+    result.views.map(({ name }, index) => [index, name]),
+    { "aria-label": "Camera", onchange: () => open(Number(picker.value)) },
+  );
   const tools = el(
-    "div.actions", {}, result.views.length > 1 && picker,
+    "div.actions",
+    {},
+    result.views.length > 1 && picker,
     toggle("Skeleton", true, (on) => skeleton.node.classList.toggle("unknown", !on)),
     toggle("Zoom", false, (on) => {
       zoomed = on;

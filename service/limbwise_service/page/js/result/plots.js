@@ -10,13 +10,19 @@ const FIRST_SHOWN = ["knee_flexion", "hip_flexion", "elbow_flexion"];
 const SPANS_S = [10, 60];
 const HEIGHT_PX = 150;
 const WARNED = "#f5c84c1f";
-const AXIS = { stroke: "#93a0b4", font: "11px Inter, sans-serif", grid: { stroke: "#ffffff12", width: 1 }, ticks: { show: false } };
+const AXIS = {
+  stroke: "#93a0b4",
+  font: "11px Inter, sans-serif",
+  grid: { stroke: "#ffffff12", width: 1 },
+  ticks: { show: false },
+};
 
 function shadeWarned(chart, warned_s) {
   const { ctx, bbox } = chart;
   const within = (at_s) => Math.min(Math.max(chart.valToPos(at_s, "x", true), bbox.left), bbox.left + bbox.width);
   const shade = new Path2D();
-  for (const [from_s, to_s] of warned_s) shade.rect(within(from_s), bbox.top, within(to_s) - within(from_s), bbox.height);
+  for (const [from_s, to_s] of warned_s)
+    shade.rect(within(from_s), bbox.top, within(to_s) - within(from_s), bbox.height);
   ctx.save();
   ctx.fillStyle = WARNED;
   ctx.fill(shade);
@@ -24,11 +30,18 @@ function shadeWarned(chart, warned_s) {
 }
 
 function chartOf(tracks, time_s, warned_s) {
-  const [least, most] = [Math.min(...tracks.map((track) => track.least)), Math.max(...tracks.map((track) => track.most))];
+  const [least, most] = [
+    Math.min(...tracks.map((track) => track.least)),
+    Math.max(...tracks.map((track) => track.most)),
+  ];
   const margin = Math.max(3, (most - least) / 12);
   const label = (at_s) => (time_s.at(-1) < 60 ? `${at_s} s` : timecode(at_s).replace(/\.00$/, ""));
   const options = {
-    width: 300, height: HEIGHT_PX, padding: [6, 12, 0, 0], legend: { show: false }, cursor: { show: false },
+    width: 300,
+    height: HEIGHT_PX,
+    padding: [6, 12, 0, 0],
+    legend: { show: false },
+    cursor: { show: false },
     scales: { x: { time: false }, y: { range: [least - margin, most + margin] } },
     axes: [
       { ...AXIS, size: 22, space: 64, values: (_, ticks) => ticks.map(label) },
@@ -42,9 +55,20 @@ function chartOf(tracks, time_s, warned_s) {
 
 function plot(pairs, first, clock, warned_s, signal) {
   const { time_s } = clock;
-  const names = select([...pairs.keys()].map((name) => [name, spoken(name)]), { "aria-label": "Angle", onchange: open });
-  const [readout, holder, playhead] = [el("div.readout"), el("div.chart", { "aria-hidden": "true" }), el("div.playhead")];
-  let chart, tracks, numbers, range_s, width_px = 300;
+  const names = select(
+    [...pairs.keys()].map((name) => [name, spoken(name)]),
+    { "aria-label": "Angle", onchange: open },
+  );
+  const [readout, holder, playhead] = [
+    el("div.readout"),
+    el("div.chart", { "aria-hidden": "true" }),
+    el("div.playhead"),
+  ];
+  let chart,
+    tracks,
+    numbers,
+    range_s,
+    width_px = 300;
 
   function scrub(event) {
     if (event.type === "pointerdown") chart.over.setPointerCapture(event.pointerId);
@@ -87,8 +111,12 @@ function plot(pairs, first, clock, warned_s, signal) {
 export function plotsPanel(pairs, clock, warnings, signal) {
   const { time_s, last } = clock;
   const whole_s = time_s[last] - time_s[0];
-  const warned_s = warnings.flatMap(({ frames }) => stretches(frames)).map(([from, to]) => [time_s[from], time_s[Math.min(to + 1, last)]]);
-  const shown = [...new Set([...FIRST_SHOWN, ...pairs.keys()])].filter((name) => pairs.has(name)).slice(0, FIRST_SHOWN.length);
+  const warned_s = warnings
+    .flatMap(({ frames }) => stretches(frames))
+    .map(([from, to]) => [time_s[from], time_s[Math.min(to + 1, last)]]);
+  const shown = [...new Set([...FIRST_SHOWN, ...pairs.keys()])]
+    .filter((name) => pairs.has(name))
+    .slice(0, FIRST_SHOWN.length);
   const plots = shown.map((name) => plot(pairs, name, clock, warned_s, signal));
   const spans = SPANS_S.filter((span_s) => 1.5 * span_s < whole_s).map((span_s) => [span_s, `${span_s} s at a time`]);
   let range_s = null;
@@ -109,5 +137,10 @@ export function plotsPanel(pairs, clock, warnings, signal) {
   };
   const span = select([...spans, [whole_s, "The whole clip"]], { "aria-label": "Time shown", onchange });
   clock.on("row", show);
-  return el("section.card.plots", { "aria-label": "Joint angles" }, plots.map(({ node }) => node), spans.length > 0 && span);
+  return el(
+    "section.card.plots",
+    { "aria-label": "Joint angles" },
+    plots.map(({ node }) => node),
+    spans.length > 0 && span,
+  );
 }

@@ -38,9 +38,16 @@ function medianRadius_m(radius90_m) {
 
 function warning({ code, message, frames }, clock) {
   const found = clock.last > 0 ? stretches(frames) : [];
-  const links = found.slice(0, MOST_LINKS).map(([row]) => button(".chip", timecode(clock.time_s[row]), () => clock.seek(row)));
+  const links = found
+    .slice(0, MOST_LINKS)
+    .map(([row]) => button(".chip", timecode(clock.time_s[row]), () => clock.seek(row)));
   const rest = found.length > MOST_LINKS && el("small", {}, `and ${found.length - MOST_LINKS} more`);
-  const title = el("strong", {}, spoken(code), found.length > 0 && el("small", {}, ` · ${counted(frames.length, "frame")}`));
+  const title = el(
+    "strong",
+    {},
+    spoken(code),
+    found.length > 0 && el("small", {}, ` · ${counted(frames.length, "frame")}`),
+  );
   return el("li", {}, title, el("p.muted", {}, message), found.length > 0 && el("div.actions", {}, links, rest));
 }
 
@@ -49,15 +56,31 @@ export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock) {
   const radius_m = medianRadius_m(radius90_m);
   const errors = figures(metrics.reference, REFERENCE);
   return el(
-    "section.card.stack", {}, el("h2", {}, "Quality"),
+    "section.card.stack",
+    {},
+    el("h2", {}, "Quality"),
     el(
-      "dl.figures", {},
+      "dl.figures",
+      {},
       clock.last > 0 && figure("Person found", String(Math.floor(found_pct)), "%", "Of the frames."),
-      radius_m && figure("Uncertainty", (100 * radius_m).toFixed(1), "cm", "The median radius that holds the true joint nine times in ten."),
+      radius_m &&
+        figure(
+          "Uncertainty",
+          (100 * radius_m).toFixed(1),
+          "cm",
+          "The median radius that holds the true joint nine times in ten.",
+        ),
       figures(metrics.fit, FIT),
     ),
     errors.length > 0 && [el("h3", {}, "Against the reference"), el("dl.figures", {}, errors)],
-    warnings.length > 0 && [el("h3", {}, "Warnings"), el("ul.warnings", {}, warnings.map((each) => warning(each, clock)))],
+    warnings.length > 0 && [
+      el("h3", {}, "Warnings"),
+      el(
+        "ul.warnings",
+        {},
+        warnings.map((each) => warning(each, clock)),
+      ),
+    ],
   );
 }
 
@@ -66,7 +89,10 @@ export function warningFlag(warnings, clock) {
   const node = el("div.flag");
   const timed = warnings.map(({ code, frames }) => ({ name: spoken(code), rows: new Set(frames) }));
   clock.on("row", (row) => {
-    node.textContent = timed.filter(({ rows }) => rows.has(row)).map(({ name }) => name).join(" · ");
+    node.textContent = timed
+      .filter(({ rows }) => rows.has(row))
+      .map(({ name }) => name)
+      .join(" · ");
   });
   return node;
 }

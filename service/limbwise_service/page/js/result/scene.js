@@ -28,9 +28,17 @@ export function sceneFromWorld({ up, floor_m }) {
 
 /** Squares of half a metre, which fade into the backdrop. */
 function floor() {
-  const [light, dark] = [[44, 52, 66, 255], [36, 43, 55, 255]];
+  const [light, dark] = [
+    [44, 52, 66, 255],
+    [36, 43, 55, 255],
+  ];
   const tiles = new THREE.DataTexture(new Uint8Array([light, dark, dark, light].flat()), 2, 2);
-  Object.assign(tiles, { wrapS: THREE.RepeatWrapping, wrapT: THREE.RepeatWrapping, colorSpace: THREE.SRGBColorSpace, needsUpdate: true });
+  Object.assign(tiles, {
+    wrapS: THREE.RepeatWrapping,
+    wrapT: THREE.RepeatWrapping,
+    colorSpace: THREE.SRGBColorSpace,
+    needsUpdate: true,
+  });
   tiles.repeat.setScalar(FLOOR_M);
   const plane = new THREE.PlaneGeometry(FLOOR_M, FLOOR_M).rotateX(-Math.PI / 2);
   // It writes no depth, so that a foot which dips below it stays in sight.
@@ -41,13 +49,21 @@ function floor() {
 
 /** A small pyramid where a camera stands, opening the way that it looks. */
 function cameraMark({ size, camera: { matrix, rotation, translation } }, toScene) {
-  const corners = [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(
-    ([x, y]) => new THREE.Vector3((x * size[0]) / 2, (y * size[1]) / 2, matrix[0][0]).setLength(0.25),
-  );
+  const corners = [
+    [-1, -1],
+    [1, -1],
+    [1, 1],
+    [-1, 1],
+  ].map(([x, y]) => new THREE.Vector3((x * size[0]) / 2, (y * size[1]) / 2, matrix[0][0]).setLength(0.25));
   const edges = corners.flatMap((corner, index) => [new THREE.Vector3(), corner, corner, corners[(index + 1) % 4]]);
-  const mark = new THREE.LineSegments(new THREE.BufferGeometry().setFromPoints(edges), new THREE.LineBasicMaterial({ color: "#7f8b9e" }));
+  const mark = new THREE.LineSegments(
+    new THREE.BufferGeometry().setFromPoints(edges),
+    new THREE.LineBasicMaterial({ color: "#7f8b9e" }),
+  );
   const axis = new THREE.Vector3(...rotation);
-  const fromWorld = new THREE.Matrix4().makeRotationAxis(axis.clone().normalize(), axis.length()).setPosition(...translation);
+  const fromWorld = new THREE.Matrix4()
+    .makeRotationAxis(axis.clone().normalize(), axis.length())
+    .setPosition(...translation);
   mark.applyMatrix4(fromWorld.invert().premultiply(toScene));
   return mark;
 }
@@ -68,7 +84,13 @@ function start(canvas, stage, result, clock, signal) {
   const marks = result.views.map((view) => cameraMark(view, toScene));
   const eye = new THREE.PerspectiveCamera(30, 1, 0.1, 200);
   const light = new THREE.DirectionalLight("#ffffff", 1.9);
-  const scene = new THREE.Scene().add(ground, person.node, ...marks, light, new THREE.HemisphereLight("#ffffff", "#4a5468", 1.5));
+  const scene = new THREE.Scene().add(
+    ground,
+    person.node,
+    ...marks,
+    light,
+    new THREE.HemisphereLight("#ffffff", "#4a5468", 1.5),
+  );
   scene.background = new THREE.Color(BACKDROP);
   scene.fog = new THREE.Fog(BACKDROP);
   const orbit = Object.assign(new OrbitControls(eye, canvas), { enablePan: false, minDistance: 1, maxDistance: 20 });
@@ -95,10 +117,15 @@ function start(canvas, stage, result, clock, signal) {
 
   /** From a little beside the first camera, so that depth shows. */
   function reset() {
-    const row = Math.max(clock.row, result.xyz_m.findIndex((points) => points.some(isKnown)));
+    const row = Math.max(
+      clock.row,
+      result.xyz_m.findIndex((points) => points.some(isKnown)),
+    );
     orbit.target.copy(focusOf(result, clock, row, place) ?? orbit.target);
     const { theta } = new THREE.Spherical().setFromVector3(marks[0].position.clone().sub(orbit.target));
-    eye.position.setFromSphericalCoords(FIRST_VIEW.distance_m, FIRST_VIEW.polar_rad, theta + FIRST_VIEW.beside_rad).add(orbit.target);
+    eye.position
+      .setFromSphericalCoords(FIRST_VIEW.distance_m, FIRST_VIEW.polar_rad, theta + FIRST_VIEW.beside_rad)
+      .add(orbit.target);
     orbit.update();
   }
 
@@ -137,7 +164,11 @@ function start(canvas, stage, result, clock, signal) {
 }
 
 export function scenePanel(result, clock, signal) {
-  const canvas = el("canvas", { tabindex: 0, role: "application", "aria-label": "The 3D view. Arrow keys orbit; plus and minus zoom." });
+  const canvas = el("canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "The 3D view. Arrow keys orbit; plus and minus zoom.",
+  });
   const stage = el("div.stage", {}, canvas);
   let tools = [];
   try {

@@ -20,15 +20,26 @@ export function transport(clock, warnings, signal) {
   const play = button(".square.primary", "", () => clock.play(!clock.playing));
   const time = el("span.time");
   const scrubber = el("input", {
-    type: "range", min: 0, max: clock.last, "aria-label": "Frame", oninput: () => clock.seek(scrubber.valueAsNumber),
+    type: "range",
+    min: 0,
+    max: clock.last,
+    "aria-label": "Frame",
+    oninput: () => clock.seek(scrubber.valueAsNumber),
     onpointerdown: () => clock.play(false),
   });
-  const speed = select(SPEEDS.map((factor) => [factor, `${factor}×`]), {
-    "aria-label": "Speed", onchange: () => clock.setSpeed(Number(speed.value)),
-  });
+  const speed = select(
+    SPEEDS.map((factor) => [factor, `${factor}×`]),
+    { "aria-label": "Speed", onchange: () => clock.setSpeed(Number(speed.value)) },
+  );
   speed.value = clock.speed;
-  const outline = warnings.flatMap(({ frames }) => stretches(frames)).map(([first, last]) => `M${first} 0H${last}V1H${first}z`);
-  const marks = svg("svg.marks", { viewBox: `0 0 ${clock.last} 1`, preserveAspectRatio: "none", "aria-hidden": "true" }, svg("path", { d: outline.join("") }));
+  const outline = warnings
+    .flatMap(({ frames }) => stretches(frames))
+    .map(([first, last]) => `M${first} 0H${last}V1H${first}z`);
+  const marks = svg(
+    "svg.marks",
+    { viewBox: `0 0 ${clock.last} 1`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("path", { d: outline.join("") }),
+  );
   const end = el("span.muted", {}, ` / ${timecode(clock.time_s[clock.last])}`);
 
   clock.on("mode", () => {
@@ -42,20 +53,28 @@ export function transport(clock, warnings, signal) {
     fill(time, timecode(clock.time_s[row]), end);
   });
 
-  addEventListener("keydown", (event) => {
-    const taken = event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey;
-    if (taken || event.target.closest("dialog, select")) return;
-    if (event.key in STEPS) clock.seek(clock.row + STEPS[event.key] * (event.shiftKey ? 10 : 1));
-    else if (event.key === " " && !event.target.closest("button, summary, [type=checkbox]")) clock.play(!clock.playing);
-    else return;
-    event.preventDefault();
-  }, { signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      const taken = event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey;
+      if (taken || event.target.closest("dialog, select")) return;
+      if (event.key in STEPS) clock.seek(clock.row + STEPS[event.key] * (event.shiftKey ? 10 : 1));
+      else if (event.key === " " && !event.target.closest("button, summary, [type=checkbox]"))
+        clock.play(!clock.playing);
+      else return;
+      event.preventDefault();
+    },
+    { signal },
+  );
 
   return el(
-    "div.card.transport", { role: "group", "aria-label": "Playback" },
+    "div.card.transport",
+    { role: "group", "aria-label": "Playback" },
     play,
     iconButton("back", "Previous frame", () => clock.seek(clock.row - 1)),
     iconButton("forward", "Next frame", () => clock.seek(clock.row + 1)),
-    el("div.scrubber", {}, marks, scrubber), time, speed,
+    el("div.scrubber", {}, marks, scrubber),
+    time,
+    speed,
   );
 }

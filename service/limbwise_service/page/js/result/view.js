@@ -41,5 +41,8 @@ export function showResult(node, job, result, signal) {
     run.method,
     warnings.length > 0 && counted(warnings.length, "warning"),
   ];
-  return { facts: facts.filter(Boolean), action: button("", [icon("download"), "Downloads"], () => downloads.node.focus()) };
+  return {
+    facts: facts.filter(Boolean),
+    action: button("", [icon("download"), "Downloads"], () => downloads.node.focus()),
+  };
 }
