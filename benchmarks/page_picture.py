@@ -20,7 +20,9 @@ def main(clip: Path, height_m: float = 1.78, row: int = 80, output: Path = PICTU
         tab.wait_for_selector(f".footage [data-row='{row}']")
         tab.get_by_role("heading", level=1).click()  # takes the focus ring off the scrubber
         plots = tab.locator(".plots").bounding_box()
-        tab.screenshot(path=output, quality=88, clip={"x": 0, "y": 0, "width": 1440, "height": plots["y"] + plots["height"] + 11})
+        tab.screenshot(
+            path=output, quality=88, clip={"x": 0, "y": 0, "width": 1440, "height": plots["y"] + plots["height"] + 11}
+        )
 
 
 if __name__ == "__main__":

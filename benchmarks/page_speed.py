@@ -94,7 +94,9 @@ def main(clip: str) -> None:
         stored[document].write_text(json.dumps(long_result, separators=(",", ":")))
         loop_video(footage, long_footage, loops)
         long = measure(tab, address)
-        print(f"Result {stored[document].stat().st_size / 1e6:.0f} MB, footage {long_footage.stat().st_size / 1e6:.0f} MB")
+        print(
+            f"Result {stored[document].stat().st_size / 1e6:.0f} MB, footage {long_footage.stat().st_size / 1e6:.0f} MB"
+        )
     print(f"| | {frames} frames | {frames * loops:,} frames |\n|---|---|---|")
     for name in short:
         print(f"| {name} | {short[name]:.1f} | {long[name]:.1f} |")

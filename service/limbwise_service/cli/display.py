@@ -74,7 +74,7 @@ def summary(result: Result) -> str:
         if figures := _figures(result.metrics.get(key) or {}, formats):
             lines.append(f"{title}: {figures}.")
     for notice in result.warnings:
-        extent = f" ({len(notice.frames):,} of {found.size:,} frames)" if notice.frames else ""
+        extent = f" ({len(notice.frames):,} of {found.size:,} frames)" if notice.frames and found.size > 1 else ""
         lines.append(f"Warning{extent}: {printable(notice.message)}")
     return "\n".join(lines)
 

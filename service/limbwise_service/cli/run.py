@@ -30,9 +30,9 @@ _OUTPUT_HELP = (
 @with_job_flags
 def run(
     media: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="A photo or video for each camera, or a folder of jobs.")
+        list[Path], typer.Argument(metavar="FILE", help="A photo or video for each camera, or a folder of jobs.")
     ],
-    output: Annotated[list[Path] | None, typer.Option("--output", "-o", help=_OUTPUT_HELP)] = None,
+    output: Annotated[list[Path] | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)] = None,
     url: Annotated[str | None, typer.Option(help="Run on this server. A key goes in LIMBWISE_API_KEY.")] = None,
     view: Annotated[int, typer.Option(min=0, help="The camera that overlays show, counted from 0.")] = 0,
     body: Annotated[bool, typer.Option("--body", help="Draw the fitted body in overlays.")] = False,
