@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import typer
-from page_server import laptop_tab, served
 
 from limbwise_service.client import Client
+from page_server import laptop_tab, served
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "page.jpg"
 

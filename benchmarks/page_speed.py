@@ -11,10 +11,10 @@ from typing import Any
 
 import av
 import numpy as np
-from page_server import laptop_tab, served
 from playwright.sync_api import Page
 
 from limbwise_service.client import Client
+from page_server import laptop_tab, served
 
 LONG_FRAMES = 18_000
 
