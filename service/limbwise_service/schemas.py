@@ -96,7 +96,7 @@ class ResultMetrics(BaseModel):
 
 
 class ResultWarning(BaseModel):
-    code: str = _field("assumed_height")
+    code: str = _field("height_assumed")
     message: str = _field("No height was given, so the scale is that of an average adult.")
     frames: list[int] = _field([], "Positions in `time_s`; empty where it concerns them all.")
 

@@ -1,8 +1,4 @@
 import contextlib
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -10,7 +6,7 @@ from limbwise import LimbwiseError
 from limbwise_service.cli.environment import egl_device
 from limbwise_service.client import Client
 from limbwise_worker.settings import Settings
-from service.support import Command, eventually, require, served_by
+from service.support import Command, require, served_by
 from worker.conftest import backend, clock  # noqa: F401
 
 
@@ -59,30 +55,3 @@ def egl():
         egl_device(Settings())
     except LimbwiseError as error:
         require(False, f"EGL: {error}")
-
-
-class Redis:
-    """A server with no persistence, on a socket file of its own."""
-
-    def __init__(self, folder):
-        self._socket = Path(folder, "redis.sock")
-        self.url = f"redis+socket://{self._socket}"
-
-    def start(self):
-        arguments = ["--port", "0", "--unixsocket", self._socket, "--save", "", "--dir", self._socket.parent]
-        self._process = subprocess.Popen(["redis-server", *arguments], stdout=subprocess.DEVNULL)
-        eventually(self._socket.exists)
-
-    def stop(self):
-        self._process.terminate()
-        self._process.wait()
-
-
-@pytest.fixture
-def redis():
-    require(shutil.which("redis-server"), "redis-server")
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too long for a socket's path.
-        server = Redis(folder)
-        server.start()
-        yield server
-        server.stop()

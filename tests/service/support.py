@@ -41,6 +41,10 @@ def post(http, headers=None, **options):
     return reply.raise_for_status().headers["location"]
 
 
+def form(*parts):
+    return httpx.Request("POST", "/", files=parts, headers=MULTIPART).read()
+
+
 def begin_upload(http, length_bytes):
     connection = socket.create_connection((http.base_url.host, http.base_url.port))
     headers = {"host": "localhost", "content-length": length_bytes, **MULTIPART, **http.headers}
@@ -87,16 +91,6 @@ def clean_environment(**variables):
     """A developer's own broker, database and bucket are not for tests. Few of them gain by a warm-up."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("LIMBWISE_", "AWS_", "FSSPEC_"))}
     return kept | {"LIMBWISE_WARM_UP": "false"} | variables
-
-
-def parents():
-    """The parent of every live process."""
-    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True, check=True).stdout
-    return {int(pid): int(parent) for pid, parent, state in map(str.split, table.splitlines()) if state[0] != "Z"}
-
-
-def children(pid):
-    return [child for child, parent in parents().items() if parent == pid]
 
 
 class Command:

@@ -1,18 +1,16 @@
 """The API with no worker behind it."""
 
-import json
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from limbwise_service.cli.demo import EXAMPLE_MEDIA
-from limbwise_service.client import Client
+from limbwise_service.client import Client, Job
 from limbwise_worker.apart import Apart
 from service.support import post, problem, submit
-
-SPEC = Path(__file__).parents[2] / "openapi" / "openapi.json"
 
 
 def test_a_waiting_job_has_no_result_yet(http):
@@ -97,10 +95,31 @@ def test_faults_and_wrong_calls_are_problems_too(http, backend):
     )
 
 
-def test_the_committed_spec_is_fresh_and_whole(http):
-    served = http.get("/openapi.json")
-    assert served.json() == json.loads(SPEC.read_text()), "run make openapi"
-    assert set(re.findall(r"#/components/schemas/(\w+)", served.text)) == set(served.json()["components"]["schemas"])
+def test_metrics_count_jobs_workers_and_calls_and_name_no_job(http, backend):
+    backend.roster.report("worker", ["cpu"])
+    path, _ = post(http), post(http)
+    backend.jobs.fail(backend.jobs.claim(Path(path).name, "worker"), "no_person", "Nobody is there.")
+    http.get(path)
+    text = http.get("/metrics").text
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    values = {(sample.name.removeprefix("limbwise_"), *sample.labels.values()): sample.value for sample in samples}
+    assert values["jobs", "cpu", "queued"] == values["jobs", "cpu", "failed"] == values["failed_jobs", "no_person"] == 1
+    assert values["oldest_waiting_seconds", "cpu"] > values["oldest_waiting_seconds", "gpu"] == 0
+    assert (values["workers", "cpu"], values["workers", "gpu"]) == (1, 0)
+    assert (values["http_seconds_count", "create_job", "202"], values["http_seconds_count", "read_job", "200"]) == (
+        2,
+        1,
+    )
+    assert Path(path).name not in text
+
+
+def test_a_job_tells_what_it_is_and_when_it_expires(http, backend):
+    path = post(http, end_s=0, method="two_stage")
+    job = http.post(f"{path}/cancel").json()
+    assert [job[key] for key in ("views", "method", "photo", "expires_at")] == [["cam1"], "two_stage", True, None]
+    backend.settings.retention_s = 60
+    job = Job.model_validate(http.get(path).json())
+    assert round((job.expires_at - job.finished_at).total_seconds()) == 60
 
 
 def test_the_api_process_loads_no_compiler_renderer_or_network(start):

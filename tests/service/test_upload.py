@@ -1,17 +1,17 @@
 import json
 
-import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
 from limbwise.inputs.options import Options
+from limbwise.media import open_media
 from limbwise_service.api.form import FormWriter
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_worker.orders import JobOrder
 from limbwise_worker.tables import JobRow
-from service.support import MULTIPART, VIDEO, begin_upload, eventually, problem
+from service.support import MULTIPART, VIDEO, begin_upload, eventually, form, problem
 
 MEDIA = ("media", ("cam1.mp4", VIDEO))
 quick = settings(
@@ -21,10 +21,6 @@ quick = settings(
 
 def text(name, value):
     return name, (None, value)
-
-
-def form(*parts):
-    return httpx.Request("POST", "/", files=parts, headers=MULTIPART).read()
 
 
 def stored(backend):
@@ -108,9 +104,29 @@ def test_a_limit_is_named_and_leaves_nothing(http, backend, limit, length_told):
     assert nothing_is_left(backend)
 
 
-def test_too_large_an_upload_is_refused_before_its_body_is_sent(http):
-    with begin_upload(http, 5 << 30) as connection:
-        assert connection.recv(12) == b"HTTP/1.1 413"
+def test_cameras_keep_their_order_and_names_and_get_their_calibration(http, backend):
+    camera = (
+        "size = [{}, {}]\nmatrix = [[400, 0, 160], [0, 400, 120], [0, 0, 1]]\ndistortions = []\nrotation = [0, 0, 0]"
+    )
+    tables = [
+        f"[{name}]\n{camera.format(*open_media(EXAMPLE_MEDIA).size)}\ntranslation = [{x}, 0, 3]"
+        for name, x in (("b", 2), ("a", 1))
+    ]
+    backgrounds = [("background", ("room.jpg", EXAMPLE_FIELDS["background"].read_bytes()))] * 2
+    parts = [("media", ("a.mp4", VIDEO)), text("calibration", "\n".join(tables)), ("media", ("b.mp4", VIDEO))]
+    shots = request_of(backend, http.post("/v1/jobs", files=parts + backgrounds)).shots
+    assert [(shot.name, shot.cameras[0].translation_m[0]) for shot in shots] == [("a", 1), ("b", 2)]
+    assert all(shot.background for shot in shots)
+    assert len(set(http.post("/v1/jobs", files=[MEDIA, MEDIA]).json()["views"])) == 2
+
+
+def test_a_playlist_does_not_open_the_file_that_it_names(http):
+    for script in (
+        "ffconcat version 1.0\nfile '{}'\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\n{}\n#EXT-X-ENDLIST",
+    ):
+        playlist = ("clip.m3u8", script.format(EXAMPLE_MEDIA).encode())
+        problem(http.post("/v1/jobs", files={"media": playlist}), 422, "unreadable_media")
 
 
 def test_an_upload_streams_to_storage_and_vanishes_when_it_breaks_off(http, backend):

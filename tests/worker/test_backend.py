@@ -1,52 +1,112 @@
 import json
+import os
+import shutil
 import threading
+import time
 
 import pytest
+from sqlalchemy import select
 
-from limbwise import Result
+from limbwise import LimbwiseError
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_worker import intake
+from limbwise_worker.apart import Apart, ProcessDiedError
 from limbwise_worker.attempt import attempt
-from limbwise_worker.backend import Backend
 from limbwise_worker.broker import Broker
 from limbwise_worker.heartbeat import ClaimLostError, Heartbeat
-from limbwise_worker.settings import Settings
-from limbwise_worker.storage import result_name
+from limbwise_worker.jobs import Jobs
+from limbwise_worker.orders import JobOrder
+from limbwise_worker.queues import QUEUES, lanes, with_companions
+from limbwise_worker.sweep import Sweep
+from limbwise_worker.tables import JobRow
 
 
-def submit(backend, **options):
-    job_id = backend.reserve()
-    for name, path in {"media": EXAMPLE_MEDIA, **EXAMPLE_FIELDS}.items():
-        backend.storage.write(job_id, name, path.read_bytes())
-    backend.storage.write(job_id, "options", json.dumps({"detector": False, "end_s": 0} | options).encode())
-    backend.submit(job_id, "front")
-    return job_id
+def submit(backend, name="front", **options):
+    with backend.scratch.folder() as folder:
+        shutil.copy(EXAMPLE_MEDIA, folder / "media-0")
+        shutil.copy(EXAMPLE_FIELDS["initial_pose"], folder / "initial_pose")
+        (folder / "options").write_text(json.dumps({"detector": False, "end_s": 0} | options))
+        return intake.submit(backend, folder, JobOrder(["media-0", "initial_pose", "options"], [name]), "").id
 
 
-def result_of(backend, job_id):
-    with backend.storage.open(job_id, result_name(backend.jobs.get(job_id).claim), "rb") as file:
-        return Result.from_json(file.read())
+def folders(backend):
+    return {folder.name for folder in backend.settings.private_folder("jobs").iterdir()}
 
 
-def test_the_sweep_refills_an_emptied_broker(backend):
-    submit(backend)
-    submit(backend, renderer="egl")
+def test_the_sweep_refills_an_emptied_broker_and_leaves_a_long_queue_alone(backend):
+    for options in ({}, {}, {"end_s": 1}, {"renderer": "egl"}, {"renderer": "egl", "end_s": 1}):
+        submit(backend, **options)
+    Sweep(backend).announce()
+    depths = [backend.broker.depth(queue) for queue in QUEUES]
+    assert dict(zip(QUEUES, depths, strict=True)) == {"photo": 2, "cpu": 1, "gpu": 1, "gpu-photo": 1, "export": 0}
     for message in backend.settings.private_folder("queue").iterdir():
         message.unlink()
-    backend.sweep()
-    assert (backend.broker.depth("cpu"), backend.broker.depth("gpu")) == (1, 1)
+    Sweep(backend).announce()
+    assert [backend.broker.depth(queue) for queue in QUEUES] == depths
 
 
-def test_the_sweep_leaves_a_long_queue_alone(backend):
-    for _ in range(3):
-        submit(backend)
-    backend.sweep()
-    assert backend.broker.depth("cpu") == 3
+def test_photos_and_exports_have_a_process_of_their_own():
+    assert lanes(with_companions(["cpu"]), 2) == [["cpu", "photo"], ["cpu", "photo"], ["photo"], ["export"]]
+    assert lanes(with_companions(["gpu"]), 1) == [["gpu", "gpu-photo"], ["gpu-photo"]]
+    assert lanes(with_companions(["photo"]), 3) == [["photo"]] * 3
 
 
-def test_the_sweep_finishes_a_deletion_that_was_cut_short(backend):
+def test_the_sweep_finishes_a_deletion_that_was_cut_short(backend, clock):
+    backend.jobs = Jobs(backend.database, 30, clock)
     backend.jobs.unlist(submit(backend))
-    backend.sweep()
-    assert list(backend.settings.private_folder("jobs").iterdir()) == []
+    clock.now_s += 30
+    Sweep(backend).remove()
+    with backend.database.connect() as connection:
+        assert not folders(backend) and not connection.execute(select(JobRow.id)).all()
+
+
+def test_a_deleted_jobs_name_is_in_no_file(backend):
+    def files_with_the_name():
+        files = filter(lambda path: path.is_file(), backend.settings.data_dir.rglob("*"))
+        return [path for path in files if b"Jane Roe" in path.read_bytes()]
+
+    job_id = submit(backend, "Jane Roe")
+    attempt(backend, job_id, "worker")
+    assert len(files_with_the_name()) > 1
+    backend.remove(job_id)
+    assert files_with_the_name() == []
+
+
+def test_nothing_expires_without_a_retention_time_and_then_only_what_has_ended(backend, clock):
+    backend.jobs = Jobs(backend.database, 30, clock)
+    old, recent, waiting = (submit(backend) for _ in range(3))
+    backend.jobs.cancel(old)
+    clock.now_s += 1e9
+    backend.jobs.cancel(recent)
+    clock.now_s += 59
+    Sweep(backend).remove()
+    assert folders(backend) == {old, recent, waiting}
+    backend.settings.retention_s = 60
+    Sweep(backend).remove()
+    assert folders(backend) == {recent, waiting}
+    assert backend.catalogue.get(old) is None
+
+
+def test_the_scratch_folder_loses_only_what_nobody_holds(backend):
+    (backend.settings.private_folder("scratch") / "abandoned").mkdir()
+    with backend.scratch.folder() as held:
+        backend.scratch.clear_abandoned()
+        assert list(held.parent.iterdir()) == [held]
+
+
+def test_a_call_apart_may_raise_crash_or_hang_and_the_next_one_works(backend):
+    apart = Apart(backend.settings)
+    with pytest.raises(LimbwiseError, match="cannot be read"):
+        apart.call(JobOrder(["media-0"], ["front"]).request, backend.settings.data_dir, backend.settings)
+    with pytest.raises(ProcessDiedError) as crash:
+        apart.call(os._exit, 3)
+    backend.settings.max_check_s = 0.05
+    with pytest.raises(ProcessDiedError) as hang:
+        apart.call(time.sleep, 600)
+    assert (crash.value.out_of_time, hang.value.out_of_time) == (False, True)
+    backend.settings.max_check_s = 600
+    assert apart.call(os.getenv, "LIMBWISE_DATA_DIR") == str(backend.settings.data_dir)
+    apart.close()
 
 
 def test_another_projects_celery_variable_is_ignored(backend, monkeypatch):
@@ -71,44 +131,33 @@ def test_a_reader_never_finds_half_a_message(backend):
 def test_a_second_delivery_does_nothing(backend):
     job_id = submit(backend)
     attempt(backend, job_id, "first")
-    finished_at = backend.jobs.get(job_id).finished_at
+    finished_at = backend.catalogue.get(job_id).finished_at
     attempt(backend, job_id, "second")
-    row = backend.jobs.get(job_id)
+    row = backend.catalogue.get(job_id)
     assert (row.status, row.attempts, row.finished_at) == ("succeeded", 1, finished_at)
 
 
-def test_a_job_runs_from_storage_that_is_no_local_folder(backend, tmp_path):
-    remote = Backend(Settings(data_dir=backend.settings.data_dir, storage_url=f"memory://{tmp_path.name}"))
-    remote.storage.check()
-    job_id = submit(remote)
-    attempt(remote, job_id, "worker")
-    assert result_of(remote, job_id).views[0].name == "front"
-    remote.remove(job_id)
-    with pytest.raises(FileNotFoundError):
-        remote.storage.open(job_id, "media", "rb")
-
-
 def test_the_renderer_is_the_one_settled_at_upload(backend, monkeypatch):
-    job_id = submit(backend)
+    row = backend.catalogue.get(submit(backend))
     monkeypatch.setenv("LIMBWISE_RENDERER", "egl")
-    with backend.storage.on_disk(job_id) as folder:
-        assert backend.read_request(folder).options.renderer == "cpu"
+    request = JobOrder(**row.order).request(backend.settings.private_folder("jobs") / row.id, backend.settings)
+    assert request.options.renderer == "cpu"
 
 
 def test_a_job_past_its_running_time_fails_and_names_the_limit(backend):
     backend.settings.max_run_s = 0.01
     job_id = submit(backend, end_s=None, iterations=200)
     attempt(backend, job_id, "worker")
-    row = backend.jobs.get(job_id)
+    row = backend.catalogue.get(job_id)
     assert (row.status, row.error_code) == ("failed", "limit_exceeded")
     assert "LIMBWISE_MAX_RUN_S" in row.error_detail
 
 
 def test_a_fault_goes_to_the_log_and_not_to_the_client(backend, caplog):
     job_id = submit(backend)
-    backend.storage.remove(job_id)
+    shutil.rmtree(backend.settings.private_folder("scratch"))
     attempt(backend, job_id, "worker")
-    row = backend.jobs.get(job_id)
+    row = backend.catalogue.get(job_id)
     assert (row.status, row.error_code) == ("failed", "internal_error")
     assert str(backend.settings.data_dir) not in row.error_detail
     assert "FileNotFoundError" in caplog.text
@@ -119,7 +168,7 @@ def test_progress_reaches_the_row_and_a_cancel_reaches_the_engine(backend):
     with Heartbeat(backend.jobs, backend.jobs.claim(job_id, "worker"), 60) as heartbeat, pytest.raises(ClaimLostError):
         while True:
             heartbeat.report("tracking", 3, 7)
-            if backend.jobs.get(job_id).frames_done == 3:
+            if backend.catalogue.get(job_id).frames_done == 3:
                 backend.jobs.cancel(job_id)
-    row = backend.jobs.get(job_id)
+    row = backend.catalogue.get(job_id)
     assert (row.status, row.stage, row.frames_total) == ("cancelled", "tracking", 7)

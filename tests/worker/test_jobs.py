@@ -18,9 +18,14 @@ def jobs(backend, clock):
     return Jobs(backend.database, LEASE_S, clock)
 
 
+@pytest.fixture
+def get(backend):
+    return backend.catalogue.get
+
+
 def queued(jobs):
     job_id = jobs.reserve()
-    jobs.enqueue(job_id, "cpu", 10)
+    jobs.enqueue(job_id, queue="cpu", frames=10)
     return job_id
 
 
@@ -29,28 +34,28 @@ def test_migrations_build_the_tables_that_the_code_expects(backend):
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
 
 
-def test_of_many_deliveries_at_once_one_wins(jobs):
+def test_of_many_deliveries_at_once_one_wins(jobs, get):
     job_id = queued(jobs)
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda worker: jobs.claim(job_id, str(worker)), range(16)))
     assert sum(claim is not None for claim in claims) == 1
-    assert jobs.get(job_id).attempts == 1
+    assert get(job_id).attempts == 1
 
 
-def test_an_upload_in_progress_is_neither_seen_nor_run(jobs):
+def test_an_upload_in_progress_is_neither_seen_nor_run(jobs, get):
     job_id = jobs.reserve()
-    assert jobs.get(job_id) is None
+    assert get(job_id) is None
     assert jobs.claim(job_id, "worker") is None
 
 
-def test_a_heartbeat_keeps_a_job_past_its_first_lease(jobs, clock):
+def test_a_heartbeat_keeps_a_job_past_its_first_lease(jobs, get, clock):
     job_id = queued(jobs)
     claim = jobs.claim(job_id, "worker")
     for done in range(5):
         clock.now_s += LEASE_S - 1
         jobs.take_back_lapsed()
         assert jobs.renew(claim, frames_done=done)
-    assert jobs.get(job_id).frames_done == 4
+    assert get(job_id).frames_done == 4
 
 
 def test_a_worker_given_up_for_dead_cannot_touch_the_next_attempt(jobs, clock):
@@ -61,28 +66,30 @@ def test_a_worker_given_up_for_dead_cannot_touch_the_next_attempt(jobs, clock):
     fresh = jobs.claim(job_id, "second")
     assert not jobs.renew(stale)
     assert not jobs.fail(stale, "no_person", "Nobody.")
-    assert not jobs.succeed(stale, 10)
-    assert jobs.succeed(fresh, 10)
+    assert not jobs.succeed(stale)
+    assert jobs.succeed(fresh)
+    assert jobs.succeed(fresh)  # as after an answer that was lost
+    assert not jobs.succeed(stale)
 
 
-def test_a_job_that_kills_its_workers_fails_in_the_end(jobs, clock):
+def test_a_job_that_kills_its_workers_fails_in_the_end(jobs, get, clock):
     job_id = queued(jobs)
     for _ in range(MAX_ATTEMPTS):
         assert jobs.claim(job_id, "worker")
         clock.now_s += LEASE_S
         jobs.take_back_lapsed()
-    row = jobs.get(job_id)
+    row = get(job_id)
     assert (row.status, row.error_code) == ("failed", "worker_lost")
 
 
-def test_stopping_a_worker_costs_no_attempt_and_spares_other_workers(jobs):
+def test_stopping_a_worker_costs_no_attempt_and_spares_other_workers(jobs, get):
     mine, theirs = queued(jobs), queued(jobs)
     jobs.claim(theirs, "other")
     for _ in range(MAX_ATTEMPTS + 1):
         assert jobs.claim(mine, "worker")
         jobs.release("worker")
-    assert (jobs.get(mine).status, jobs.get(mine).attempts) == ("queued", 0)
-    assert jobs.get(theirs).status == "running"
+    assert (get(mine).status, get(mine).attempts) == ("queued", 0)
+    assert get(theirs).status == "running"
 
 
 def test_waiting_jobs_are_announced_oldest_first_and_once_a_lease(jobs, clock):
@@ -99,7 +106,7 @@ def test_waiting_jobs_are_announced_oldest_first_and_once_a_lease(jobs, clock):
 
 def test_only_an_abandoned_upload_is_due_for_removal(jobs, clock):
     abandoned, _ = jobs.reserve(), queued(jobs)
-    clock.now_s += 3600
+    clock.now_s += 600
     assert jobs.due_for_removal() == []
     clock.now_s += 86_400
     assert jobs.due_for_removal() == [abandoned]
@@ -107,7 +114,7 @@ def test_only_an_abandoned_upload_is_due_for_removal(jobs, clock):
 
 @settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(["claim", "claim", "lapse", "lapse", "release", "cancel", "succeed", "fail"])))
-def test_in_any_order_of_events_one_claim_at_most_holds_and_an_end_is_final(jobs, clock, events):
+def test_in_any_order_of_events_one_claim_at_most_holds_and_an_end_is_final(jobs, get, clock, events):
     job_id, claims, end = queued(jobs), [], None
     for event in events:
         if event == "claim":
@@ -120,8 +127,8 @@ def test_in_any_order_of_events_one_claim_at_most_holds_and_an_end_is_final(jobs
         elif event == "cancel":
             jobs.cancel(job_id)
         elif claims:
-            jobs.succeed(claims[-1], 10) if event == "succeed" else jobs.fail(claims[0], "no_person", "Nobody.")
-        row = jobs.get(job_id)
+            jobs.succeed(claims[-1]) if event == "succeed" else jobs.fail(claims[0], "no_person", "Nobody.")
+        row = get(job_id)
         assert sum(jobs.renew(claim) for claim in claims) == (row.status == "running")
         assert 0 <= row.attempts <= MAX_ATTEMPTS
         assert end in (None, row.status)
@@ -132,8 +139,8 @@ def test_a_worker_leaves_the_roster_when_it_stops_or_falls_silent(backend, clock
     roster = Roster(backend.database, LEASE_S, clock)
     roster.report("first", ["cpu", "gpu"])
     roster.report("second", ["cpu"])
-    assert roster.served_queues() == {"cpu", "gpu"}
+    assert roster.workers() == {"cpu": 2, "gpu": 1}
     roster.report("first", [])
-    assert roster.served_queues() == {"cpu"}
+    assert roster.workers() == {"cpu": 1}
     clock.now_s += LEASE_S + 1
-    assert roster.served_queues() == set()
+    assert roster.workers() == {}

@@ -13,7 +13,7 @@ from limbwise_worker.faults import STORAGE_FULL, ServiceFaultError, StorageAwayE
 from limbwise_worker.heartbeat import ClaimLostError, Heartbeat
 from limbwise_worker.logs import about_job
 from limbwise_worker.orders import ExportOrder, JobOrder
-from limbwise_worker.tables import JobRow
+from limbwise_worker.tables import JobRow, Status
 
 Value = TypeVar("Value")
 _RETRY_S = 0.25
@@ -21,9 +21,9 @@ _STORAGE_PATIENCE_LEASES = 20
 log = logging.getLogger(__name__)
 
 
-def attempt(backend: Backend, job_id: str, worker_id: str) -> None:
+def attempt(backend: Backend, job_id: str, process_id: str) -> None:
     """Run the job if it still waits, and record how it ended."""
-    claim = _outlasting(OUTAGES, lambda: backend.jobs.claim(job_id, worker_id))
+    claim = _outlasting(OUTAGES, lambda: backend.jobs.claim(job_id, process_id))
     if claim is None:
         return
     work = f"The export {claim.order['name']}" if claim.parent_id else "The job"
@@ -36,10 +36,16 @@ def attempt(backend: Backend, job_id: str, worker_id: str) -> None:
         except Exception as error:
             code, detail = _problem(error, claim)
             # Deleting a job pulls its files from under it. Then the claim is void, and there is no fault to log.
-            if _outlasting(OUTAGES, lambda: backend.jobs.fail(claim, code, detail)):
+            if _outlasting(OUTAGES, lambda: _holds(backend, claim)):
                 log.warning("%s failed: %s.", work, code, exc_info=code == "internal_error")
+                _outlasting(OUTAGES, lambda: backend.jobs.fail(claim, code, detail))  # On a full disk, that may wait.
             else:
                 log.info("%s was stopped.", work)
+
+
+def _holds(backend: Backend, claim: JobRow) -> bool:
+    row = backend.catalogue.get(claim.id)
+    return row is not None and (row.claim, row.status) == (claim.claim, Status.RUNNING)
 
 
 def _run(backend: Backend, claim: JobRow) -> None:

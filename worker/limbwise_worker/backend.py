@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from kombu.exceptions import OperationalError
+from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError
 
 from limbwise_worker.apart import Apart
@@ -18,6 +19,7 @@ from limbwise_worker.roster import Roster
 from limbwise_worker.scratch import Scratch
 from limbwise_worker.settings import Settings
 from limbwise_worker.storage import open_storage
+from limbwise_worker.tables import JobRow
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +66,13 @@ class Backend:
         self.storage.remove(job_id)
         erase_old_rows(self.database)
 
+    def has_tables(self) -> bool:
+        return inspect(self.database).has_table(JobRow.__tablename__)
+
     def broken_parts(self) -> dict[str, Exception]:
         """Which of the three do not work now, and why."""
         checks: dict[str, Callable[[], object]] = {
-            "database": self.roster.workers,
+            "database": self.has_tables,
             "broker": lambda: self.broker.depth(CPU),
             "storage": self._store,
         }

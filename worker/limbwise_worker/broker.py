@@ -9,7 +9,6 @@ from limbwise_worker.settings import Settings
 TASK = "limbwise.run_job"
 
 _TIMEOUT_S = 3
-_GRACE_BEFORE_KILL_S = 60
 
 
 class Broker:
@@ -22,9 +21,6 @@ class Broker:
             # With both of these, a busy worker holds no job that an idle one could run.
             task_acks_late=True,
             worker_prefetch_multiplier=1,
-            # A job stops itself at the limit. This frees the process of one that hangs in native code.
-            task_time_limit=settings.max_run_s + _GRACE_BEFORE_KILL_S,
-            worker_lost_wait=1,  # Until then, a killed process keeps its place from the next job.
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_connection_retry_on_startup=True,

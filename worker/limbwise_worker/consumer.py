@@ -1,11 +1,13 @@
 """The program that `Supervisor` starts: `consumer WORKER_ID SCRATCH EXAMPLE PROCESSES QUEUE...`.
 
-It warms up once and forks a Celery worker for each lane, which forks its pool. So every process that runs jobs is warm
-from its first moment, also one that replaces a killed one, and they share that memory. What does not survive a fork,
-such as the database's connections and a GL context, each opens for itself.
+It warms up once and then forks the processes that run jobs. So each is warm from its first moment, also one that
+replaces a killed one, and they share that memory. What does not survive a fork, such as the database's connections and
+a GL context, each opens for itself.
+
+Each is a Celery worker of its own. Celery's prefork pool shares a lock among its processes where the broker is a
+folder, and never runs a job again if an idle one is killed while it holds that.
 """
 
-import functools
 import gc
 import logging
 import multiprocessing
@@ -13,35 +15,30 @@ import os
 import signal
 import sys
 import threading
+import time
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from celery import current_app, shared_task, signals
+from celery import signals
 
 from limbwise_worker.attempt import attempt
 from limbwise_worker.backend import Backend
-from limbwise_worker.broker import TASK, Broker
+from limbwise_worker.broker import TASK
 from limbwise_worker.logs import configure_logging
-from limbwise_worker.queues import Lane, lanes
+from limbwise_worker.queues import GPU_PHOTO, PHOTO, lanes
+from limbwise_worker.routine import Chore
 from limbwise_worker.settings import Settings
-from limbwise_worker.warming import warm_up
+from limbwise_worker.warming import egl_device_name, warm_up
 
+_GRACE_BEFORE_KILL_S = 60
+_PAUSE_BEFORE_RESTART_S = 0.2
 log = logging.getLogger("limbwise_worker.consumer")
 
 
-@functools.cache
-def _backend() -> Backend:
-    return Backend(Settings())
-
-
-@shared_task(name=TASK)
-def run_job(job_id: str) -> None:
-    attempt(_backend(), job_id, current_app.conf.limbwise_worker_id)
-
-
 @signals.setup_logging.connect
-def _set_up_logging(**_celerys_choices: object) -> None:
-    """With a receiver here, Celery leaves logging alone in the pool's processes."""
-    configure_logging()
+def _leave_logging_alone(**_celerys_choices: object) -> None:
+    """Celery does so where this signal has a receiver."""
 
 
 def _die_with_supervisor() -> None:
@@ -49,13 +46,25 @@ def _die_with_supervisor() -> None:
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
-def _consume(lane: Lane, worker_id: str, ready_file: Path) -> None:
-    app = Broker(Settings()).app
-    app.conf.limbwise_worker_id = worker_id
-    app.set_current()
-    app.WorkController(
-        concurrency=lane.processes,
-        queues=lane.queues,
+def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
+    backend = Backend(Settings())
+    Chore("Giving up the last process's job", backend.jobs.lapse)(process_id)
+    if GPU_PHOTO in queues and (PHOTO not in queues or backend.settings.renderer == "egl"):
+        Chore("Opening the EGL device", egl_device_name)()
+
+    @backend.broker.app.task(name=TASK)
+    def run_job(job_id: str) -> None:
+        # A job stops itself at the limit. The alarm ends the process of one that hangs in native code.
+        signal.setitimer(signal.ITIMER_REAL, backend.settings.max_run_s + _GRACE_BEFORE_KILL_S)
+        try:
+            attempt(backend, job_id, process_id)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+    backend.broker.app.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        queues=queues,
         ready_callback=lambda _: ready_file.touch(),
         without_gossip=True,
         without_heartbeat=True,
@@ -72,15 +81,18 @@ def main(worker_id: str, scratch: str, example: str, processes: str, *queues: st
         except Exception:
             log.exception("Warming up failed, so the first job will be slower.")
     gc.freeze()  # A collection would touch every object, and so copy the shared pages.
-    fork = multiprocessing.get_context("fork")
-    workers = [
-        fork.Process(target=_consume, args=(lane, worker_id, Path(scratch, f"ready-{number}")))
-        for number, lane in enumerate(lanes(queues, int(processes)))
-    ]
-    for worker in workers:
-        worker.start()
-    os.wait()  # When one ends, the supervisor starts them all anew.
-    os._exit(1)
+    running: dict[int, BaseProcess] = {}
+    while True:
+        for place, lane in enumerate(lanes(queues, int(processes))):
+            if place in running and running[place].is_alive():
+                continue
+            if place in running:
+                log.warning("A process ended with status %s. Starting another.", running[place].exitcode)
+            arguments = (lane, f"{worker_id}-{place}", Path(scratch, f"ready-{place}"))
+            running[place] = multiprocessing.get_context("fork").Process(target=_consume, args=arguments)
+            running[place].start()
+        wait([process.sentinel for process in running.values()], timeout=1)
+        time.sleep(_PAUSE_BEFORE_RESTART_S)
 
 
 if __name__ == "__main__":

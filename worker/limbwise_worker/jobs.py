@@ -65,7 +65,7 @@ class Jobs:
 
     # What a worker does. A claim is the row as its attempt won it; a cancel, a delete or a lapse voids it.
 
-    def claim(self, job_id: str, worker_id: str) -> JobRow | None:
+    def claim(self, job_id: str, process_id: str) -> JobRow | None:
         """None where the job does not wait, as when the broker delivers it a second time."""
         won = self._change(
             JobRow.id == job_id,
@@ -73,7 +73,7 @@ class Jobs:
             status=Status.RUNNING,
             stage="starting",
             claim=uuid4().hex,
-            worker_id=worker_id,
+            worker_id=process_id,
             attempts=JobRow.attempts + 1,
             started_at=self._clock(),
             due_at=self._clock() + self._lease_s,
@@ -95,8 +95,12 @@ class Jobs:
 
     def release(self, worker_id: str) -> None:
         """Hand back the jobs of a worker that was told to stop. That is no fault of theirs, so it costs no attempt."""
-        held = (JobRow.worker_id == worker_id, JobRow.status == Status.RUNNING)
+        held = (JobRow.worker_id.startswith(worker_id), JobRow.status == Status.RUNNING)
         self._change(*held, attempts=JobRow.attempts - 1, **self._waiting())
+
+    def lapse(self, process_id: str) -> None:
+        """End the lease of a process that is known to be dead."""
+        self._change(JobRow.worker_id == process_id, JobRow.status == Status.RUNNING, due_at=self._clock())
 
     # What the sweep does.
 

@@ -1,19 +1,11 @@
 """Which queue a job joins, and which processes serve it."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 CPU, PHOTO, GPU, GPU_PHOTO, EXPORT = QUEUES = ("cpu", "photo", "gpu", "gpu-photo", "export")
 
 SERVED_WITH = {CPU: (PHOTO, EXPORT), GPU: (GPU_PHOTO,)}
 """A worker that is asked for one of these queues serves the others too."""
-
-
-class Lane(NamedTuple):
-    """A pool of processes and the queues that it takes from."""
-
-    processes: int
-    queues: list[str]
 
 
 def queue_of(renderer: str | None, photo: bool) -> str:
@@ -24,10 +16,10 @@ def with_companions(queues: Collection[str]) -> list[str]:
     return sorted({served for queue in queues for served in (queue, *SERVED_WITH.get(queue, ()))})
 
 
-def lanes(queues: Collection[str], processes: int) -> list[Lane]:
-    """The main pool, which takes photos too, and one process each that keeps photos and exports from waiting for it."""
+def lanes(queues: Collection[str], processes: int) -> list[list[str]]:
+    """The queues of each process: the main ones, which take photos too, and one each for photos and for exports."""
     videos, photos, exports = (
         [queue for queue in kind if queue in queues] for kind in ((CPU, GPU), (PHOTO, GPU_PHOTO), (EXPORT,))
     )
     main, *others = filter(None, [videos and videos + photos, photos, exports])
-    return [Lane(processes, main), *(Lane(1, other) for other in others)]
+    return [main] * processes + others

@@ -30,6 +30,13 @@ class Chore:
                 log.info("%s works again.", self._name)
             self._failing = False
 
+    def every(self, period_s: float) -> Callable[[threading.Event], None]:
+        def repeat(stopping: threading.Event) -> None:
+            while not stopping.wait(period_s):
+                self()
+
+        return repeat
+
 
 @contextlib.contextmanager
 def in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:

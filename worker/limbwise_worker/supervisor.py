@@ -54,14 +54,14 @@ class Supervisor:
 
     @contextlib.contextmanager
     def _consumer(self) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:
-        """The process, and the folder where each of its lanes makes a file once it takes jobs."""
+        """The process, and the folder where each of its children makes a file once it takes jobs."""
         with self.backend.scratch.folder() as scratch:
             arguments = [self.id, str(scratch), str(self.example), str(self.processes), *self.queues]
             with subprocess.Popen(
                 [sys.executable, "-P", "-m", "limbwise_worker.consumer", *arguments],
                 env=os.environ | self.backend.settings.variables() | {"TMPDIR": str(scratch)},
                 stdin=subprocess.PIPE,
-                start_new_session=True,  # Its pools die with it as one group, and a terminal's Ctrl-C reaches only us.
+                start_new_session=True,  # It dies with its children, and Ctrl-C reaches only us.
             ) as process:
                 try:
                     yield process, scratch

@@ -50,7 +50,7 @@ class JobRow(Table):
     frames_total: Mapped[int] = mapped_column(default=0)  # of the stage; 0 before the first
     attempts: Mapped[int] = mapped_column(default=0)
     claim: Mapped[str | None]  # names the one attempt that may write to this row
-    worker_id: Mapped[str | None]
+    worker_id: Mapped[str | None]  # followed by the number of its process
     error_code: Mapped[str | None]
     error_detail: Mapped[str | None] = mapped_column(Text)
     created_at: Mapped[float]

@@ -86,11 +86,10 @@ def worker(
 
 @contextlib.contextmanager
 def _sweeping(data_dir: Path | None) -> Iterator["Backend"]:
-    from limbwise_worker.routine import in_background
     from limbwise_worker.sweep import Sweep
 
     backend = open_backend(data_dir)
-    with in_background(Sweep(backend).run):
+    with Sweep(backend).running():
         yield backend
 
 

@@ -1,0 +1,103 @@
+"""`limbwise doctor`: what works on this machine with these settings, and how to mend the rest."""
+
+import shutil
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import typer
+
+from limbwise import LimbwiseError
+from limbwise_service.cli.environment import egl_device, read_settings
+from limbwise_service.cli.serve import DataDir
+from limbwise_service.problems import ServiceError
+
+if TYPE_CHECKING:
+    from limbwise_worker.settings import Settings
+
+_SHORTEST_GOOD_KEY = 16
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "FAULT"]
+    part: str
+    text: str
+
+
+def doctor(data_dir: DataDir = None) -> None:
+    """Say what works here and how to mend the rest. The exit status is 1 where a job could not run."""
+    settings = read_settings()
+    settings.data_dir = data_dir or settings.data_dir
+    faults = 0
+    for examine in (_weights, _egl, _access, _stores):
+        for verdict, part, text in examine(settings):
+            print(f"{verdict:<6}{part:<10}", *text.split(), flush=True)
+            faults += verdict == "FAULT"
+    raise typer.Exit(bool(faults))
+
+
+def _weights(_settings: "Settings") -> Iterator[Finding]:
+    from limbwise.evidence import weights
+
+    try:
+        for name in weights.SHA256:
+            weights.weights(name)  # It fetches them where they are missing, as the first job would.
+        yield Finding("ok", "weights", f"Verified in {weights.WeightSettings().model_dir}.")
+    except LimbwiseError as error:
+        yield Finding("FAULT", "weights", error.detail)
+
+
+def _egl(settings: "Settings") -> Iterator[Finding]:
+    try:
+        name = egl_device(settings)
+    except (LimbwiseError, ServiceError) as error:
+        need = "Only the egl renderer and overlays with a body need it."
+        yield Finding("FAULT" if settings.renderer == "egl" else "note", "egl", f"{error.detail} {need}")
+        return
+    hint = " That is the CPU; for a GPU, install its driver or set LIMBWISE_EGL_DEVICE." if "llvmpipe" in name else ""
+    yield Finding("ok", "egl", f"{name}.{hint}")
+
+
+def _access(settings: "Settings") -> Iterator[Finding]:
+    from limbwise_service.keys import keys
+
+    try:
+        lengths = [len(key) for key in keys(settings)]
+    except (ServiceError, OSError) as error:
+        yield Finding("FAULT", "keys", str(error))
+        return
+    if not lengths:
+        yield Finding("ok", "keys", "None, so the server answers on loopback only.")
+    elif min(lengths) < _SHORTEST_GOOD_KEY:
+        yield Finding("note", "keys", "One is short enough to guess. Make one with `openssl rand -hex 24`.")
+    else:
+        yield Finding("ok", "keys", f"{len(lengths)} in use.")
+
+
+def _stores(settings: "Settings") -> Iterator[Finding]:
+    from limbwise_worker.backend import Backend
+
+    try:
+        backend = Backend(settings)
+    except Exception as error:  # Each library has its own errors for a URL that it cannot use.
+        remedy = "Check the data folder and the LIMBWISE_*_URL settings; drivers come with `pip install '.[cluster]'`."
+        yield Finding("FAULT", "settings", f"{error}. {remedy}")
+        return
+    broken = backend.broken_parts()
+    for part in ("database", "broker", "storage"):
+        if part in broken:
+            cause = str(getattr(broken[part], "orig", None) or broken[part].__cause__ or broken[part])
+            remedy = f"Start its server or make room, and check LIMBWISE_{part.upper()}_URL."
+            yield Finding("FAULT", part, f"{cause.rstrip('.')}. {remedy}")
+        else:
+            scheme = getattr(settings, f"{part}_url").partition("://")[0]  # The rest may hold a password.
+            yield Finding("ok", part, f"Works ({scheme or 'in the data folder'}).")
+    free_gb = shutil.disk_usage(settings.data_dir).free / 1e9
+    roomy = free_gb * 1e9 > settings.max_upload_bytes
+    text = f"{free_gb:.1f} GB free in {settings.data_dir.resolve()}{'' if roomy else ', less than the largest upload'}."
+    yield Finding("ok" if roomy else "note", "disk", text)
+    if "database" not in broken and backend.has_tables() and (queues := backend.roster.workers()):
+        yield Finding(
+            "ok", "workers", ", ".join(f"{count} on {queue}" for queue, count in sorted(queues.items())) + "."
+        )
+    else:
+        yield Finding("note", "workers", "None is known. Start `limbwise serve` or `limbwise worker`.")
