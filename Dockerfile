@@ -3,7 +3,7 @@ FROM debian:bookworm-slim
 # EGL serves the egl renderer and overlays with a body: through Mesa, or through the driver that NVIDIA's runtime adds.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        ca-certificates python3 python3-venv libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri \
+        ca-certificates python3 python3-venv libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libxrender1 \
     && rm -rf /var/lib/apt/lists/* \
     && echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "libEGL_nvidia.so.0"}}' > /etc/nvidia-egl.json \
     && useradd --uid 10001 --create-home limbwise \

@@ -74,6 +74,7 @@ services:
 
   postgres:
     image: postgres:15-bookworm
+    command: [postgres, -c, max_connections=500]  # A worker opens one for each core, and a few more.
     restart: unless-stopped
     environment:
       POSTGRES_USER: limbwise

@@ -13,7 +13,6 @@ import psutil
 from cluster.sites import Cluster
 from limbwise_service.client import Client, ServiceError
 
-OPTIONS = {"method": "two_stage"}  # the quickest, so that the queue is what is tested
 KILL_EVERY_S, PATIENCE_S = 3, 600
 VICTIMS = {"job process": 16, "forking process": 1, "worker": 1, "api": 1, "redis": 1}  # with their odds
 
@@ -44,7 +43,7 @@ def faults(site: Cluster, photo: bytes, jobs: int = 1000, clients: int = 32) -> 
 
     def run_one(_number: int) -> str:
         try:
-            result = client.wait(client.submit(path, options=OPTIONS).id, timeout_s=PATIENCE_S)
+            result = client.wait(client.submit(path).id, timeout_s=PATIENCE_S)
         except ServiceError as error:
             return error.code
         results.add(result.xyz_m.tobytes())

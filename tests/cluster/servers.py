@@ -103,7 +103,8 @@ class Postgres(Server):
         subprocess.run([self._programs / "postgres", "--single", "-D", "data", "postgres"], input=creation, **quietly)
 
     def command(self):
-        return [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        name, *flags = compose()["postgres"]["command"]
+        return [self._programs / name, *flags, "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
 
     def healthy(self):
         ours = {"pg_isready": str(self._programs / "pg_isready"), "5432": str(self.port)}

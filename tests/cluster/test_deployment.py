@@ -16,7 +16,7 @@ from sqlalchemy import create_engine
 from cluster.servers import BUCKET, ROOT, compose, is_healthy
 from cluster.test_faults import BRIEF, running, succeeds
 from limbwise_worker.tables import Table
-from service.support import LIMBWISE, SHORT, clean_environment, eventually, post, problem
+from service.support import LIMBWISE, SHORT, VIDEO, clean_environment, eventually, post, problem
 
 
 @pytest.fixture
@@ -70,6 +70,7 @@ def test_a_job_waits_for_s3_to_come_back(site, http):
     path = running(http, post(http, **BRIEF))
     os.kill(site.s3.process.pid, signal.SIGKILL)
     site.s3.process.wait()
+    assert "storage" in problem(http.post("/v1/jobs", files={"media": VIDEO}), 503, "not_ready")
     site.nodes[-1].says(f"job={Path(path).name} The storage does not work")
     site.s3.start()
     assert succeeds(http, site, path) == 1

@@ -42,11 +42,15 @@ def _leave_logging_alone(**_celerys_choices: object) -> None:
 
 
 def _die_with_supervisor() -> None:
-    os.read(0, 1)  # The supervisor holds the pipe's other end and never writes, so this returns when it is gone.
-    os.killpg(os.getpid(), signal.SIGKILL)
+    def watch() -> None:
+        os.read(0, 1)  # The supervisor holds the pipe's other end and never writes, so this returns when it is gone.
+        os.killpg(os.getpgrp(), signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
+    _die_with_supervisor()
     backend = Backend(Settings())
     Chore("Giving up the last process's job", backend.jobs.lapse)(process_id)
     if GPU_PHOTO in queues and (PHOTO not in queues or backend.settings.renderer == "egl"):
@@ -73,7 +77,7 @@ def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
 
 
 def main(worker_id: str, scratch: str, example: str, processes: str, *queues: str) -> None:
-    threading.Thread(target=_die_with_supervisor, daemon=True).start()
+    _die_with_supervisor()
     configure_logging()
     if Settings().warm_up:
         try:

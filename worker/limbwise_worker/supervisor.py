@@ -16,7 +16,7 @@ from limbwise_worker.backend import Backend
 from limbwise_worker.queues import lanes
 from limbwise_worker.routine import Chore, round_s
 
-_STARTING_ROUND_S = 0.1
+_STARTING_ROUND_S = 0.2
 log = logging.getLogger(__name__)
 
 
@@ -32,16 +32,21 @@ class Supervisor:
     id: str = field(default_factory=lambda: uuid4().hex)
 
     def run(self, stopping: threading.Event) -> None:
-        report, pause_s = Chore("Reporting to the roster", self._report), round_s(self.backend.settings.lease_s)
+        supervise = Chore("Starting the worker", self._supervise)
         while not stopping.is_set():
-            with self._consumer() as (process, scratch):
-                while process.poll() is None and not stopping.is_set():
-                    warm = len(list(scratch.glob("ready-*"))) == len(lanes(self.queues, self.processes))
-                    report(warm)
-                    stopping.wait(pause_s if warm else _STARTING_ROUND_S)
-            if not stopping.wait(pause_s):
-                log.error("The worker ended with status %s. Starting another.", process.returncode)
+            supervise(stopping)
+            stopping.wait(round_s(self.backend.settings.lease_s))
         Chore("Handing back the running jobs", self._leave)()
+
+    def _supervise(self, stopping: threading.Event) -> None:
+        report = Chore("Reporting to the roster", self._report)
+        with self._consumer() as (process, scratch):
+            while process.poll() is None and not stopping.is_set():
+                warm = len(list(scratch.glob("ready-*"))) == len(lanes(self.queues, self.processes))
+                report(warm)
+                stopping.wait(round_s(self.backend.settings.lease_s) if warm else _STARTING_ROUND_S)
+        if not stopping.is_set():
+            log.error("The worker ended with status %s. Starting another.", process.returncode)
 
     def _report(self, warm: bool) -> None:
         self.backend.roster.report(self.id, self.queues, warm)
