@@ -42,7 +42,7 @@ async def follow_job(row: FoundRow, owner: Owner, service: CurrentService) -> St
 
 async def _events(service: Service, owner: str, job_id: str) -> AsyncIterator[str]:
     backend, told = service.backend, None
-    started_s = sent_s = time.monotonic()
+    sent_s = time.monotonic()
     while not service.stopping:
         job = told
         try:
@@ -56,4 +56,4 @@ async def _events(service: Service, owner: str, job_id: str) -> AsyncIterator[st
             told, sent_s = job, time.monotonic()
         if job and job.ended:
             return
-        await asyncio.sleep(pause_s(time.monotonic() - started_s))
+        await asyncio.sleep(pause_s(job))

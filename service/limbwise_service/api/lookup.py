@@ -76,20 +76,23 @@ class Patience:
         self._request, self._service, self._wait_s = request, service, wait_s
         self.headers = {"Preference-Applied": f"wait={wait_s}"} if wait_s else {}
 
-    async def watch(self, look: Callable[[], Watched], first: Watched | None = None) -> Watched:
+    async def watch(self, look: Callable[[], Watched]) -> Watched:
         """The work's state once it has ended or the time is up."""
-        started_s, work = time.monotonic(), first or await run_in_threadpool(look)
-        while not work.ended and (waited_s := time.monotonic() - started_s) < self._wait_s:
+        started_s, work = time.monotonic(), await run_in_threadpool(look)
+        while not work.ended and time.monotonic() - started_s < self._wait_s:
             if self._service.stopping or await self._request.is_disconnected():
                 break
-            await asyncio.sleep(pause_s(waited_s))
+            await asyncio.sleep(pause_s(work))
             work = await run_in_threadpool(look)
         return work
 
 
-def pause_s(waited_s: float) -> float:
-    """Between two looks at a row. It adds a few percent to any wait, and little load to a long one."""
-    return min(max(waited_s / 30, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
+def pause_s(work: Work | None) -> float:
+    """Between two looks at a row. It adds a few percent to a job's time, and a long queue adds little load."""
+    if not isinstance(work, Job):
+        return _LONGEST_PAUSE_S / 2
+    since, share = (work.started_at, 1 / 30) if work.started_at else (work.created_at, 1 / 2)
+    return min(max(share * (time.time() - since.timestamp()), _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
 
 
 async def _patience(
