@@ -70,8 +70,8 @@ class Client:
         self,
         media: File | Sequence[File],
         *,
-        idempotency_key: Any = None,
-        uploading: Any = None,
+        idempotency_key: str | None = None,
+        uploading: Callable[[int, int], None] | None = None,
         **fields: Document | Sequence[File] | None,
     ) -> Job:
         """Upload a job, streaming its files. `media` and `background` take one path for each camera.
