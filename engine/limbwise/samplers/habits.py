@@ -30,12 +30,12 @@ class Habits:
             tables = (np.moveaxis(table, 0, -1) for table in (floors, mixture.means, mixture.whiteners))
             floors, means, whiteners = (np.ascontiguousarray(table, np.float32) for table in tables)
             self._groups.append((parts, floors, means, whiteners))
+        self._groups_of = [[group for group in self._groups if part in group[0]] for part in range(len(_AXES))]
 
     def add(self, body: Array, part: int, samples: Array, energy: Array) -> None:
         """Add to `energy` [sample] that under the class which suits the present body best."""
-        for group in self._groups:
-            if part in group[0]:
-                _add_energy(body, part, samples, *group, _WEIGHT, energy)
+        for group in self._groups_of[part]:
+            _add_energy(body, part, samples, *group, _WEIGHT, energy)
 
     def energy(self, bodies: Array) -> Array:
         """[body], each under its best class."""
