@@ -44,7 +44,7 @@ def _opening() -> Iterator[Any]:
     except Exception as error:  # A missing library or driver surfaces as anything from ImportError to AssertionError.
         raise unavailable(
             f"EGL does not work on this machine ({error}). Install its libraries (Debian: libegl1 libegl-mesa0 "
-            "libgl1 libgl1-mesa-dri)"
+            "libgl1 libgl1-mesa-dri libxrender1)"
         ) from None
 
 
