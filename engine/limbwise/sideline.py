@@ -25,5 +25,6 @@ class Sideline:
             future = self._thread.submit(work, *arguments)
             future.add_done_callback(lambda _: self._room.release())
         else:
-            (future := Future()).set_result(work(*arguments))
+            future = Future[Answer]()
+            future.set_result(work(*arguments))
         return future

@@ -49,7 +49,7 @@ def surveyed(people, calibration):
 
 
 def error_m(fit, track):
-    state, _ = fit_track(fit, track, np.random.default_rng(0))
+    state = fit_track(fit, track)
     return np.linalg.norm(resampled(state, track, TIME_S).joints_m - TRUE_M, axis=-1)[:, 3:15].mean()
 
 
@@ -92,7 +92,7 @@ def test_late_cameras_a_bystander_and_a_blocked_view_leave_the_fit_right():
 def test_cameras_are_found_from_the_person():
     fit, track, _ = surveyed([[filmed(0)], [filmed(1, 1.5)], [filmed(2)]], None)
     assert fit.rig.offsets_s == pytest.approx([0, -1.5, 0], abs=0.5 / 30)
-    state, _ = fit_track(fit, track, np.random.default_rng(0))
+    state = fit_track(fit, track)
     for found, camera in zip(state.cameras, RING, strict=False):
         assert np.linalg.norm(found.position_m - camera.position_m) < 0.1
 

@@ -15,7 +15,7 @@ from limbwise.trajectory.costs.limits import hinge_limits
 from limbwise.trajectory.sides import true_sides
 from limbwise.trajectory.solver import _Normal
 from limbwise.trajectory.state import OWN, PER_VIEW, SHARED
-from limbwise.trajectory.windows import fit_track, resampled
+from limbwise.trajectory.windows import deviations_m, fit_track, resampled
 from tracks import LEVEL, RING, TRUE_M, fit_through, track_of
 
 FIT = fit_through(Rig.lone(LEVEL))
@@ -75,7 +75,7 @@ def test_a_knee_that_bends_forward_costs():
 
 @pytest.fixture(scope="module")
 def whole():
-    return fit_track(FIT, track_of(TRUE_M), np.random.default_rng(0))[0]
+    return fit_track(FIT, track_of(TRUE_M))
 
 
 def test_the_fit_recovers_depth_with_fixed_lengths(whole):
@@ -84,7 +84,7 @@ def test_the_fit_recovers_depth_with_fixed_lengths(whole):
 
 
 def test_windows_leave_no_seam(whole):
-    windowed, _ = fit_track(FIT, track_of(TRUE_M), np.random.default_rng(0), window=50)
+    windowed = fit_track(FIT, track_of(TRUE_M), window=50)
     assert error_m(windowed, TRUE_M) < error_m(whole, TRUE_M) + 0.01
     jolts_m = [np.abs(np.diff(state.joints_m, 2, axis=0)).max((1, 2)) for state in (whole, windowed)]
     assert (jolts_m[1] - jolts_m[0]).max() < 0.01
@@ -93,7 +93,7 @@ def test_windows_leave_no_seam(whole):
 def test_a_jump_keeps_its_height():
     time_s = np.arange(60) / 30 - 1
     true_m = TRUE_M[:1] - np.maximum(0.4 - 9.81 / 2 * time_s**2, 0)[:, None, None] * (0, 1, 0)
-    state, _ = fit_track(FIT, track_of(true_m), np.random.default_rng(0))
+    state = fit_track(FIT, track_of(true_m))
     assert np.ptp(state.roots_m @ state.up) == pytest.approx(0.4, abs=0.03)
 
 
@@ -102,8 +102,9 @@ def test_a_gap_is_bridged_with_more_doubt_and_an_absence_is_not():
     for values in (track.keypoints_px, track.spreads, track.lifted, track.height_px):
         values[10:20] = np.nan
     track = track.only(np.r_[:40, 50:60])
-    state, deviations_m = fit_track(FIT, track, np.random.default_rng(0))
-    assert deviations_m[15, 3:].mean() > 1.3 * deviations_m[5, 3:].mean()
+    state = fit_track(FIT, track)
+    doubts_m = deviations_m(FIT, track, state, np.random.default_rng(0))
+    assert doubts_m[15, 3:].mean() > 1.3 * doubts_m[5, 3:].mean()
     assert np.flatnonzero(np.isnan(resampled(state, track, np.arange(60) / 30).roots_m[:, 0])).tolist() == list(
         range(40, 50)
     )

@@ -8,6 +8,8 @@ from limbwise.body.frames import unit
 
 TIPS = np.array([sk.HEAD, *range(sk.LEFT_ELBOW, sk.LEFT_HIP), *range(sk.LEFT_KNEE, len(sk.JOINTS))])
 """The far joint of each part but the torso, in the order of `PARTS`. The trunk's three bones follow these."""
+LOWER_BONES = np.flatnonzero(np.isin(TIPS, (sk.LEFT_WRIST, sk.RIGHT_WRIST, *sk.ANKLES)))
+UPPER_BONES = LOWER_BONES - 2
 SHOULDER_LINE, HIP_LINE, SPINE = range(len(TIPS), len(TIPS) + 3)
 BONES = len(TIPS) + 3
 SIZES = np.array([0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 8])

@@ -1,10 +1,11 @@
 """The focal length and the direction of up, from the straight lines of a built scene."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
@@ -18,6 +19,8 @@ _FOCAL_GUESS, _FOCAL_SPREAD = 0.9, 0.15  # in long sides, and of its log
 # No room is quite square, and no lens quite straight: radians about each axis, and the log of the focal length.
 _FLOORS = np.array([0.012, 0.012, 0.008, 0.05])
 _OVERCONFIDENCE = 3
+_STEPS, _NUDGE = 8, 1e-6
+_REACHES = np.array([0, 0.3, 1, 2.5])[:, None, None]
 _TYPICAL_SPREADS = np.array([0.25, np.radians(5), np.radians(20)])
 
 
@@ -55,11 +58,12 @@ def perspective_of(picture: Picture) -> Perspective | None:
             / noise_rad
         )
 
-    def residuals(guess: Array, knee: float) -> Array:
-        each = misses(guess[None])[0]
-        nearest = np.take_along_axis(each, np.abs(each).argmin(0)[None], 0)[0]
-        return np.append(
-            nearest / np.sqrt(1 + (nearest / knee) ** 2), (guess[3] - np.log(_FOCAL_GUESS)) / _FOCAL_SPREAD
+    def residuals(guesses: Array, knee: float) -> Array:
+        """[guess, line + 1]: each line against the axis that suits it best, and then the focal length's prior."""
+        each = misses(guesses)
+        nearest = np.take_along_axis(each, np.abs(each).argmin(1)[:, None], 1)[:, 0]
+        return np.column_stack(
+            [nearest / np.hypot(1, nearest / knee), (guesses[:, 3] - np.log(_FOCAL_GUESS)) / _FOCAL_SPREAD]
         )
 
     grid = (
@@ -70,21 +74,31 @@ def perspective_of(picture: Picture) -> Perspective | None:
     )
     guesses = np.stack(np.meshgrid(*grid), -1).reshape(-1, 4)
     rough = np.minimum(np.abs(misses(guesses)).min(1) * noise_rad, 0.06).sum(1)
-    fits = [
-        least_squares(residuals, least_squares(residuals, guess, args=(5,), max_nfev=10).x, args=(2,), max_nfev=15)
-        for guess in guesses[np.argsort(rough)[:5]]
-    ]
-    best = min(fits, key=lambda fit: fit.cost)
-    aligned = np.abs(misses(best.x[None])[0]) < 2
-    if (
-        aligned[1].sum() < _MIN_UPRIGHTS
-        or aligned.any(0).mean() < _MIN_ALIGNED_SHARE
-        or np.abs(best.x[1:3]).max() > 0.7
-    ):
+    guesses = _descended(guesses[np.argsort(rough)[:5]], partial(residuals, knee=5))[0]
+    guesses, costs, curvatures = _descended(guesses, partial(residuals, knee=2))
+    best, curvature = guesses[costs.argmin()], curvatures[costs.argmin()]
+    aligned = np.abs(misses(best[None])[0]) < 2
+    if aligned[1].sum() < _MIN_UPRIGHTS or aligned.any(0).mean() < _MIN_ALIGNED_SHARE or np.abs(best[1:3]).max() > 0.7:
         return None
-    covariance = _OVERCONFIDENCE**2 * np.linalg.inv(best.jac.T @ best.jac + 1e-3 * np.eye(4)) + np.diag(_FLOORS**2)
+    covariance = _OVERCONFIDENCE**2 * np.linalg.inv(curvature + 1e-3 * np.eye(4)) + np.diag(_FLOORS**2)
     # To first order, roll tips up toward x and pitch tips it toward -z.
     reading = np.array([[0, 0, 0, 1], [0, 0, 1, 0], [0, -1, 0, 0]])
     whitener = np.linalg.inv(np.linalg.cholesky(reading @ covariance @ reading.T))
-    up = Rotation.from_euler("yxz", best.x[:3]).apply((0, -1, 0))
-    return Perspective(float(np.exp(best.x[3])) * max(picture.size), up, whitener)
+    up = Rotation.from_euler("yxz", best[:3]).apply((0, -1, 0))
+    return Perspective(float(np.exp(best[3])) * max(picture.size), up, whitener)
+
+
+def _descended(guesses: Array, residuals: Callable[[Array], Array]) -> tuple[Array, Array, Array]:
+    """Gauss-Newton from all of [guess, 4] at once: where each ends, its cost, and its curvature [guess, 4, 4]."""
+
+    def at(points: Array) -> Array:
+        return residuals(points.reshape(-1, 4)).reshape(*points.shape[:2], -1)
+
+    for _ in range(_STEPS):
+        rows = at(guesses[:, None] + _NUDGE * np.eye(5, 4, -1))
+        slopes = (rows[:, 1:] - rows[:, :1]) / _NUDGE
+        curvatures = slopes @ slopes.transpose(0, 2, 1)
+        tries = guesses - _REACHES * np.linalg.solve(curvatures + np.eye(4), slopes @ rows[:, 0, :, None])[..., 0]
+        costs = (at(tries) ** 2).sum(-1)
+        guesses = tries[costs.argmin(0), np.arange(len(guesses))]
+    return guesses, costs.min(0), curvatures

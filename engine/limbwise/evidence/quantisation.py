@@ -30,7 +30,8 @@ def quantised(content: bytes, statistics: Mapping[int, Array]) -> bytes:
     for operator in integers:
         kind, source, target = graph.kind(operator), operator.inputs[0], operator.outputs[0]
         if kind in _OUTPUT_AXES:
-            _round_weights(graph, *operator.inputs[1:], _OUTPUT_AXES[kind], grids[source][0], statistics[source][2:])
+            _, weight, bias = operator.inputs
+            _round_weights(graph, weight, bias, _OUTPUT_AXES[kind], grids[source][0], statistics[source][2:])
         grids[target] = grids[source if kind in _SAME_SCALE else target]
         twins[target] = graph.integer_twin(target, *grids[target])
         operator.inputs, operator.outputs = [twins.get(each, each) for each in operator.inputs], [twins[target]]

@@ -32,7 +32,7 @@ from limbwise.trajectory.motion import FIT_METRICS, Motion
 from limbwise.trajectory.reading import read_motion
 from limbwise.trajectory.state import State
 from limbwise.trajectory.track import Track
-from limbwise.trajectory.windows import fit_track, resampled
+from limbwise.trajectory.windows import fit_track, refit_track, resampled
 
 
 def auto(request: Request, stages: Stages, recipe: Recipe = WHOLE) -> Motion:
@@ -47,17 +47,13 @@ def auto(request: Request, stages: Stages, recipe: Recipe = WHOLE) -> Motion:
     fit, track = following.fit, following.track
     if not len(track.time_s):
         return Motion.empty(len(request.frames), fit.rig, fit.height_m)
-    state, deviations_m = (
-        fit_track(fit, track, random)
-        if recipe.clip_fit
-        else (fit.first_guess(track, deepened=False), np.nan * track.spreads[:, 0])
-    )
+    state = fit_track(fit, track) if recipe.clip_fit else fit.first_guess(track, deepened=False)
     schedule = Schedule.for_tracking(fit.height_m).given(options)
     if recipe.hard_frames:
         settled = settle_hard_frames(request, following, state, scorer, schedule, random, stages)
         if settled is not track:
-            state, deviations_m = fit_track(fit, track := settled, random, state)
-    motion = read_motion(fit, track, state, deviations_m, request.time_s)
+            state = refit_track(fit, track := settled, state)
+    motion = read_motion(fit, track, state, request.time_s, random)
     motion.fit = _fits(request, following.looks, track, state, motion)
     return replace(motion, device=scorer.device, settings=schedule.settings, notices=motion.notices + following.notices)
 
@@ -89,8 +85,7 @@ def _without_network(request: Request, stages: Stages) -> Motion:
     fit = ClipFit(
         request.model, rig, (perspective,), rough.height_m, offsets, lambda: stages.report("fitting", 0, total)
     )
-    state, deviations_m = fit_track(fit, track, np.random.default_rng(request.options.seed))
-    motion = read_motion(fit, track, state, deviations_m, request.time_s)
+    motion = read_motion(fit, track, fit_track(fit, track), request.time_s, np.random.default_rng(request.options.seed))
     message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
     motion.warn("outlines_only", message, np.full(total, not posed))
     notices = rough.notices + motion.notices

@@ -79,7 +79,7 @@ def _lone_view(request: Request, stages: Stages) -> Guide:
 def _by_network(request: Request, stages: Stages, random: np.random.Generator) -> Guide:
     """A whole-clip fit places the cameras, and says where in each view the network is to look."""
     following = follow(request, stages, random)
-    state, _ = fit_track(following.fit, following.track, random)
+    state = fit_track(following.fit, following.track)
     rig, start, detector = replace(following.fit.rig, cameras=state.cameras), following.start, BlazePose()
     eyes, start_s = [Eye(camera) for camera in rig.cameras], _start_s(request, rig, start)
 

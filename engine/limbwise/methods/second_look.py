@@ -23,7 +23,7 @@ from limbwise.trajectory.track import Track
 from limbwise.trajectory.uncertainty import misfits
 
 _HARD_HEIGHTS, _NEAR_FIT_HEIGHTS = 0.04, 0.03
-_MOST_SHARE = 0.3  # of the knots
+_MOST_PER_S = 1
 
 
 def settle_hard_frames(
@@ -35,7 +35,8 @@ def settle_hard_frames(
     # How far the worst three limb joints' keypoints are from the fit or from certain, in the view that sees them best.
     doubts = np.fmin.reduce(np.hypot(misfits(track, state, shape.height_m), track.spreads), 1)
     hard = np.nan_to_num(np.sort(doubts[:, LIMB_JOINTS], axis=1)[:, -3:].mean(1), nan=-1)
-    chosen = np.flatnonzero(hard > max(_HARD_HEIGHTS, np.quantile(hard, 1 - _MOST_SHARE) - 1e-9))
+    hardest = np.argsort(-hard, kind="stable")[: round(_MOST_PER_S * track.shares(1).sum())]
+    chosen = np.sort(hardest[hard[hardest] > _HARD_HEIGHTS])
     if not len(chosen):
         return track
     fitter, eyes = Fitter(scorer, amdmc, random, Habits(request.model), shape), [Eye(each) for each in state.cameras]

@@ -22,6 +22,7 @@ from limbwise.trajectory.costs.image import LiftedDepths, Reprojection
 from limbwise.trajectory.costs.limits import hinge_limits
 from limbwise.trajectory.costs.movement import FEET, FOOT_HEIGHTS, OnFloor, Planted, Smoothness
 from limbwise.trajectory.costs.posture import Posture
+from limbwise.trajectory.flips import with_best_flips
 from limbwise.trajectory.placement import placed_lifts
 from limbwise.trajectory.solver import Cost, joint_deviations_m, solve
 from limbwise.trajectory.state import FOCAL, LAG, PER_VIEW, SHARED, SHIFT, TURN, State
@@ -35,9 +36,10 @@ class Round(NamedTuple):
 
 
 # From a broad prior to a sharp one; and the floor once the feet are roughly in their places, at first for all of them.
-_ROUGH, _GROUNDING, _FINE = Round(8, 0.12, None), Round(12, 0.06, 20), Round(20, 0.03, 2)
+_ROUGH, _GROUNDING, _FINE = Round(4, 0.12, None), Round(5, 0.06, 20), Round(6, 0.03, 2)
 _KEYPOINT_MEMORY_S, _KEYPOINT_KNEE = 0.08, 3.5
 _FITTED_SPREAD, _CLICK_SPREAD, _CLICK_WEIGHT, _CLICK_KNEE = 0.02, 0.015, 12, 30
+_SETTLING_STEPS = 6
 _LENS_TRUST = 4  # Left to the body alone, the focal length comes out short.
 _TRIANGULATED_LIFT_TRUST = 0.3
 _MEASURED_PROPORTION_TRUST = 0.2
@@ -79,20 +81,24 @@ class ClipFit:
         free[:SHARED], later = False, free[SHARED:].reshape(-1, PER_VIEW)[1:]
         later[:, TURN], later[:, SHIFT], later[:, LAG] = True, True, len(track.time_s) > 2
         for _ in range(2):
-            state = solve(state, self.costs(track, state, _ROUGH), _ROUGH.steps, free, self.tick)
+            state = solve(state, self.costs(track, state, _ROUGH), _SETTLING_STEPS, free, self.tick)
         return state
 
-    def refined(self, track: Track, state: State, frozen: bool = False) -> State:
+    def refined(self, track: Track, state: State, frozen: bool) -> State:
         """`frozen` holds the lengths, the cameras and the floor."""
-        state = solve(state, self.costs(track, state, _ROUGH), _ROUGH.steps, self._free(True), self.tick)
+        if len(state.cameras) == 1:
+            depths = LiftedDepths(0, track, state, self.height_m, 1)
+            state = with_best_flips(state, track, [depths, Posture(track, self.model, _ROUGH.blur), hinge_limits])
+        state = self.descended(track, state, True, _ROUGH)
         if not frozen:
             heights_m = state.joints_m[:, FEET] @ state.up - FOOT_HEIGHTS * self.height_m
             planted = self.planted(track, state)
             floor_m = np.percentile(heights_m[planted] if planted.any() else heights_m.min(1), 35)
             state = replace(state, floor_m=float(floor_m))
-        for each in (_GROUNDING, _FINE):
-            state = solve(state, self.costs(track, state, each), each.steps, self._free(frozen), self.tick)
-        return state
+        return self.descended(track, self.descended(track, state, frozen, _GROUNDING), frozen)
+
+    def descended(self, track: Track, state: State, frozen: bool, settings: Round = _FINE) -> State:
+        return solve(state, self.costs(track, state, settings), settings.steps, self._free(frozen), self.tick)
 
     def deviations_m(self, track: Track, state: State, frozen: bool, random: np.random.Generator) -> Array:
         return joint_deviations_m(state, self.costs(track, state), self._free(frozen), random)

@@ -11,12 +11,12 @@ from limbwise.trajectory.motion import Motion
 from limbwise.trajectory.state import State
 from limbwise.trajectory.track import Track
 from limbwise.trajectory.uncertainty import radii90_m
-from limbwise.trajectory.windows import resampled
+from limbwise.trajectory.windows import deviations_m, resampled
 
 _UNCERTAIN_HEIGHTS = 0.15
 
 
-def read_motion(fit: ClipFit, track: Track, state: State, deviations_m: Array, time_s: Array) -> Motion:
+def read_motion(fit: ClipFit, track: Track, state: State, time_s: Array, random: np.random.Generator) -> Motion:
     motion = Motion.empty(len(time_s), replace(fit.rig, cameras=state.cameras), fit.height_m)
     motion.xyz_m = resampled(state, track, time_s).joints_m
     found = np.isfinite(motion.xyz_m[:, PELVIS, 0])
@@ -24,7 +24,9 @@ def read_motion(fit: ClipFit, track: Track, state: State, deviations_m: Array, t
     def at_frames(values: Array) -> Array:
         return np.transpose([np.interp(time_s, track.time_s, column) for column in values.reshape(len(values), -1).T])
 
-    motion.radius90_m[found] = at_frames(radii90_m(track, state, deviations_m, fit.height_m))[found]
+    motion.radius90_m[found] = at_frames(
+        radii90_m(track, state, deviations_m(fit, track, state, random), fit.height_m)
+    )[found]
     motion.observed = at_frames(track.observed).reshape(motion.observed.shape) > 0.5
     motion.warn(
         "bridged", "The subject was hidden here, so their joints are carried over from before and after.",

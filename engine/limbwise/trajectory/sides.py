@@ -4,6 +4,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import MIRRORED, READINGS, WHOLLY_MIRRORED
+from limbwise.trajectory.viterbi import cheapest_path
 
 _DOUBT = np.array([0, 1, 1.2, 2, 1.5])  # of each reading; the network is right far more often than not
 _DOUBT_PER_S, _CHANGE_COST, _USUAL_HEIGHTS_S = 12, 1, 0.6
@@ -31,21 +32,17 @@ def _click_misses(points: Array, clicks: Array) -> Array:
 
 
 def _likeliest(time_s: Array, points: Array, spreads: Array, clicks: Array) -> Array:
-    """[look] readings, by Viterbi's algorithm."""
+    """[look] readings."""
     read, steps_s, misses = points[:, READINGS], np.diff(time_s), _click_misses(points, clicks)
     clear = (
         misses.min(1, keepdims=True) < _CLEARLY_NEARER * misses[:, :1]
     )  # Rough clicks favour some reading by chance.
     own = _DOUBT_PER_S * np.minimum(np.append(steps_s, 0.04), 0.15)[:, None] * _DOUBT + _CLICK_WEIGHT * misses * clear
-    totals, choices = own[0], np.zeros((len(points), len(READINGS)), int)
-    for look, step_s in enumerate(steps_s, 1):
-        variances = (
-            spreads[look, READINGS][:, None] ** 2 + spreads[look - 1, READINGS] ** 2 + (_USUAL_HEIGHTS_S * step_s) ** 2
-        )
+
+    def step(look: int) -> Array:
+        variances = spreads[look, READINGS][:, None] ** 2 + spreads[look - 1, READINGS] ** 2
+        variances += (_USUAL_HEIGHTS_S * steps_s[look - 1]) ** 2
         jumps = 1.5 * np.log1p(((read[look][:, None] - read[look - 1]) ** 2).sum(-1) / (3 * variances)).sum(-1)
-        options = totals + jumps + _CHANGE_COST * (1 - np.eye(len(READINGS)))
-        choices[look], totals = options.argmin(1), options.min(1) + own[look]
-    path = [int(totals.argmin())]
-    for look in range(len(points) - 1, 0, -1):
-        path.append(choices[look, path[-1]])
-    return np.array(path[::-1])
+        return jumps + _CHANGE_COST * (1 - np.eye(len(READINGS)))
+
+    return cheapest_path(own, map(step, range(1, len(points))))

@@ -47,7 +47,7 @@ class Track:
         """One view at other times. Keypoints follow a curve; all else is the nearest knot's."""
         closest, keypoints_px = (
             nearest(time_s, self.time_s),
-            self.between(self.keypoints_px, time_s, self._speeds_px_s),
+            self.between(self.keypoints_px, time_s, curved=True),
         )
         unseen = np.isnan(keypoints_px[:, 0, 0, 0])
         values = {name: getattr(self, name)[closest] for name in _BY_VIEW} | {"keypoints_px": keypoints_px}
@@ -57,8 +57,8 @@ class Track:
         values["clicks_px"][np.abs(self.time_s[closest] - time_s) > _CLOSEST_KNOTS_S] = np.nan
         return Track(time_s, np.arange(len(time_s)) > 0, **values)
 
-    def between(self, values: Array, time_s: Array, speeds: Array | None = None) -> Array:
-        """Values [knot, ...] at times of any shape: on lines, or on cubics if their speeds are given."""
+    def between(self, values: Array, time_s: Array, curved: bool = False) -> Array:
+        """Values [knot, ...] at times of any shape: on lines, or on cubics. NaN in an absence."""
         closest, spare = nearest(time_s, self.time_s), (..., *[None] * (values.ndim - 1))
         held = np.where((np.abs(self.time_s[closest] - time_s) < _SAME_MOMENT_S)[spare], values[closest], np.nan)
         if len(self.time_s) < 2:
@@ -68,7 +68,8 @@ class Track:
         share = (time_s - self.time_s[before])[spare] / step_s
         share[(share < 0) | (share > 1)] = np.nan
         rise = values[before + 1] - values[before]
-        if speeds is not None:
+        if curved:
+            speeds = self._speeds(values)
             rise += (1 - share) * (
                 (1 - share) * (speeds[before] * step_s - rise) - share * (speeds[before + 1] * step_s - rise)
             )
@@ -90,16 +91,13 @@ class Track:
         """[knot - 1]; infinite across an absence."""
         return np.where(self.joined[1:], np.maximum(np.diff(self.time_s), 1e-4), np.inf)
 
-    @cached_property
-    def _speeds_px_s(self) -> Array:
-        """[knot, view, joint, 2] from the knots on either side; 0 where neither is known."""
-        steps_px = np.diff(self.keypoints_px, axis=0)
-        known = np.isfinite(steps_px) & self.joined[1:, None, None, None]
-        ends = ((1, 1), (0, 0), (0, 0), (0, 0))
-        steps_px, steps_s = (
-            np.pad(np.where(known, each, 0), ends) for each in (steps_px, self.steps_s[:, None, None, None])
-        )
-        return (steps_px[1:] + steps_px[:-1]) / np.maximum(steps_s[1:] + steps_s[:-1], 1e-9)
+    def _speeds(self, values: Array) -> Array:
+        """Of the parabola through each knot and its neighbours, or of the line to the one neighbour that is known."""
+        steps_s, ends = self.steps_s.reshape(-1, *[1] * (values.ndim - 1)), [(1, 1)] + [(0, 0)] * (values.ndim - 1)
+        slopes = np.diff(values, axis=0) / steps_s
+        weights = np.pad(np.isfinite(slopes) / steps_s, ends)
+        weighted = np.pad(np.nan_to_num(slopes), ends) * weights
+        return (weighted[1:] + weighted[:-1]) / (weights[1:] + weights[:-1] + 1e-12)
 
     def shares(self, memory_s: float) -> Array:
         """[knot]: how much of an independent observation each is, for errors that last `memory_s`."""

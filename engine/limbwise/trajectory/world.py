@@ -46,8 +46,8 @@ def world_of(motion: Motion) -> World:
         first, middle_m = rig.calibration[rig.views[0]], found_m[:, PELVIS].mean(0)
         underfoot_m, up = first.to_world(middle_m + (floor_m - middle_m @ up) * up), up @ first.rotation
         up = up.round() + 0.0 if np.abs(up).max() > np.cos(_ON_AXIS_RAD) else up
-        floor_m = 0 if abs(underfoot_m @ up) < _AT_ORIGIN_M else underfoot_m @ up
-        return World(first.to_world(motion.xyz_m), rig.calibration, up, float(floor_m))
+        floor_m = 0 if abs(underfoot_m @ up) < _AT_ORIGIN_M else float(underfoot_m @ up)
+        return World(first.to_world(motion.xyz_m), rig.calibration, up, floor_m)
     first = rig.cameras[rig.views.index(0)]
     toward = unit(np.cross(first.rotation[0], up))
     world_from_rig = np.array([np.cross(up, toward), up, toward])

@@ -61,7 +61,7 @@ class Reprojection:
 class LiftedDepths:
     """Depths along a line of sight, against the two-stage model's, which alone has heard the network's own 3D."""
 
-    def __init__(self, view: int, track: Track, state: State, height_m: float, weights: Array) -> None:
+    def __init__(self, view: int, track: Track, state: State, height_m: float, weights: Array | float) -> None:
         self._sight, self._terms = state.sights[:, view], _DEPTH_TERMS / height_m
         depths = (track.lifted[:, view] @ state.cameras[view].rotation @ self._sight[..., None])[..., 0]
         self._targets = np.nan_to_num(depths) @ _DEPTH_TERMS.T

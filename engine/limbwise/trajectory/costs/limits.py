@@ -3,20 +3,22 @@
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.bones import BONES, HIP_LINE, TIPS
-from limbwise.body.skeleton import LEFT_ANKLE, LEFT_WRIST, RIGHT_ANKLE, RIGHT_WRIST
+from limbwise.body.bones import BONES, HIP_LINE, LOWER_BONES, UPPER_BONES
 from limbwise.trajectory.solver import Linear, Term
 from limbwise.trajectory.state import OWN, SHARED, State
 
-_LOWER = np.flatnonzero(np.isin(TIPS, (LEFT_WRIST, RIGHT_WRIST, LEFT_ANKLE, RIGHT_ANKLE)))
-_UPPER, _KNEES = _LOWER - 2, slice(2, 4)
+_KNEES = slice(2, 4)
 _MOST_FLEXED, _MOST_BENT_BACK = np.cos(np.radians(158)), np.sin(np.radians(5))
 _GIVE = 0.02
 
 
 def hinge_limits(state: State) -> Term:
     """Elbows and knees do not fold flat, and knees do not bend forward."""
-    upper, lower, left = state.directions[:, _UPPER], state.directions[:, _LOWER], state.directions[:, [HIP_LINE]]
+    upper, lower, left = (
+        state.directions[:, UPPER_BONES],
+        state.directions[:, LOWER_BONES],
+        state.directions[:, [HIP_LINE]],
+    )
     hinge = np.cross(upper[:, _KNEES], lower[:, _KNEES])
     excess = np.hstack([_MOST_FLEXED - (upper * lower).sum(-1), -_MOST_BENT_BACK - (hinge * left).sum(-1)])
     residuals = np.maximum(excess, 0) / _GIVE
@@ -24,9 +26,9 @@ def hinge_limits(state: State) -> Term:
     def linearise() -> Linear:
         gradients: Array = np.zeros((*excess.shape, BONES, 3))
         folds, knees = np.arange(4), np.arange(4, 6)
-        gradients[:, folds, _UPPER], gradients[:, folds, _LOWER] = -lower, -upper
-        gradients[:, knees, _UPPER[_KNEES]] = np.cross(left, lower[:, _KNEES])
-        gradients[:, knees, _LOWER[_KNEES]] = np.cross(upper[:, _KNEES], left)
+        gradients[:, folds, UPPER_BONES], gradients[:, folds, LOWER_BONES] = -lower, -upper
+        gradients[:, knees, UPPER_BONES[_KNEES]] = np.cross(left, lower[:, _KNEES])
+        gradients[:, knees, LOWER_BONES[_KNEES]] = np.cross(upper[:, _KNEES], left)
         gradients[:, knees, HIP_LINE] = -hinge
         slopes = np.zeros((*excess.shape, OWN + SHARED))
         slopes[..., 3:OWN] = np.einsum("krbi,kbij->krbj", gradients, state.bases).reshape(*excess.shape, -1)
