@@ -27,7 +27,7 @@ class _Stage:
         self._columns = np.concatenate(list(blocks.values()))
         blur = np.concatenate([np.full(len(columns), blurs.get(block, 0)) for block, columns in blocks.items()])
         wanted = len(blocks["joints"]) + len(blocks.get("placement", ()))
-        self._sampler = GibbsSampler(model.mixture(name).marginal(self._columns, blur), wanted)
+        self._sampler = GibbsSampler(model.mixture(name, self._columns, blur), wanted)
 
     def estimate(self, values: dict[str, Array], schedule: GibbsSchedule, random: np.random.Generator) -> Array:
         return self._sampler.estimate(self._layout.pack(values)[self._columns], schedule, random)

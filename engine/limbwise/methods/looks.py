@@ -18,9 +18,9 @@ from limbwise.methods.start import Start, onward
 from limbwise.progress import Stages
 from limbwise.sideline import Sideline
 
-_SHORTEST_S, _LONGEST_S = 0.03, 0.095
-# In sides of the crop: how far a joint should go between looks, and the jump that calls for second opinions.
-_STEP_SIDES, _JUMP_SIDES = 0.015, 0.035
+_SHORTEST_S, _LONGEST_S = 1 / 30, 0.1
+# In sides of the crop: how far a joint should go between looks, and the jump within `_JUMP_S` that calls for opinions.
+_STEP_SIDES, _JUMP_SIDES, _JUMP_S = 0.035, 0.035, 0.05
 _OPINIONS = 2
 
 
@@ -70,7 +70,10 @@ class Look:
 def gather_looks(shot: Shot, detector: Detector, start: Start, stages: Stages, second_opinions: bool) -> list[Look]:
     """In the order of time. The first and the last of the shot's frames are always among them."""
     assert start.sighting is not None
-    start_s, total, done, ends = shot.clock_s[start.frame], len(shot.frames), 0, shot.frames[[0, -1]].tolist()
+    start_s, ends = shot.clock_s[start.frame], shot.frames[[0, -1]].tolist()
+    # What is never asked for need not be decoded.
+    spaced = np.unique((shot.clock_s[shot.frames] - start_s + _SHORTEST_S / 4) // _SHORTEST_S, return_index=True)[1]
+    candidates, total, done = np.union1d(shot.frames[spaced], ends), len(shot.frames), 0.0
 
     def considered(frame: int, picture: Picture, sighting: Sighting, opinions: int, camera_moving: bool) -> Look:
         return Look.of(frame, shot.clock_s[frame], *with_opinions(detector, picture, sighting, opinions), camera_moving)
@@ -78,7 +81,7 @@ def gather_looks(shot: Shot, detector: Detector, start: Start, stages: Stages, s
     with Sideline() as sideline:
         opinions, looks = MOST_OPINIONS * second_opinions, []
         awaited = [sideline.submit(considered, start.frame, start.picture, start.sighting, opinions, False)]
-        for run in onward(shot, start.frame):
+        for run in onward(replace(shot, frames=candidates), start.frame):
             follower, watch = Follower(detector, start.picture, start.sighting, start_s), CameraWatch()
             last, last_s, crop, wait_s = (
                 cast(Sighting | None, start.sighting),
@@ -88,15 +91,15 @@ def gather_looks(shot: Shot, detector: Detector, start: Start, stages: Stages, s
             )
             watch.moving(start.picture, start_s, crop)
             for frame, picture in run:
-                stages.report("detecting", min(done := done + 1, total), total)
+                stages.report("detecting", min(round(done := done + total / len(candidates)), total), total)
                 time_s = shot.clock_s[frame]
-                if abs(time_s - last_s) < wait_s and frame not in ends:
+                if abs(time_s - last_s) < wait_s - _SHORTEST_S / 2 and frame not in ends:
                     continue
                 sighting = follower.see(picture, time_s)
                 step_sides = _step_px(sighting.xy_px, last.xy_px) / crop.side_px if sighting and last else np.inf
                 crop = sighting.crop if sighting else crop
                 moving = watch.moving(picture, time_s, crop)
-                if sighting and second_opinions and step_sides > _JUMP_SIDES:
+                if sighting and second_opinions and step_sides > _JUMP_SIDES * max(1, abs(time_s - last_s) / _JUMP_S):
                     awaited.append(sideline.submit(considered, frame, picture, sighting, _OPINIONS, moving))
                 else:
                     looks.append(Look.of(frame, time_s, sighting, np.zeros(len(JOINTS)), moving))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from limbwise.arrays import Array
 
@@ -21,7 +22,7 @@ class Mixture:
     @cached_property
     def whiteners(self) -> Array:
         """[class, dimension, dimension] lower triangles W, with W (x - mean) standard normal."""
-        return np.tril(np.linalg.inv(np.linalg.cholesky(self.covariances)))
+        return inverted(np.linalg.cholesky(self.covariances))
 
     @cached_property
     def precisions(self) -> Array:
@@ -42,8 +43,16 @@ class Mixture:
 
     def marginal(self, dimensions: Array, blur: Array | float = 0.0) -> "Mixture":
         """Over some of the dimensions, each with added noise of deviation `blur`."""
-        covariances = self.covariances[:, dimensions[:, None], dimensions] + np.eye(len(dimensions)) * np.square(blur)
+        covariances = self.covariances[:, dimensions[:, None], dimensions]
+        covariances += np.eye(len(dimensions)) * np.square(blur)
         return Mixture(self.log_weights, self.means[:, dimensions], covariances)
+
+
+def inverted(triangles: Array) -> Array:
+    """Invert lower triangles [class, d, d] in place, several times faster than a general inverse."""
+    for triangle in triangles:
+        triangle[:] = dtrtri(triangle, lower=True)[0]
+    return triangles
 
 
 def constrained(covariances: Array, graph: Graph) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
-from limbwise.priors.mixture import Mixture
+from limbwise.priors.mixture import Mixture, inverted
 from limbwise.priors.networks import NETWORKS
 from limbwise.priors.posture import GROUPS
 
@@ -62,12 +62,15 @@ class Model:
         with path.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **self.arrays)
 
-    def mixture(self, name: str) -> Mixture:
-        log_weights, means, whiteners = (
-            self.arrays[f"{name}.{part}"].astype(float) for part in ("log_weights", "means", "whiteners")
-        )
-        spread = np.linalg.inv(np.tril(whiteners))
-        return Mixture(log_weights, means, spread @ spread.transpose(0, 2, 1))
+    def mixture(self, name: str, dimensions: Array | slice = slice(None), blur: Array | float = 0.0) -> Mixture:
+        """One of the mixtures, over some of its dimensions, each with added noise of deviation `blur`."""
+        log_weights, means = (self.arrays[f"{name}.{part}"].astype(float) for part in ("log_weights", "means"))
+        means = means[:, dimensions]
+        covariances = np.empty((*means.shape, means.shape[1]))
+        for whitener, covariance in zip(self.arrays[f"{name}.whiteners"], covariances, strict=True):
+            spread = inverted(np.tril(whitener).astype(float)[None])[0, dimensions]  # one by one, to stay in the cache
+            covariance[:] = spread @ spread.T + np.eye(len(spread)) * np.square(blur)
+        return Mixture(log_weights, means, covariances)
 
     @property
     def plane_error(self) -> float:

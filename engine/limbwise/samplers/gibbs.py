@@ -35,7 +35,9 @@ class GibbsSampler:
         self._means, self._precisions = network.means, network.precisions
         # Two variables are in each other's Markov blanket exactly where the precision is not zero.
         scales = np.sqrt(np.diagonal(self._precisions, axis1=1, axis2=2))
-        self._blankets = (np.abs(self._precisions) > 1e-6 * scales[:, None] * scales[..., None]).any(0)
+        self._blankets = np.zeros(self._precisions.shape[1:], bool)
+        for precision, scale in zip(self._precisions, scales, strict=True):
+            self._blankets |= np.abs(precision) > 1e-6 * np.outer(scale, scale)
 
     def chain(self, values: Array, schedule: GibbsSchedule, random: np.random.Generator) -> Array:
         """[iteration, wanted]: the state after each sweep. In `values` [dimension], NaN marks the missing."""

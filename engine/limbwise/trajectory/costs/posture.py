@@ -47,7 +47,7 @@ def _direction_slopes(state: State, frame: Array, local: Array) -> Array:
 
 @lru_cache(maxsize=3)  # the rounds of one fit
 def _blurred(model: Model, blur: float) -> dict[str, Mixture]:
-    return {name: model.mixture(name).marginal(np.arange(3 * len(group)), blur) for name, group in GROUPS.items()}
+    return {name: model.mixture(name, blur=blur) for name in GROUPS}
 
 
 class Posture:
