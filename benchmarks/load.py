@@ -1,4 +1,4 @@
-"""The service under load, on loopback: `python benchmarks/load.py [polls] [upload] [scaling] [faults]`.
+"""The service under load, on loopback: `python benchmarks/load.py polls upload scaling faults`, or any of those.
 
 It runs the compose file's commands against its own Redis and PostgreSQL, so it needs what tests/cluster needs.
 """
@@ -104,23 +104,21 @@ def upload(size_mib: int = 2048) -> None:
             print(f"upload: {size_mib} MiB to {'S3' if with_s3 else 'a folder'}: {growth}")
 
 
-def scaling(jobs: int = 60) -> None:
+def scaling(jobs: int = 8) -> None:
     def run_one(_number: int) -> None:
-        assert http.post("/v1/jobs", files={"media": picture}, headers=WAIT).json()["status"] == "succeeded"
+        assert http.post("/v1/jobs", files={"media": clip}, headers=WAIT).json()["status"] == "succeeded"
 
-    picture, rates = photo(), []
+    clip, rates = VIDEO.read_bytes(), []
     for workers in (1, 2):
-        with cluster(workers) as site, caller(site.url, site.key) as http, ThreadPoolExecutor(6) as clients:
+        with cluster(workers) as site, caller(site.url, site.key) as http, ThreadPoolExecutor(4) as clients:
             for node, core in zip(site.nodes[1:], sorted(os.sched_getaffinity(0))[:workers], strict=True):
                 for process in psutil.Process(node.process.pid).children(recursive=True):
                     process.cpu_affinity([core])
-            list(clients.map(run_one, range(6)))
+            list(clients.map(run_one, range(workers)))
             started_s = time.perf_counter()
             list(clients.map(run_one, range(jobs * workers)))
             rates.append(jobs * workers / (time.perf_counter() - started_s))
-    print(
-        f"scaling: {rates[0]:.2f} photos a second on one core, {rates[1]:.2f} on two: {rates[1] / rates[0]:.2f} times"
-    )
+    print(f"scaling: {rates[0]:.2f} clips a second on one core, {rates[1]:.2f} on two: {rates[1] / rates[0]:.2f} times")
 
 
 def with_faults() -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from limbwise_worker import intake
 from limbwise_worker.backend import Backend
 
 _GRACE_FOR_REQUESTS_S = 3
+_LONGEST_TURN_S = 0.001  # A poll needs the GIL several times, and by default may wait 5 ms for it each time.
 _KEEP_ALIVE_S = 75  # Longer than clients and proxies keep an idle connection, so that none sends on a closing one.
 
 
@@ -40,6 +42,7 @@ def listen(host: str, port: int, keyed: bool = False) -> socket.socket:
 @contextlib.contextmanager
 def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
     """Answer requests from a thread for as long as the block lasts. Gives the server's URL."""
+    sys.setswitchinterval(_LONGEST_TURN_S)
     app = create_app(backend)
     config = uvicorn.Config(
         app,

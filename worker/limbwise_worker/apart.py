@@ -16,7 +16,7 @@ from typing import Any, TypeVar, cast
 from limbwise_worker.settings import Settings
 
 Value = TypeVar("Value")
-_NICENESS = 5
+NICENESS = 10  # Where they share cores, the API answers first.
 
 
 class ProcessDiedError(Exception):
@@ -68,7 +68,7 @@ class Apart:
 
 
 def _serve() -> None:
-    os.nice(_NICENESS)
+    os.nice(NICENESS)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library may print.
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

@@ -22,6 +22,7 @@ from pathlib import Path
 
 from celery import signals
 
+from limbwise_worker.apart import NICENESS
 from limbwise_worker.attempt import attempt
 from limbwise_worker.backend import Backend
 from limbwise_worker.broker import TASK
@@ -78,6 +79,7 @@ def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
 
 def main(worker_id: str, scratch: str, example: str, processes: str, *queues: str) -> None:
     _die_with_supervisor()
+    os.nice(NICENESS)
     configure_logging()
     if Settings().warm_up:
         try:
