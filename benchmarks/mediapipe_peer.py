@@ -1,11 +1,10 @@
 """MediaPipe 0.10.21 on photos or on a video, for an environment of its own. Prints JSON.
 
-`mediapipe_peer.py PHOTO...` gives each photo's twelve limb joints, or null; `mediapipe_peer.py VIDEO` its CPU seconds.
+`mediapipe_peer.py PHOTO...` gives each photo's twelve limb joints, or null; `mediapipe_peer.py VIDEO` only runs on it.
 """
 
 import json
 import sys
-import time
 
 import cv2
 import mediapipe
@@ -22,17 +21,16 @@ def joints_px(pose: mediapipe.solutions.pose.Pose, path: str) -> list[list[float
     ]
 
 
-def video_cpu_s(path: str) -> float:
-    start, capture = time.process_time(), cv2.VideoCapture(path)
+def follow(path: str) -> None:
+    capture = cv2.VideoCapture(path)
     with mediapipe.solutions.pose.Pose() as pose:
         while (frame := capture.read()[1]) is not None:
             pose.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
-    return time.process_time() - start
 
 
 if __name__ == "__main__":
     if sys.argv[1].endswith(".mp4"):
-        print(video_cpu_s(sys.argv[1]))
+        follow(sys.argv[1])
     else:
         with mediapipe.solutions.pose.Pose(static_image_mode=True) as still:
             print(json.dumps([joints_px(still, path) for path in sys.argv[1:]]))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import typer
 
+from fixtures import laptop_tab, served
 from limbwise_service.client import Client
-from page_server import laptop_tab, served
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "page.jpg"
 

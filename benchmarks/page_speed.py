@@ -6,15 +6,13 @@ The long result and footage take the place of the job's own in the data folder, 
 import json
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 from playwright.sync_api import Page
 
+from fixtures import laptop_tab, loop_video, served
 from limbwise_service.client import Client
-from page_server import laptop_tab, served
 
 LONG_FRAMES = 18_000
 
@@ -49,18 +47,6 @@ def looped(value: Any, frames: int, loops: int) -> Any:
     if isinstance(value, list):
         return value * loops if len(value) == frames else [looped(item, frames, loops) for item in value]
     return value
-
-
-def loop_video(short: Path, long: Path, loops: int) -> None:
-    with av.open(short) as source, av.open(long, "w", "mp4", options={"movflags": "+faststart"}) as target:
-        stream, length = target.add_stream_from_template(source.streams[0]), source.streams[0].duration
-        for loop in range(loops):
-            source.seek(0)
-            for packet in source.demux():
-                if packet.size:
-                    packet.pts = packet.dts = packet.pts + loop * length
-                    packet.stream = stream
-                    target.mux(packet)
 
 
 def measure(tab: Page, address: str) -> dict[str, float]:

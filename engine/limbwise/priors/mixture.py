@@ -41,11 +41,10 @@ class Mixture:
         whitened = whitened.reshape(len(points), classes, dimensions) - (self.whiteners @ self.means[..., None])[..., 0]
         return self.log_peaks - 0.5 * np.einsum("pcd,pcd->pc", whitened, whitened)
 
-    def marginal(self, dimensions: Array, blur: Array | float = 0.0) -> "Mixture":
-        """Over some of the dimensions, each with added noise of deviation `blur`."""
-        covariances = self.covariances[:, dimensions[:, None], dimensions]
-        covariances += np.eye(len(dimensions)) * np.square(blur)
-        return Mixture(self.log_weights, self.means[:, dimensions], covariances)
+    def marginal(self, dimensions: Array) -> "Mixture":
+        return Mixture(
+            self.log_weights, self.means[:, dimensions], self.covariances[:, dimensions[:, None], dimensions]
+        )
 
 
 def inverted(triangles: Array) -> Array:

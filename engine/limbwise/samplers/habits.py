@@ -24,7 +24,7 @@ class Habits:
             kept = np.flatnonzero((GROUPS[name] < len(TIPS)) | (GROUPS[name] == UP))
             parts = np.where(GROUPS[name][kept] == UP, TORSO, GROUPS[name][kept] + 1)
             blur = np.repeat(np.where(parts == TORSO, _UP_BLUR, _BONE_BLUR), 3)
-            mixture = model.mixture(name).marginal((3 * kept[:, None] + np.arange(3)).ravel(), blur)
+            mixture = model.mixture(name, (3 * kept[:, None] + np.arange(3)).ravel(), blur)
             floors = mixture.log_peaks.max() - mixture.log_peaks
             # Classes last, so that the loop over them compiles to SIMD.
             tables = (np.moveaxis(table, 0, -1) for table in (floors, mixture.means, mixture.whiteners))

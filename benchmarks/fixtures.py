@@ -1,4 +1,4 @@
-"""A server of its own with a browser tab, for the page's benchmark and picture."""
+"""What several benchmarks need: a server of their own, a browser tab, a long video."""
 
 import contextlib
 import re
@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
 from playwright.sync_api import Page, sync_playwright
 
 
@@ -35,3 +36,16 @@ def laptop_tab(scale: float = 1) -> Iterator[Page]:
         tab = browser.new_page(viewport=screen, device_scale_factor=scale, reduced_motion="reduce")
         tab.set_default_timeout(300_000)
         yield tab
+
+
+def loop_video(short: Path, long: Path, loops: int) -> None:
+    """Without encoding it again, so the short one must have no B-frames."""
+    with av.open(short) as source, av.open(long, "w", "mp4", options={"movflags": "+faststart"}) as target:
+        stream, length = target.add_stream_from_template(source.streams[0]), source.streams[0].duration
+        for loop in range(loops):
+            source.seek(0)
+            for packet in source.demux():
+                if packet.size:
+                    packet.pts = packet.dts = packet.pts + loop * length
+                    packet.stream = stream
+                    target.mux(packet)
