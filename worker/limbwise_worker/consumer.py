@@ -8,6 +8,7 @@ Each is a Celery worker of its own. Celery's prefork pool shares a lock among it
 folder, and never runs a job again if an idle one is killed while it holds that.
 """
 
+import contextlib
 import gc
 import logging
 import multiprocessing
@@ -80,6 +81,8 @@ def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
 def main(worker_id: str, scratch: str, example: str, processes: str, *queues: str) -> None:
     _die_with_supervisor()
     os.nice(NICENESS)
+    with contextlib.suppress(OSError):  # Where Linux shares the cores out among sessions first, only this counts.
+        Path("/proc/self/autogroup").write_text(str(NICENESS))
     configure_logging()
     if Settings().warm_up:
         try:
