@@ -47,4 +47,7 @@ RETRY_AFTER = header("Retry-After", "Seconds until the next poll; absent once th
 def referred_schemas() -> dict[str, Any]:
     """The schemas that the form and the problem responses point to."""
     models: list[type[BaseModel]] = [Problem, *(field.document for field in FIELDS.values() if field.document)]
-    return models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)[1]["$defs"]
+    schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)[1]["$defs"]
+    for name, example in {"xy_px": [[[160, 130]]], "height_px": [180], "visible": [[True]]}.items():
+        schemas["ReferenceView"]["properties"][name]["examples"] = [example]
+    return schemas
