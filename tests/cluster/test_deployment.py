@@ -91,6 +91,6 @@ def test_the_doctor_finds_the_cluster_and_names_what_is_broken(site, http):
     ended = subprocess.run([*LIMBWISE, "doctor"], env=clean_environment(**variables), capture_output=True, text=True)
     verdicts = {part: verdict for verdict, part in re.findall(r"^(\w+) +(\w+)", ended.stdout, re.MULTILINE)}
     assert [verdicts[part] for part in ("broker", "storage", "database", "egl")] == ["ok", "ok", "FAULT", "note"], ended
-    assert "LIMBWISE_DATABASE_URL" in ended.stdout and "device ID (99)" in ended.stdout
+    assert "LIMBWISE_DATABASE_URL" in ended.stdout and "device '99'" in ended.stdout
     assert "wrong-password" not in ended.stdout + ended.stderr
     assert ended.returncode == 1
