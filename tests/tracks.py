@@ -10,8 +10,8 @@ from limbwise.body.camera import Camera, rotation_by
 from limbwise.body.lens import Lens
 from limbwise.evidence.perspective import Perspective
 from limbwise.priors.model import bundled
+from limbwise.rig.track import Track
 from limbwise.trajectory.fit import ClipFit
-from limbwise.trajectory.track import Track
 
 LEVEL = Camera((1280, 720), 900)
 MIDDLE_M = np.array([0, 0, 4.5])

@@ -41,7 +41,7 @@ def estimate(
 
 
 def run(request: "Request", progress: Progress | None = None) -> Result:
-    """Run a prepared job, on one core."""
+    """Run a prepared job, with no threads but its own."""
     stages = Stages(progress)
     import cv2
     from threadpoolctl import threadpool_limits

@@ -72,7 +72,7 @@ def _view(number: int, name: str, motion: Motion, world: World) -> View:
     in_front = camera.depths_m(world.xyz_m) > 0
     xy_px = np.where(in_front[..., None], camera.project(world.xyz_m), np.nan)
     if number not in rig.views:
-        return View(name, camera.size, camera.fields(), xy_px, np.zeros_like(in_front))
+        return View(name, camera.size, camera.fields(), xy_px, np.zeros_like(in_front), None)
     view, hidden = rig.views.index(number), hidden_by_body(world.xyz_m, camera.position_m, motion.height_m)
     visible = motion.observed[:, view] & camera.contains(xy_px) & ~hidden
     return View(name, camera.size, camera.fields(), xy_px, visible, round(float(rig.offsets_s[view]), 4))

@@ -30,7 +30,7 @@ class View:
     camera: dict[str, Any]
     xy_px: Array  # [frame, joint, 2]
     visible: Array  # [frame, joint]
-    time_offset_s: float = 0.0  # a moment at `time_s` is at `time_s` plus this in the view's own video
+    time_offset_s: float | None = 0.0  # a moment at `time_s` is at `time_s` plus this in the view's own video
 
 
 @dataclass(frozen=True)

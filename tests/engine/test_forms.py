@@ -8,7 +8,7 @@ import pytest
 from clips import HEIGHT_M, VIDEO, frames
 from limbwise import estimate
 from limbwise.media import open_media
-from limbwise.media.source import read_backwards
+from limbwise.media.playback import read_backwards
 from limbwise.resampling import nearest
 from recordings import FORMS, H264, HEVC, VP9, drift_pct, encoded, ffmpeg
 
@@ -87,7 +87,7 @@ def test_skipping_and_seeking_give_the_very_frames_that_plain_decoding_does(tmp_
     random = np.random.default_rng(0)
     plans = [np.sort(random.choice(90, count, replace=False)) for count in (1, 2, 3, 5, 8, 30, 60)]
     for plan in [*plans, np.arange(15, 90, 16), np.arange(0, 90, 16), np.arange(1, 90, 2)]:
-        for read in (source.read(plan), source.read(iter(plan)), reversed(list(read_backwards(source, plan, 3)))):
+        for read in (source.read(plan), reversed(list(read_backwards(source, plan, 3)))):
             numbers, pictures = zip(*read, strict=True)
             assert list(numbers) == plan.tolist()
             np.testing.assert_array_equal([picture.whole() for picture in pictures], every[plan])

@@ -64,7 +64,7 @@ def test_a_late_start_is_found_within_half_a_frame(late_s, rate, view):
 def test_someone_who_stands_still_tells_no_offset():
     still_m = np.repeat(TRUE_M[:1], 60, 0)
     fit, _, notices = surveyed([[filmed(view, true_m=still_m)] for view in range(2)], RING[:2])
-    assert [notice.code for notice in notices] == ["offset_assumed"]
+    assert [notice.code for notice in notices] == ["offset_uncertain"]
     assert abs(fit.rig.offsets_s[1]) < 0.05
 
 
@@ -87,6 +87,18 @@ def test_late_cameras_a_bystander_and_a_blocked_view_leave_the_fit_right():
     assert fit.rig.offsets_s == pytest.approx([0, -0.41, -0.2], abs=0.005)
     assert [(notice.code, "cam4" in notice.message) for notice in notices] == [("view_unused", True)]
     assert error_m(fit, track) < 0.012
+
+
+def test_a_view_is_reached_by_way_of_another_whatever_their_order():
+    fit, _, notices = surveyed([[filmed(0, true_m=TRUE_M[:45])], [filmed(1, 2.0)], [filmed(2, 0.1)]], RING[:3])
+    assert dict(zip(fit.rig.views, fit.rig.offsets_s, strict=True)) == pytest.approx({0: 0, 1: -2, 2: -0.1}, abs=0.01)
+    assert not notices
+
+
+def test_a_motion_that_repeats_itself_gives_the_smallest_offset_and_a_doubt():
+    looped_m = np.tile(np.concatenate([TRUE_M[20:50], TRUE_M[50:20:-1]]), (12, 1, 1))
+    found = align_rays(filmed(0, true_m=looped_m), filmed(1, true_m=looped_m[9:]), RING[:2], True)
+    assert (found.offset_s, found.sure) == (pytest.approx(-0.3, abs=0.01), False)
 
 
 def test_cameras_are_found_from_the_person():

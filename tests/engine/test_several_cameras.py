@@ -46,7 +46,8 @@ def test_a_calibration_gives_its_own_world_and_the_height(take):
     result = estimate(media, **fields)
     assert result.metrics["reference"]["world_mm"] < 40
     assert [view.time_offset_s for view in result.views] == pytest.approx([0, -LATE_FRAMES / 30], abs=0.5 / 30)
-    assert (result.up, result.warnings) == ((0, 0, 1), [])
+    assert result.up == (0, 0, 1)
+    assert [(notice.code, notice.frames[-1]) for notice in result.warnings] == [("depth_unmeasured", LATE_FRAMES - 1)]
     assert abs(result.floor_m) < 0.04
     assert result.run["options"]["height_m"] == pytest.approx(
         json.loads((CLIP / "options.json").read_text())["height_m"], rel=0.06

@@ -11,10 +11,11 @@ def weights_on_disk() -> bool:
 
 
 def warm_up(example: Path) -> None:
-    """Run the default method on a few frames. The weights are fetched only once a user's job wants them."""
-    detector = weights_on_disk()
-    pose = None if detector else example.with_name("initial_pose.json")
-    estimate(example, initial_pose=pose, detector=detector, renderer="cpu", end_s=0.1)
+    """Run the default method, and AMDMC for its hard frames. The weights are fetched only once a user's job wants them."""
+    pose = example.with_name("initial_pose.json")
+    estimate(example, initial_pose=pose, method="amdmc", detector=False, renderer="cpu", iterations=2, end_s=0)
+    if weights_on_disk():
+        estimate(example, renderer="cpu", end_s=0.1)
 
 
 def egl_device_name() -> str:

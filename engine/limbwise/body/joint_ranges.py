@@ -12,7 +12,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.parts import KINDS, PART_KINDS, PARTS
 
-_LEFT, _UP, _DOWN, _FORWARD, _BACK = (1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
+_LEFT, _UP, _DOWN, _FORWARD = (1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1)
 _LIMIT, _HABIT = 60.0, 1.0
 
 # The parent's axis, the part's axis, the limit in degrees and the weight, for the body's left side.

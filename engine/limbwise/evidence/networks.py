@@ -1,5 +1,6 @@
 """Running BlazePose's networks, from any thread."""
 
+import contextlib
 import hashlib
 import os
 import threading
@@ -50,12 +51,14 @@ def _content(name: str) -> bytes:
         return content
     recipe = STATISTICS.read_bytes() + STATISTICS.with_name("quantisation.py").read_bytes()
     path = user_cache_path("limbwise") / "networks" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.tflite"
-    if not path.exists():
-        from limbwise.evidence.quantisation import quantised
+    if os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises in a folder that is not ours)
+        return path.read_bytes()
+    from limbwise.evidence.quantisation import quantised
 
-        with np.load(STATISTICS, allow_pickle=False) as layers:
-            content = quantised(content, {int(number): layers[number] for number in layers})
+    with np.load(STATISTICS, allow_pickle=False) as layers:
+        content = quantised(content, {int(number): layers[number] for number in layers})
+    with contextlib.suppress(OSError):  # Without a cache, each process converts it anew.
         path.parent.mkdir(parents=True, exist_ok=True)
         (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(content)
         draft.replace(path)
-    return path.read_bytes()
+    return content

@@ -11,14 +11,12 @@ from limbwise.errors import LimbwiseError
 from limbwise.exports.skeleton_layer import SkeletonLayer
 from limbwise.media import Source, open_media
 from limbwise.media.picture import bounded_size
+from limbwise.media.playback import clock_of, frames_at, read_each
 from limbwise.progress import Progress, Stages
-from limbwise.resampling import nearest, usual_step_s
 from limbwise.result import Result
 
 Layer = Callable[[Array, int], None]
 """Draws a row of the result on RGB pixels."""
-
-_NO_FRAME = -1
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,10 @@ class Footage:
     def pictures(self, size: tuple[int, int], rows: int) -> Iterator[Array]:
         """RGB pixels for the first `rows` rows. They are black where this camera has no picture of the moment."""
         source, layers = self._open(), self._layers(size)
-        frames = self._frames(source)[:rows]
-        decoded = source.read(np.unique(frames[frames != _NO_FRAME]))
-        number, picture = _NO_FRAME, None
-        for row, frame in Stages(self.progress).counting("drawing", enumerate(frames), rows):
-            while number < frame:
-                number, picture = next(decoded, (len(source.time_s), None))
-            pixels = picture.whole(size) if picture and number == frame else np.zeros((*size[::-1], 3), np.uint8)
+        clock_s = clock_of(source, self.result.run["options"]["capture_fps"])
+        frames = frames_at(clock_s, self.result.time_s[:rows] + (self.result.views[self.view].time_offset_s or 0))
+        for row, picture in Stages(self.progress).counting("drawing", enumerate(read_each(source, frames)), rows):
+            pixels = picture.whole(size) if picture else np.zeros((*size[::-1], 3), np.uint8)
             for layer in layers:
                 layer(pixels, row)
             yield pixels
@@ -56,14 +51,6 @@ class Footage:
             )
             raise LimbwiseError("invalid_export", detail)
         return source
-
-    def _frames(self, source: Source) -> Array:
-        """[row]: the played frame that shows each row's moment."""
-        capture_fps = self.result.run["options"]["capture_fps"]
-        frames_s = np.arange(len(source.time_s)) / capture_fps if capture_fps else source.time_s
-        rows_s, step_s = self.result.time_s + self.result.views[self.view].time_offset_s, usual_step_s(frames_s)
-        running = (rows_s > -step_s) & (rows_s < frames_s[-1] + step_s)
-        return np.where(running, nearest(rows_s, frames_s), _NO_FRAME)
 
     def _layers(self, size: tuple[int, int]) -> list[Layer]:
         layers: list[Layer] = []

@@ -15,8 +15,8 @@ _MOST_LEAD_GROUPS = 2
 
 
 class Decoder:
-    def __init__(self, track: VideoStream, index: Index, planned: Container[int] | None) -> None:
-        """`planned` holds every frame that will be asked for, if those are known ahead."""
+    def __init__(self, track: VideoStream, index: Index, planned: Container[int]) -> None:
+        """`planned` holds every frame that will be asked for."""
         self._track, self._planned = track, planned
         self._stamps, self._keyframes = index.stamps.tolist(), index.keyframes.tolist()
         # AVI stamps packets in decoding order, so there only a keyframe's stamp gives its place.
@@ -78,7 +78,7 @@ class Decoder:
         if packet.pts is None:
             return True
         number = bisect_left(self._stamps, packet.pts)
-        return not packet.is_discard and number >= self._wanted and (self._planned is None or number in self._planned)
+        return not packet.is_discard and number >= self._wanted and number in self._planned
 
 
 def _marks_unreferenced_frames(track: VideoStream) -> bool:

@@ -1,7 +1,7 @@
 """A photo as a source of one frame."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 from limbwise.errors import LimbwiseError
 from limbwise.limits import Limits
 from limbwise.media.picture import Picture, bounded_size
+from limbwise.media.source import Frames
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `Limits` has the say, before any pixel is decoded.
@@ -41,7 +42,7 @@ class Photo:
             turned = _orientation(image) in _QUARTER_TURNS and image.format != "TIFF"
         self.size = (height, width) if turned else (width, height)
 
-    def read(self, frames: Iterable[int]) -> Iterator[tuple[int, Picture]]:
+    def read(self, frames: Frames) -> Iterator[tuple[int, Picture]]:
         for frame in frames:
             yield frame, self._picture
 

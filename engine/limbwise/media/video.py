@@ -1,7 +1,7 @@
 """A video as a source of the frames that a player shows."""
 
 from collections import deque
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +17,7 @@ from limbwise.media.container import check_size, open_track, read_index, tick_s
 from limbwise.media.decoder import Decoder
 from limbwise.media.frame import picture_of
 from limbwise.media.picture import Picture, resizing
+from limbwise.media.source import Frames
 
 Item = TypeVar("Item")
 _FRAMES_AHEAD = 3
@@ -34,14 +35,12 @@ class Video:
             self.size, self._unit_from_shown = _presentation(sample, float(track.sample_aspect_ratio or 1))
         check_size(self.size, limits)
 
-    def read(self, frames: Iterable[int]) -> Iterator[tuple[int, Picture]]:
-        if isinstance(frames, Collection):
-            return _ahead(self._pictures(frames, set(frames)))
-        return self._pictures(frames, None)
+    def read(self, frames: Frames) -> Iterator[tuple[int, Picture]]:
+        return _ahead(self._pictures(frames))
 
-    def _pictures(self, frames: Iterable[int], planned: set[int] | None) -> Generator[tuple[int, Picture], None, None]:
+    def _pictures(self, frames: Frames) -> Generator[tuple[int, Picture], None, None]:
         with open_track(self._path, self._limits, self._probe) as track:
-            decoder, converter = Decoder(track, self._index, planned), VideoReformatter()
+            decoder, converter = Decoder(track, self._index, set(frames)), VideoReformatter()
             for number in map(int, frames):
                 if (frame := decoder.frame(number)) is not None:
                     yield number, picture_of(frame, self.size, self._unit_from_shown, converter)

@@ -13,6 +13,7 @@ from limbwise.evidence.perspective import Perspective, perspective_of
 from limbwise.evidence.window import window_around
 from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.inputs.request import Request
+from limbwise.media.playback import frames_at
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.following import WHOLE, Recipe, follow
 from limbwise.methods.inference import TwoStage
@@ -24,6 +25,7 @@ from limbwise.metrics.fit import fit_to_silhouette
 from limbwise.metrics.summary import known_mean
 from limbwise.progress import Stages
 from limbwise.rig.rig import Rig
+from limbwise.rig.track import Track
 from limbwise.samplers.amdmc import amdmc
 from limbwise.samplers.schedule import Schedule
 from limbwise.scoring import make_scorer
@@ -31,7 +33,6 @@ from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.motion import FIT_METRICS, Motion
 from limbwise.trajectory.reading import read_motion
 from limbwise.trajectory.state import State
-from limbwise.trajectory.track import Track
 from limbwise.trajectory.windows import fit_track, refit_track, resampled
 
 
@@ -45,8 +46,6 @@ def auto(request: Request, stages: Stages, recipe: Recipe = WHOLE) -> Motion:
     except LimbwiseError as error:
         return _after_failed_detection(request, stages, error)
     fit, track = following.fit, following.track
-    if not len(track.time_s):
-        return Motion.empty(len(request.frames), fit.rig, fit.height_m)
     state = fit_track(fit, track) if recipe.clip_fit else fit.first_guess(track, deepened=False)
     schedule = Schedule.for_tracking(fit.height_m).given(options)
     if recipe.hard_frames:
@@ -97,7 +96,7 @@ def _fits(request: Request, looks: list[list[Look]], track: Track, state: State,
     fits, shape = np.full((len(looks), len(request.frames), len(FIT_METRICS)), np.nan), Shape(motion.height_m)
     for view, (camera, offset_s) in enumerate(zip(motion.rig.cameras, motion.rig.offsets_s, strict=True)):
         time_s = np.array([look.time_s for look in looks[view]]) - offset_s
-        poses_m, frames = resampled(state, track, time_s).joints_m, request.shots[0].frames_at(time_s)
+        poses_m, frames = resampled(state, track, time_s).joints_m, frames_at(request.shots[0].clock_s, time_s)
         found = np.flatnonzero(np.isfinite(poses_m).all((1, 2)))
         for index, body in zip(found, body_through(poses_m[found]), strict=True):
             if frames[index] in request.rows and (look := looks[view][index]).mask:

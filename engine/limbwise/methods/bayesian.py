@@ -14,14 +14,15 @@ from limbwise.fitting.scene import background_without_pose
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
 from limbwise.methods.inference import OneStage, TwoStage
-from limbwise.methods.start import find_start, no_person, sighted
+from limbwise.methods.routes import sighted
+from limbwise.methods.start import find_start, no_person
 from limbwise.metrics.fit import fit_to_silhouette, fleshed
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
+from limbwise.rig.placement import placed_in_view
 from limbwise.rig.rig import Rig
 from limbwise.samplers.gibbs import GibbsSchedule
 from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
-from limbwise.trajectory.placement import placed_in_view
 
 # The networks take their many observations for more independent than they are.
 SCHEDULE = GibbsSchedule(class_temperature=5)

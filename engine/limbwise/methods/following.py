@@ -17,15 +17,15 @@ from limbwise.inputs.request import Request
 from limbwise.methods.inference import TwoStage
 from limbwise.methods.lifting import make_track
 from limbwise.methods.looks import Look, gather_looks
-from limbwise.methods.start import Start, find_start, possible_starts
+from limbwise.methods.start import Start, find_start, no_person, possible_starts
 from limbwise.methods.survey import settled, survey_views
 from limbwise.priors.model import Model
 from limbwise.progress import Stages
 from limbwise.result import Notice
 from limbwise.rig.assembly import Member
+from limbwise.rig.track import Track
 from limbwise.sideline import Sideline
 from limbwise.trajectory.fit import ClipFit
-from limbwise.trajectory.track import Track
 
 _LANDMARK_MODEL = weights.HEAVY
 _MOVING_SHARE = 0.15  # of the looks; beyond it, one frame's up is not the clip's
@@ -60,7 +60,7 @@ def follow(request: Request, stages: Stages, random: np.random.Generator, recipe
     detector, known = BlazePose(_LANDMARK_MODEL), calibration(_LANDMARK_MODEL)
     lead, start = _first_start(request, detector, stages)
     network = _lifter(request.model)
-    last: dict[int, tuple[list[Look], Perspective]] = {}  # The last person followed in a view is the one who is kept.
+    behind: dict[Track, tuple[list[Look], Perspective]] = {}
 
     def followed(view: int, start: Start) -> Member:
         shot, size = request.shots[view], request.shots[view].source.size
@@ -72,8 +72,10 @@ def follow(request: Request, stages: Stages, random: np.random.Generator, recipe
         perspective = (lines.result() if lines else None) or Perspective.typical(size)
         if np.mean([look.camera_moving for look in looks]) > _MOVING_SHARE:
             perspective = replace(Perspective.typical(size), focal_px=perspective.focal_px)
-        cameras, last[view] = shot.cameras or (Camera(size, perspective.focal_px),), (looks, perspective)
-        return Member(view, make_track(looks, start, cameras[0].at_origin(), network, known, random, stages), cameras)
+        cameras = shot.cameras or (Camera(size, perspective.focal_px),)
+        track = make_track(looks, start, cameras[0].at_origin(), network, known, random, stages)
+        behind[track] = looks, perspective
+        return Member(view, track, cameras)
 
     def people_in(view: int) -> Iterator[Member]:
         shot, tried = request.shots[view], list[Track]()
@@ -83,12 +85,15 @@ def follow(request: Request, stages: Stages, random: np.random.Generator, recipe
                 tried.append(member.track)
 
     survey, total = survey_views(request, followed(lead, start), people_in), len(request.frames)
-    looks, perspectives = zip(*(last[view] for view in survey.rig.views), strict=True)
+    looks, perspectives = zip(*(behind[member.track] for member in survey.members), strict=True)
     fit = ClipFit(
         request.model, survey.rig, perspectives[:1] if request.calibrated else perspectives, survey.height_m,
         known.offsets, lambda: stages.report("fitting", 0, total), recipe.contact,
     )  # fmt: skip
-    return Following(detector, start, list(looks), *settled(request, survey, fit))
+    fit, track, notices = settled(request, survey, fit)
+    if not len(track.time_s):
+        raise no_person("in the selected frames", "Check start_s and end_s.")
+    return Following(detector, start, list(looks), fit, track, notices)
 
 
 @lru_cache(maxsize=1)
@@ -100,13 +105,14 @@ def _first_start(request: Request, detector: Detector, stages: Stages) -> tuple[
     """The view in which the user points the subject out, or else the first that shows anyone."""
     pointed = [view for view, shot in enumerate(request.shots) if shot.initial_pose or shot.subject_px]
     views = pointed[-1:] or range(len(request.shots))
+    shots = replace(request.shots[0], frames=request.frames), *request.shots[1:]
     for view in views[:-1]:
         try:
-            return view, find_start(request.shots[view], detector, stages)
+            return view, find_start(shots[view], detector, stages)
         except LimbwiseError as error:
             if error.code != "no_person":
                 raise
-    return views[-1], find_start(request.shots[views[-1]], detector, stages)
+    return views[-1], find_start(shots[views[-1]], detector, stages)
 
 
 def _covers(track: Track, time_s: float, start: Start) -> bool:

@@ -12,9 +12,9 @@ from limbwise.methods.looks import Look
 from limbwise.methods.start import Start
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
+from limbwise.rig.track import Track, knots_among
 from limbwise.trajectory.motion import Motion
 from limbwise.trajectory.sides import true_sides
-from limbwise.trajectory.track import Track, knots_among
 
 _HEIGHTS_PER_SIDE = 1.4  # about how much the network's crop spans
 _OUTSIDE_DOUBT = 3

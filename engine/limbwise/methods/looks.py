@@ -14,7 +14,8 @@ from limbwise.evidence.follower import Follower
 from limbwise.evidence.opinions import MOST_OPINIONS, with_opinions
 from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
-from limbwise.methods.start import Start, onward
+from limbwise.methods.routes import onward
+from limbwise.methods.start import Start
 from limbwise.progress import Stages
 from limbwise.sideline import Sideline
 

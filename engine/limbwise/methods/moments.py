@@ -12,7 +12,7 @@ from limbwise.evidence.subject import PRESENT
 from limbwise.fitting.eye import Eye, Glimpse
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
-from limbwise.media.source import Source, read_backwards
+from limbwise.media.playback import frames_at, read_each
 from limbwise.rig.rig import Rig
 
 _SAME_PERSON_SIDES = 0.15
@@ -22,21 +22,10 @@ def pictures_at(request: Request, rig: Rig, time_s: Array) -> Iterator[tuple[Pic
     """For each of some rising or falling times, every view's nearest frame, if it has one."""
     shots = [request.shots[view] for view in rig.views]
     readers = [
-        _read(shot.source, shot.frames_at(time_s + late_s)) for shot, late_s in zip(shots, rig.offsets_s, strict=True)
+        read_each(shot.source, frames_at(shot.clock_s, time_s + late_s))
+        for shot, late_s in zip(shots, rig.offsets_s, strict=True)
     ]
     return zip(*readers, strict=True)
-
-
-def _read(source: Source, frames: Array) -> Iterator[Picture | None]:
-    """A slower camera gives some frames twice."""
-    wanted = frames[frames >= 0]
-    sense = -1 if len(wanted) and wanted[-1] < wanted[0] else 1
-    decoded = source.read(np.unique(wanted)) if sense > 0 else read_backwards(source, np.unique(wanted))
-    number, picture = -sense * np.inf, None
-    for frame in frames:
-        while frame >= 0 and sense * number < sense * frame:
-            number, picture = next(decoded, (sense * np.inf, None))
-        yield picture if number == frame else None
 
 
 def glimpses_of(

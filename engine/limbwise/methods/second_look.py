@@ -14,12 +14,12 @@ from limbwise.inputs.request import Request
 from limbwise.methods.following import Following
 from limbwise.methods.moments import glimpses_of, pictures_at
 from limbwise.progress import Stages
+from limbwise.rig.track import Track
 from limbwise.samplers.amdmc import amdmc
 from limbwise.samplers.habits import Habits
 from limbwise.samplers.schedule import Schedule
 from limbwise.scoring.scorer import Scorer
 from limbwise.trajectory.state import State
-from limbwise.trajectory.track import Track
 from limbwise.trajectory.uncertainty import misfits
 
 _HARD_HEIGHTS, _NEAR_FIT_HEIGHTS = 0.04, 0.03

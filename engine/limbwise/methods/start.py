@@ -1,4 +1,4 @@
-"""Where a job starts: the frame in which the subject is known, and the way from there to all the others."""
+"""Where a job starts: the frame in which the subject is known."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +10,13 @@ from limbwise.body.skeleton import JOINTS
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.clothing import colours_of, likeness
 from limbwise.evidence.detector import Detector, Sighting
-from limbwise.evidence.follower import Follower
 from limbwise.evidence.subject import Choice, choose, people_in, regions_of
 from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
-from limbwise.media.source import read_backwards
 from limbwise.progress import Stages
 
 _SEARCH_EVERY_S, _CENSUS_EVERY_S, _FEWEST_SEARCHES = 0.2, 1.0, 8
 _THOROUGH_EVERY = 5
-_MAX_STEP_S = 0.15  # between frames on the way from the initial pose to the selected part
 
 
 @dataclass(frozen=True)
@@ -76,27 +73,3 @@ def _spaced(shot: Shot, every_s: float) -> Array:
 
 def no_person(where: str, remedy: str) -> LimbwiseError:
     return LimbwiseError("no_person", f"No person was found {where}. {remedy}")
-
-
-def routes(shot: Shot, frames: Array, start_frame: int) -> tuple[Array, Array]:
-    """Two runs of frames that lead away from the start, forwards and backwards, through all of `frames`."""
-    between = np.r_[start_frame : frames[0], frames[-1] : start_frame]
-    _, spaced = np.unique(shot.source.time_s[between] // _MAX_STEP_S, return_index=True)
-    route = np.union1d(frames, between[spaced])
-    return route[route > start_frame], route[route < start_frame][::-1]
-
-
-def onward(shot: Shot, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
-    """The pictures along both routes through the shot."""
-    forwards, backwards = routes(shot, shot.frames, start_frame)
-    return [shot.source.read(forwards), read_backwards(shot.source, backwards[::-1])]
-
-
-def sighted(shot: Shot, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Sighting | None]]:
-    """The start, then each frame of the runs from it, with the subject as the network sees them there."""
-    assert start.sighting is not None
-    yield start.frame, start.picture, start.sighting
-    for run in onward(shot, start.frame):
-        follower = Follower(detector, start.picture, start.sighting, shot.clock_s[start.frame])
-        for frame, picture in run:
-            yield frame, picture, follower.see(picture, shot.clock_s[frame])

@@ -10,11 +10,11 @@ from limbwise.inputs.request import Request
 from limbwise.result import Notice
 from limbwise.rig.assembly import Member, assemble
 from limbwise.rig.rig import Rig
+from limbwise.rig.track import Track
 from limbwise.rig.triangulation import outvoted
 from limbwise.rig.verification import check_height, doubted_views, in_metres
 from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.motion import ASSUMED_HEIGHT_M
-from limbwise.trajectory.track import Track
 from limbwise.trajectory.windows import excerpts_of
 
 _SETTLING_KNOTS = 200
@@ -36,7 +36,10 @@ class Survey:
 
     def excerpts(self) -> Track:
         """Enough of the track to judge the rig by."""
-        track = self.track(self.members[0].track.time_s - self.rig.offsets_s[0])
+        ends_s = [
+            one.track.time_s[[0, -1]] - late_s for one, late_s in zip(self.members, self.rig.offsets_s, strict=True)
+        ]
+        track = self.track(np.sort(ends_s, None))
         track = track.only(np.flatnonzero(track.seen.sum(1) > 1))
         return track.only(excerpts_of(len(track.time_s), _SETTLING_KNOTS))
 
@@ -90,12 +93,13 @@ def _from_the_first_shot(views: tuple[int, ...], offsets_s: Array) -> Array:
 
 
 def _notices(request: Request, members: list[Member]) -> list[Notice]:
-    timed, notices = {member.view: member.timed for member in members}, []
+    sure, notices = {member.view: member.sure for member in members}, []
     for view, shot in enumerate(request.shots):
-        if view not in timed:
+        if view not in sure:
             message = f"The subject was not found in {shot.name}, so it was not used, and its time offset is unknown."
-            notices.append(Notice("view_unused", message))
-        elif not timed[view] and len(shot.clock_s) > 1:
-            message = f"The subject moves too little to tell when {shot.name} started. Its time offset is assumed."
-            notices.append(Notice("offset_assumed", message))
+            clock = f" The result's times are those of {request.shots[members[0].view].name}." * (view == 0)
+            notices.append(Notice("view_unused", message + clock))
+        elif not sure[view] and len(shot.clock_s) > 1:
+            message = f"The time offset of {shot.name} may be wrong: the motion that it shares with another view"
+            notices.append(Notice("offset_uncertain", f"{message} is brief, is slight or repeats itself."))
     return notices

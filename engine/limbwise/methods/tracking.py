@@ -11,9 +11,11 @@ from limbwise.fitting.tracker import LOST_OVERLAP, Tracker
 from limbwise.inputs.request import Request
 from limbwise.methods.guides import Guide, guide_for
 from limbwise.methods.moments import pictures_at
-from limbwise.methods.start import no_person, routes
+from limbwise.methods.routes import routes
+from limbwise.methods.start import no_person
 from limbwise.metrics.summary import known_mean
 from limbwise.progress import Stages
+from limbwise.resampling import nearest
 from limbwise.rig.verification import mismatch
 from limbwise.samplers.amdmc import Sampler
 from limbwise.samplers.habits import Habits
@@ -36,7 +38,7 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     first = _first_fit(request, guide, fitter, wide)
 
     motion, scene_trust = Motion.empty(total, guide.rig, guide.height_m), np.full(total, np.nan)
-    overlaps, shot = np.zeros((total, len(guide.eyes))), request.shots[0]
+    overlaps, shot = np.full((total, len(guide.eyes)), np.nan), request.shots[0]
 
     def record(frame: int, fit: Fit | None, points_px: list[Array]) -> None:
         if fit and (row := request.rows.get(frame)) is not None:
@@ -51,7 +53,7 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
             motion.fit[row] = fit.overlaps.mean(), known_mean(fit.edge_distances_px), reprojection_px
             motion.observed[row] = np.isin(range(len(guide.eyes)), views)[:, None]
 
-    start_frame = int(shot.frames_at(np.array([guide.start_s]).clip(0, shot.clock_s[-1]))[0])
+    start_frame = int(nearest(np.array(guide.start_s), shot.clock_s))
     record(start_frame, first, [guide.start.points_px])
     done = int(start_frame in request.rows)
     for frames in routes(shot, request.frames, start_frame):
@@ -63,6 +65,8 @@ def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
         for frame, now_s, pictures in zip(frames, time_s, pictures_at(request, guide.rig, time_s), strict=True):
             stages.report("tracking", done, total)
             done += frame in request.rows
+            if frame in request.rows:
+                overlaps[request.rows[frame]] = [0 if picture else np.nan for picture in pictures]
             if glimpses := glimpses_in(now_s, pictures):
                 record(
                     frame, tracker.step(glimpses, now_s), [each.sighting.xy_px for each in glimpses if each.sighting]
@@ -95,7 +99,8 @@ def _first_fit(request: Request, guide: Guide, fitter: Fitter, schedule: Schedul
 
 def _check_overlaps(request: Request, guide: Guide, overlaps: Array) -> None:
     """With no keypoints to compare, a wrong camera shows in a body that never covers its silhouette."""
-    best = np.percentile(overlaps, 80, axis=0)
-    if len(best) > 1 and (poor := np.flatnonzero(best < max(2 * LOST_OVERLAP, 0.8 * best.max()))).size:
+    found = np.nan_to_num(overlaps).any(1)
+    best = np.array([np.percentile(each[each >= 0], 80) if (each >= 0).any() else np.nan for each in overlaps[found].T])
+    if len(best) > 1 and (poor := np.flatnonzero(best < np.fmax(2 * LOST_OVERLAP, 0.8 * np.fmax.reduce(best)))).size:
         names = [request.shots[guide.rig.views[view]].name for view in poor]
         raise mismatch(names, "the body that the other views show does not cover the person in it")

@@ -12,11 +12,12 @@ from limbwise.body.skeleton import HEAD, LIMB_JOINTS, MIRRORED
 from limbwise.inputs.shot import MAX_OFFSET_S
 from limbwise.metrics.reference import best_rotation
 from limbwise.metrics.summary import known_mean
-from limbwise.trajectory.track import Track
+from limbwise.rig.track import Track
 
 _JOINTS = np.array([HEAD, *LIMB_JOINTS])
 _STEP_S, _MOST_SAMPLES, _CHUNK = 1 / 30, 150, 64
-_LEAST_OVERLAP = 0.3  # of the most that any offset gives
+_LEAST_OVERLAP = 0.2  # of the most that any offset gives
+_SURE_OVERLAP_S, _RIVAL_APART_S, _RIVAL_SHARE = 1.0, 0.25, 0.9
 _CLEAR_GAIN = 0.06  # nats a joint over a moment picked at random; someone who stands still gives none
 _RAY_NOISE, _POSE_NOISE = 0.01, 0.03  # body heights
 
@@ -27,7 +28,8 @@ Misses = Callable[[Array, Array], Array]
 class Alignment(NamedTuple):
     offset_s: float  # of the second view's clock
     miss_heights: float  # the median there
-    timed: bool  # the motion told the offset
+    score: float = 0  # of the motion's evidence for it; 0 where the motion tells nothing
+    sure: bool = False  # no other offset comes near, and it rests on enough time
 
 
 def align_rays(first: Track, second: Track, cameras: tuple[Camera, Camera], sided: bool) -> Alignment:
@@ -68,7 +70,7 @@ def _align(first: Track, second: Track, ours: Array, theirs: Array, misses: Miss
     reachable = np.abs(first.time_s - first.time_s.clip(*second.time_s[[0, -1]])) < MAX_OFFSET_S
     knots = np.flatnonzero(first.seen[:, 0] & reachable)
     if not len(knots):
-        return Alignment(0.0, np.inf, False)
+        return Alignment(0.0, np.inf)
     knots = np.unique(knots[np.linspace(0, len(knots) - 1, _MOST_SAMPLES).astype(int)])
     time_s = first.time_s[knots]
     low_s, high_s = np.clip(second.time_s[[0, -1]] - time_s[[-1, 0]], -MAX_OFFSET_S, MAX_OFFSET_S)
@@ -81,17 +83,23 @@ def _align(first: Track, second: Track, ours: Array, theirs: Array, misses: Miss
     losses = np.concatenate([np.log1p((misses_at(chunk) / noise) ** 2).mean(-1) for chunk in chunks])
     overlaps = np.isfinite(losses).sum(1)
     if not overlaps.any():
-        return Alignment(0.0, np.inf, False)
+        return Alignment(0.0, np.inf)
     # Against each sample's usual loss, joints at rest say nothing, and so do not reward a long overlap.
     gains = known_mean(known_mean(losses, 0) - losses, 1)
     possible = overlaps >= _LEAST_OVERLAP * overlaps.max()
     scores = np.where(possible, gains * np.sqrt(overlaps), -np.inf)
-    best = int(scores.argmax())
-    offset_s, timed = offsets_s[best], bool(gains[best] > _CLEAR_GAIN)
-    if not timed:
-        offset_s = offsets_s[possible][np.abs(offsets_s[possible]).argmin()]
-    elif 0 < best < len(scores) - 1 and np.isfinite(scores[best - 1 : best + 2]).all():
+    moved = gains[scores.argmax()] > _CLEAR_GAIN
+    # Of offsets that do about equally well, as in a motion that repeats itself, the smallest is taken.
+    peaks = np.flatnonzero((scores >= np.roll(scores, 1)) & (scores >= np.roll(scores, -1)))
+    rivals = peaks[scores[peaks] >= _RIVAL_SHARE * scores.max()] if moved else np.flatnonzero(possible)
+    nearest_s = offsets_s[rivals[np.abs(offsets_s[rivals]).argmin()]]
+    alike = rivals[np.abs(offsets_s[rivals] - nearest_s) < (_RIVAL_APART_S if moved else 1e-9)]
+    best = alike[scores[alike].argmax()]
+    offset_s = offsets_s[best]
+    if moved and 0 < best < len(scores) - 1 and np.isfinite(scores[best - 1 : best + 2]).all():
         before, peak, after = scores[best - 1 : best + 2]
         offset_s += _STEP_S * (after - before) / (2 * (2 * peak - before - after) + 1e-12)
-    found = misses_at(np.array([offset_s]))
-    return Alignment(float(offset_s), float(np.nanmedian(found)) if np.isfinite(found).any() else np.inf, timed)
+    found, shared_s = misses_at(np.array([offset_s])), overlaps[best] / len(knots) * np.ptp(time_s)
+    sure = bool(moved and len(alike) == len(rivals) and shared_s > _SURE_OVERLAP_S)
+    miss_heights = float(np.nanmedian(found)) if np.isfinite(found).any() else np.inf
+    return Alignment(float(offset_s), miss_heights, float(moved * gains[best] * np.sqrt(shared_s)), sure)

@@ -9,7 +9,7 @@ from limbwise.arrays import Array
 from limbwise.body.camera import Camera
 from limbwise.body.frames import unit
 from limbwise.body.skeleton import LIMB_JOINTS, READINGS
-from limbwise.trajectory.track import Track
+from limbwise.rig.track import Track
 
 _KNEE, _ROUNDS = 2.5, 4  # in spreads
 _GUESS_SPREAD = 0.3  # body heights

@@ -12,8 +12,8 @@ from limbwise.body.skeleton import LIMB_JOINTS
 from limbwise.errors import LimbwiseError
 from limbwise.metrics.reference import best_rotation
 from limbwise.rig.rig import Rig
+from limbwise.rig.track import Track
 from limbwise.rig.triangulation import misses_heights, triangulate
-from limbwise.trajectory.track import Track
 
 _HUMAN_M = (0.55, 2.5)
 _MOST_MISMEASURED = 0.15  # of the height that the user gave
@@ -27,7 +27,7 @@ def mismatch(names: Sequence[str], cause: str) -> LimbwiseError:
     return LimbwiseError(
         "calibration_mismatch",
         f"The calibration of {' or '.join(names)} does not fit the footage: {cause}. Check that each file is paired "
-        "with its camera and that no camera has moved, or leave the calibration out.",
+        "with its camera, that none has moved and that they saw the person at one time, or leave the calibration out.",
     )
 
 

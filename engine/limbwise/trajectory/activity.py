@@ -8,7 +8,7 @@ from scipy.special import expit
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.metrics.summary import known_mean
-from limbwise.trajectory.track import Track
+from limbwise.rig.track import Track
 
 _CAN_REST = np.isin(range(len(sk.JOINTS)), sk.ANKLES + sk.TOES)
 _SPEED_WIDTH_S, _RESTING_M_S = 0.05, 0.2

@@ -14,7 +14,9 @@ from limbwise.body.skeleton import PELVIS
 from limbwise.evidence.perspective import Perspective
 from limbwise.metrics.summary import known_mean
 from limbwise.priors.model import Model
+from limbwise.rig.placement import placed_lifts
 from limbwise.rig.rig import Rig
+from limbwise.rig.track import Track
 from limbwise.rig.triangulation import triangulate
 from limbwise.trajectory.activity import keypoint_speeds_px_s, stillness, vigour
 from limbwise.trajectory.costs.expectations import Proportions, SteadyClock, Viewpoint
@@ -23,10 +25,8 @@ from limbwise.trajectory.costs.limits import hinge_limits
 from limbwise.trajectory.costs.movement import FEET, FOOT_HEIGHTS, OnFloor, Planted, Smoothness
 from limbwise.trajectory.costs.posture import Posture
 from limbwise.trajectory.flips import with_best_flips
-from limbwise.trajectory.placement import placed_lifts
 from limbwise.trajectory.solver import Cost, joint_deviations_m, solve
 from limbwise.trajectory.state import FOCAL, LAG, PER_VIEW, SHARED, SHIFT, TURN, State
-from limbwise.trajectory.track import Track
 
 
 class Round(NamedTuple):
@@ -130,7 +130,7 @@ class ClipFit:
     def _picture_costs(self, track: Track, state: State) -> list[Cost]:
         shares, speeds_px_s = track.shares(_KEYPOINT_MEMORY_S)[:, None], np.nan_to_num(keypoint_speeds_px_s(track))
         offsets_m = self.height_m * (part_axes(state.joints_m)[:, JOINT_PARTS] @ self.offsets[..., None])[..., 0]
-        lift_trust = np.where(track.seen.sum(1) > 1, _TRIANGULATED_LIFT_TRUST, 1)
+        lift_trust = np.interp(state.unmeasured(track.seen), (0.2, 1), (_TRIANGULATED_LIFT_TRUST, 1))
         costs: list[Cost] = []
         for view, camera in enumerate(state.cameras):
             px_per_height = state.px_per_m[:, [view]] * self.height_m

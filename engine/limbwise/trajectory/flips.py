@@ -8,9 +8,9 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.bones import LOWER_BONES, TIPS, UPPER_BONES
 from limbwise.body.frames import unit
+from limbwise.rig.track import Track
 from limbwise.trajectory.solver import Cost
 from limbwise.trajectory.state import State
-from limbwise.trajectory.track import Track
 from limbwise.trajectory.viterbi import cheapest_path
 
 _FLIPS = np.array([(False, False), (True, False), (False, True), (True, True)])[:, None, :, None]

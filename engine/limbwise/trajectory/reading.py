@@ -6,10 +6,10 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import LIMB_JOINTS, PELVIS
+from limbwise.rig.track import Track
 from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.motion import Motion
 from limbwise.trajectory.state import State
-from limbwise.trajectory.track import Track
 from limbwise.trajectory.uncertainty import radii90_m
 from limbwise.trajectory.windows import deviations_m, resampled
 
@@ -39,6 +39,10 @@ def read_motion(fit: ClipFit, track: Track, state: State, time_s: Array, random:
     motion.warn(
         "camera_moving", "The camera moves. Poses hold, but the path, the floor and up are not reliable.",
         found & (at_frames((track.still_camera | ~track.seen).all(1) & track.still_camera[:, 0])[:, 0] < 0.5),
+    )  # fmt: skip
+    motion.warn(
+        "depth_unmeasured", "No second camera sees the subject from another side here, so depths are estimated.",
+        found & (at_frames(state.unmeasured(track.seen))[:, 0] > 0.7) & (len(state.cameras) > 1),
     )  # fmt: skip
     grounded = fit.planted(track, state).any()
     motion.warn(

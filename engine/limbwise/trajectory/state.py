@@ -20,6 +20,7 @@ SHARED = FLOOR + 1
 FOCAL, TURN, SHIFT, LAG, PER_VIEW = 0, slice(1, 4), slice(4, 7), 7, 8
 """Unknowns of one view, which follow the shared ones: the log of its focal length, its pose, and its clock's lag."""
 SIZE_OF_BONE = np.eye(LENGTHS.stop)[SIZES]
+_PER_PARALLAX = 30
 
 
 def tangents(directions: Array) -> Array:
@@ -59,6 +60,12 @@ class State:
     def sights(self) -> Array:
         """[knot, view, 3]: the directions in which the cameras see the pelvis."""
         return unit(self.roots_m[:, None] - [camera.position_m for camera in self.cameras])
+
+    def unmeasured(self, seen: Array) -> Array:
+        """[knot], given the views that see it: 1 where depth is a guess, toward 0 where one sees it from the side."""
+        sights = self.sights
+        across = np.cross(sights * seen[..., None], sights[np.arange(len(sights)), seen.argmax(1), None])
+        return 1 / np.sqrt(1 + _PER_PARALLAX * (across**2).sum((1, 2)))
 
     @cached_property
     def bases(self) -> Array:

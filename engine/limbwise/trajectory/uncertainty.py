@@ -10,12 +10,11 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS
 from limbwise.metrics.summary import known_mean
+from limbwise.rig.track import Track
 from limbwise.trajectory.state import State
-from limbwise.trajectory.track import Track
 
 _PER_DEVIATION, _PER_MISFIT_HEIGHT, _UNSEEN_MISFIT_HEIGHTS = 0.9, 200, 0.03
-_PER_DEPTH, _PER_PARALLAX = 0.166, 30
-_TRIANGULATED_SHARES = [0.5, 0.5]
+_PER_DEPTH, _MEASURED_CENTRE_SHARE = 0.166, 0.55
 _CENTRE_HEIGHTS = {
     "pelvis": 0.002, "neck": 0.03, "head": 0.04, "shoulder": 0.038, "elbow": 0.025, "wrist": 0.025,
     "hip": 0.013, "knee": 0.02, "ankle": 0.03, "toe": 0.035,
@@ -32,14 +31,9 @@ def radii90_m(track: Track, state: State, deviations_m: Array, height_m: float) 
     """[knot, joint], relative to the pelvis."""
     misfit = known_mean(misfits(track, state, height_m)[..., LIMB_JOINTS], 1)
     misfit = np.nan_to_num(misfit, nan=_UNSEEN_MISFIT_HEIGHTS).mean()
-    sights = state.sights * track.seen[..., None]
-    sight = state.sights[np.arange(len(sights)), track.seen.argmax(1)]
-    # From 1 where one camera sees the person, toward 0 where others see them from the side.
-    alone = 1 / np.sqrt(1 + _PER_PARALLAX * (np.cross(sights, sight[:, None]) ** 2).sum((1, 2)))[:, None]
-    reach_m = alone * ((state.joints_m - state.roots_m[:, None]) * sight[:, None]).sum(-1)
-    scaled_m = (
-        np.hypot(_PER_DEVIATION, _PER_MISFIT_HEIGHT * misfit * np.interp(alone, (0, 1), (_TRIANGULATED_SHARES[0], 1)))
-        * deviations_m
-    )
-    centres_m = _CENTRES * height_m * np.interp(alone, (0, 1), (_TRIANGULATED_SHARES[1], 1))
+    unmeasured = state.unmeasured(track.seen)[:, None]
+    sight = state.sights[np.arange(len(unmeasured)), track.seen.argmax(1), None]
+    reach_m = unmeasured * ((state.joints_m - state.roots_m[:, None]) * sight).sum(-1)
+    scaled_m = np.hypot(_PER_DEVIATION, _PER_MISFIT_HEIGHT * misfit) * deviations_m
+    centres_m = _CENTRES * height_m * np.interp(unmeasured, (0, 1), (_MEASURED_CENTRE_SHARE, 1))
     return np.sqrt(scaled_m**2 + (_PER_DEPTH * reach_m) ** 2 + centres_m**2)

@@ -9,9 +9,9 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES
 from limbwise.body.frames import unit
+from limbwise.rig.track import Track
 from limbwise.trajectory.fit import ClipFit
 from limbwise.trajectory.state import State
-from limbwise.trajectory.track import Track
 
 WINDOW_KNOTS, _OVERLAP_KNOTS, _EXCERPTS = 400, 40, 5
 

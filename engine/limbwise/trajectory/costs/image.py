@@ -6,9 +6,9 @@ from limbwise.arrays import Array
 from limbwise.body.bones import AVERAGE_LENGTHS, BONES_FROM_JOINTS
 from limbwise.body.camera import Camera
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
+from limbwise.rig.track import Track
 from limbwise.trajectory.solver import Term, robust
 from limbwise.trajectory.state import FOCAL, LAG, PER_VIEW, SHIFT, TURN, State
-from limbwise.trajectory.track import Track
 
 _MIN_DEPTH_M = 0.1
 # From joints' depths to deviations: each bone's own depth, and each limb joint's depth behind the pelvis.

@@ -6,9 +6,9 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.rig.track import Track
 from limbwise.trajectory.solver import Term, robust
 from limbwise.trajectory.state import FLOOR, FOCAL, OWN, PER_VIEW, UP, State, tangents
-from limbwise.trajectory.track import Track
 
 FEET = sk.ANKLES + sk.TOES
 FOOT_HEIGHTS = np.array([0.045, 0.045, 0.012, 0.012])

@@ -11,10 +11,10 @@ from limbwise.body.frames import axes
 from limbwise.priors.mixture import Mixture
 from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
+from limbwise.rig.track import Track
 from limbwise.trajectory import state as unknowns
 from limbwise.trajectory.solver import Linear, Term
 from limbwise.trajectory.state import OWN, SHARED, State, tangents
-from limbwise.trajectory.track import Track
 
 _MEMORY_S = 0.1
 _TAIL = 30  # degrees of freedom of each class's Student t, so that a posture never seen is still allowed

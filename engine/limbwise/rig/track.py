@@ -11,10 +11,10 @@ from limbwise.resampling import nearest
 
 LONGEST_GAP_S = 1.2
 """A person who is unseen for longer is absent."""
-_SAME_MOMENT_S, _CLOSEST_KNOTS_S = 0.018, 0.025
+_HELD_S, _CLOSEST_KNOTS_S = 0.018, 0.025
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Track:
     """NaN marks what was not seen. Spreads and depths are in body heights."""
 
@@ -60,7 +60,7 @@ class Track:
     def between(self, values: Array, time_s: Array, curved: bool = False) -> Array:
         """Values [knot, ...] at times of any shape: on lines, or on cubics. NaN in an absence."""
         closest, spare = nearest(time_s, self.time_s), (..., *[None] * (values.ndim - 1))
-        held = np.where((np.abs(self.time_s[closest] - time_s) < _SAME_MOMENT_S)[spare], values[closest], np.nan)
+        held = np.where((np.abs(self.time_s[closest] - time_s) < _HELD_S)[spare], values[closest], np.nan)
         if len(self.time_s) < 2:
             return held
         before = (np.searchsorted(self.time_s, time_s) - 1).clip(0, len(self.time_s) - 2)

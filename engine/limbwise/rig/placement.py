@@ -9,7 +9,7 @@ from limbwise.body.camera import Camera
 from limbwise.body.frames import part_axes, unit
 from limbwise.body.parts import AVERAGE_OFFSETS, JOINT_PARTS
 from limbwise.priors.networks import JOINT_COUNT
-from limbwise.trajectory.track import Track
+from limbwise.rig.track import Track
 
 _DEEPENING = (1, 1, 2)  # An average of poses is too flat, and descent flattens a pose more easily than it deepens one.
 
