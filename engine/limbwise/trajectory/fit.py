@@ -41,8 +41,6 @@ _KEYPOINT_MEMORY_S, _KEYPOINT_KNEE = 0.08, 3.5
 _FITTED_SPREAD, _CLICK_SPREAD, _CLICK_WEIGHT, _CLICK_KNEE = 0.02, 0.015, 12, 30
 _SETTLING_STEPS = 6
 _LENS_TRUST = 4  # Left to the body alone, the focal length comes out short.
-_TRIANGULATED_LIFT_TRUST = 0.3
-_MEASURED_PROPORTION_TRUST = 0.2
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ class ClipFit:
     def refined(self, track: Track, state: State, frozen: bool) -> State:
         """`frozen` holds the lengths, the cameras and the floor."""
         if len(state.cameras) == 1:
-            depths = LiftedDepths(0, track, state, self.height_m, 1)
+            depths = LiftedDepths(0, track, state, self.height_m)
             state = with_best_flips(state, track, [depths, Posture(track, self.model, _ROUGH.blur), hinge_limits])
         state = self.descended(track, state, True, _ROUGH)
         if not frozen:
@@ -111,9 +109,8 @@ class ClipFit:
         """Scales and offsets are those of `state`, and stay fixed during a round."""
         # The network's errors on one person do not average out, so expectations weigh in once for each second.
         seconds, lone = max(1, track.shares(1).sum()), len(state.cameras) == 1
-        measured = bool(self.rig.calibration) and not lone
         costs: list[Cost] = [
-            Proportions(self.height_m, seconds * (_MEASURED_PROPORTION_TRUST if measured else 1)),
+            Proportions(self.height_m, seconds),
             *(Viewpoint(*each, _LENS_TRUST * seconds) for each in enumerate(self.perspectives)),
             *(SteadyClock(view) for view in range(1, len(state.cameras))),
             *self._picture_costs(track, state),
@@ -130,14 +127,13 @@ class ClipFit:
     def _picture_costs(self, track: Track, state: State) -> list[Cost]:
         shares, speeds_px_s = track.shares(_KEYPOINT_MEMORY_S)[:, None], np.nan_to_num(keypoint_speeds_px_s(track))
         offsets_m = self.height_m * (part_axes(state.joints_m)[:, JOINT_PARTS] @ self.offsets[..., None])[..., 0]
-        lift_trust = np.interp(state.unmeasured(track.seen), (0.2, 1), (_TRIANGULATED_LIFT_TRUST, 1))
         costs: list[Cost] = []
         for view, camera in enumerate(state.cameras):
             px_per_height = state.px_per_m[:, [view]] * self.height_m
             spreads_px, keypoints_px = track.spreads[:, view] * px_per_height, track.keypoints_px[:, view]
             riding = offsets_m, speeds_px_s[:, view]
             costs.append(Reprojection(view, camera, keypoints_px, spreads_px, shares, _KEYPOINT_KNEE, *riding))
-            costs.append(LiftedDepths(view, track, state, self.height_m, lift_trust))
+            costs.append(LiftedDepths(view, track, state, self.height_m))
             for points_px, spread, weights, knee in (
                 (track.clicks_px[:, view], _CLICK_SPREAD, _CLICK_WEIGHT, _CLICK_KNEE),
                 (track.fitted_px[:, view], _FITTED_SPREAD, shares, _KEYPOINT_KNEE),

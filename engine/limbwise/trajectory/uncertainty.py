@@ -14,10 +14,10 @@ from limbwise.rig.track import Track
 from limbwise.trajectory.state import State
 
 _PER_DEVIATION, _PER_MISFIT_HEIGHT, _UNSEEN_MISFIT_HEIGHTS = 0.9, 200, 0.03
-_PER_DEPTH, _MEASURED_CENTRE_SHARE = 0.166, 0.55
+_PER_DEPTH, _MEASURED_CENTRE_SHARE = 0.166, 0.65
 _CENTRE_HEIGHTS = {
-    "pelvis": 0.002, "neck": 0.03, "head": 0.04, "shoulder": 0.038, "elbow": 0.025, "wrist": 0.025,
-    "hip": 0.013, "knee": 0.02, "ankle": 0.03, "toe": 0.035,
+    "pelvis": 0.002, "neck": 0.03, "head": 0.04, "shoulder": 0.035, "elbow": 0.023, "wrist": 0.023,
+    "hip": 0.012, "knee": 0.018, "ankle": 0.028, "toe": 0.035,
 }  # fmt: skip
 _CENTRES = np.array([_CENTRE_HEIGHTS[name.split("_")[-1]] for name in JOINTS])
 

@@ -10,7 +10,7 @@ from limbwise.trajectory.state import FOCAL, LAG, LENGTHS, PER_VIEW, SHARED, SIZ
 
 _FIRST_OF_SIZE = np.unique(SIZES, return_index=True)[1]
 _LENGTH_SPREADS = np.array([0.05, 0.025, 0.025, 0.02, 0.02, 0.04, 0.03, 0.03, 0.025])
-_STATURE_SPREAD = 0.005  # Without a calibration, this alone sets the scale.
+_STATURE_SPREAD = 0.005  # Without calibrated cameras, this alone sets the scale.
 _LAG_SPREAD_S = 0.05
 
 

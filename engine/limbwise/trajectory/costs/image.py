@@ -61,12 +61,12 @@ class Reprojection:
 class LiftedDepths:
     """Depths along a line of sight, against the two-stage model's, which alone has heard the network's own 3D."""
 
-    def __init__(self, view: int, track: Track, state: State, height_m: float, weights: Array | float) -> None:
+    def __init__(self, view: int, track: Track, state: State, height_m: float) -> None:
         self._sight, self._terms = state.sights[:, view], _DEPTH_TERMS / height_m
         depths = (track.lifted[:, view] @ state.cameras[view].rotation @ self._sight[..., None])[..., 0]
         self._targets = np.nan_to_num(depths) @ _DEPTH_TERMS.T
         known = np.isnan(depths) @ np.abs(_DEPTH_TERMS.T) == 0
-        self._weights = known * (weights * track.shares(_LIFT_MEMORY_S))[:, None]
+        self._weights = known * track.shares(_LIFT_MEMORY_S)[:, None]
 
     def __call__(self, state: State) -> Term:
         residuals = (state.joints_m @ self._sight[..., None])[..., 0] @ self._terms.T - self._targets
