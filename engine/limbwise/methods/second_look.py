@@ -23,7 +23,7 @@ from limbwise.trajectory.state import State
 from limbwise.trajectory.uncertainty import misfits
 
 _HARD_HEIGHTS, _NEAR_FIT_HEIGHTS = 0.04, 0.03
-_MOST_PER_S = 1
+_ONE_IN_S = 2  # It is dear and earns little: see the ablation.
 
 
 def settle_hard_frames(
@@ -35,7 +35,7 @@ def settle_hard_frames(
     # How far the worst three limb joints' keypoints are from the fit or from certain, in the view that sees them best.
     doubts = np.fmin.reduce(np.hypot(misfits(track, state, shape.height_m), track.spreads), 1)
     hard = np.nan_to_num(np.sort(doubts[:, LIMB_JOINTS], axis=1)[:, -3:].mean(1), nan=-1)
-    hardest = np.argsort(-hard, kind="stable")[: round(_MOST_PER_S * track.shares(1).sum())]
+    hardest = np.argsort(-hard, kind="stable")[: int(track.shares(_ONE_IN_S).sum() - 1)]
     chosen = np.sort(hardest[hard[hardest] > _HARD_HEIGHTS])
     if not len(chosen):
         return track
