@@ -28,6 +28,7 @@ _FIRST_PAUSE_S, _LONGEST_BACKOFF_S = 0.1, 4.0
 _HOLD_S = 1
 _HOLD = {"Prefer": f"wait={_HOLD_S}"}  # The server answers the moment that the work ends, or after this long.
 _PASSING_STATUSES = (502, 503, 504)
+_ALL_INTERFACES = ("0.0.0.0", "::")
 
 
 class Client:
@@ -54,7 +55,8 @@ class Client:
             base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(timeout_s, connect=10),
-            trust_env=not is_loopback(address.host),  # A proxy from the environment could not reach loopback.
+            # A proxy from the environment could not reach this machine, and would be shown the key.
+            trust_env=not (is_loopback(address.host) or address.host in _ALL_INTERFACES),
         )
 
     def __enter__(self) -> Self:

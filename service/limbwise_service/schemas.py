@@ -83,7 +83,10 @@ class ResultView(BaseModel):
     )
     xy_px: list[list[tuple[Number, Number]]] = _field([[[359.5, 722.83], [362.83, 539.5]]], "[frame][joint][2]")
     visible: list[list[bool]] = _field([[True, True]], "[frame][joint]: false when hidden or outside the picture.")
-    time_offset_s: float | None = _field(0.0, "Add it to `time_s` for the same moment in this view's own video.")
+    time_offset_s: float | None = _field(
+        0.0,
+        "Add it to `time_s` for the same moment in this view's own video. Null where the view never showed the person.",
+    )
 
 
 class ResultMetrics(BaseModel):

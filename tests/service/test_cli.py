@@ -144,6 +144,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     ("arguments", "cause"),
     [
         (["run", "missing.mp4"], "missing.mp4: No such file"),
+        (["run", "\x1b[2J.mp4"], "error: ?[2J.mp4: No such file"),
         (["run", EXAMPLE_FIELDS["reference"]], "not a photo or video"),
         (["run", "."], "holds no photo or video"),
         (["run", *JOB, "-o", "a.json", "-o", "A.json"], "also an output"),

@@ -9,7 +9,7 @@ import pytest
 from limbwise.media import open_media
 from limbwise_service.cli.demo import EXAMPLE_MEDIA
 from limbwise_service.client import Client, ServiceError
-from service.support import submit
+from service.support import served_by, submit
 
 
 @contextlib.contextmanager
@@ -54,6 +54,16 @@ def test_an_upload_whose_answers_are_lost_makes_one_job(http):
     with flaky_proxy(http.base_url, b"", BAD_GATEWAY) as url, Client(url) as client:
         job = client.submit(EXAMPLE_MEDIA)
         assert [listed.id for listed in client.jobs()] == [job.id]
+
+
+def test_the_address_that_a_server_on_all_interfaces_prints_is_called_with_no_proxy(backend, monkeypatch):
+    backend.settings.api_keys = ["secret"]
+    with served_by(backend) as http, socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))  # ours, and deaf
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        with Client(f"http://0.0.0.0:{http.base_url.port}", "secret", retry_s=0) as client:
+            assert list(client.jobs()) == []
 
 
 def test_a_download_that_breaks_off_leaves_the_old_file(http, tmp_path):

@@ -1,4 +1,6 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,7 +13,7 @@ from limbwise_service.api.form import FormWriter
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_worker.orders import JobOrder
 from limbwise_worker.tables import JobRow
-from service.support import MULTIPART, VIDEO, begin_upload, eventually, form, problem
+from service.support import MULTIPART, PATIENCE_S, VIDEO, begin_upload, eventually, form, problem
 
 MEDIA = ("media", ("cam1.mp4", VIDEO))
 quick = settings(
@@ -144,6 +146,16 @@ def test_a_full_queue_asks_for_patience(http, backend):
     assert "retry-after" in reply.headers
     http.post(f"{first}/cancel")
     assert http.post("/v1/jobs", files=[MEDIA]).status_code == 202
+
+
+def test_uploads_that_are_stored_at_once_do_not_pass_the_limit_together(http, backend, monkeypatch):
+    backend.settings.max_waiting_jobs = 1
+    both_checked, create = threading.Barrier(2, timeout=PATIENCE_S), backend.storage.create
+    monkeypatch.setattr(backend.storage, "create", lambda job_id: (both_checked.wait(), create(job_id)))
+    with ThreadPoolExecutor(2) as clients:
+        statuses = clients.map(lambda _: http.post("/v1/jobs", files=[MEDIA]).status_code, range(2))
+    assert sorted(statuses) == [202, 429]
+    assert len(list(backend.settings.private_folder("jobs").iterdir())) == 1
 
 
 @pytest.mark.parametrize("file_name", ["../../Zoë Smith.mp4", "C:\\clips\\Zoë Smith.mp4", "Zoë Smith.mp4"])

@@ -33,6 +33,10 @@ def folders(backend):
     return {folder.name for folder in backend.settings.private_folder("jobs").iterdir()}
 
 
+def files_with(backend, content):
+    return [path for path in backend.settings.data_dir.rglob("*") if path.is_file() and content in path.read_bytes()]
+
+
 def test_the_sweep_refills_an_emptied_broker_and_leaves_a_long_queue_alone(backend):
     for options in ({}, {}, {"end_s": 1}, {"renderer": "egl"}, {"renderer": "egl", "end_s": 1}):
         submit(backend, **options)
@@ -53,23 +57,33 @@ def test_photos_and_exports_have_a_process_of_their_own():
 
 def test_the_sweep_finishes_a_deletion_that_was_cut_short(backend, clock):
     backend.jobs = Jobs(backend.database, 30, clock)
-    backend.jobs.unlist(submit(backend))
+    backend.jobs.unlist(submit(backend, "Jane Roe"))
     clock.now_s += 30
     Sweep(backend).remove()
     with backend.database.connect() as connection:
         assert not folders(backend) and not connection.execute(select(JobRow.id)).all()
+    assert files_with(backend, b"Jane Roe") == []
 
 
 def test_a_deleted_jobs_name_is_in_no_file(backend):
-    def files_with_the_name():
-        files = filter(lambda path: path.is_file(), backend.settings.data_dir.rglob("*"))
-        return [path for path in files if b"Jane Roe" in path.read_bytes()]
-
     job_id = submit(backend, "Jane Roe")
     attempt(backend, job_id, "worker")
-    assert len(files_with_the_name()) > 1
+    assert len(files_with(backend, b"Jane Roe")) > 1
     backend.remove(job_id)
-    assert files_with_the_name() == []
+    assert files_with(backend, b"Jane Roe") == []
+
+
+def test_a_file_that_arrives_during_a_deletion_goes_too(backend, monkeypatch):
+    job_id, rmdir = submit(backend), os.rmdir
+
+    def rmdir_after_a_worker_wrote(*arguments, **named):
+        monkeypatch.setattr(os, "rmdir", rmdir)
+        (backend.settings.private_folder("jobs") / job_id / "draft").touch()
+        rmdir(*arguments, **named)
+
+    monkeypatch.setattr(os, "rmdir", rmdir_after_a_worker_wrote)
+    backend.remove(job_id)
+    assert not folders(backend)
 
 
 def test_nothing_expires_without_a_retention_time_and_then_only_what_has_ended(backend, clock):

@@ -25,7 +25,7 @@ def get(backend):
 
 def queued(jobs):
     job_id = jobs.reserve()
-    jobs.enqueue(job_id, queue="cpu", frames=10)
+    jobs.enqueue(job_id, "", 1000, queue="cpu", frames=10)
     return job_id
 
 

@@ -2,12 +2,17 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Engine, Row, func, select, tuple_
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Engine, Row, Select, func, select, tuple_
+from sqlalchemy.orm import Session, aliased
 
 from limbwise_worker.tables import UNLISTED, JobRow, Status
 
 _LISTED = JobRow.status.not_in(UNLISTED)
+
+
+def waiting_count(owner: str) -> Select[int]:
+    job = aliased(JobRow)  # so that it also serves inside an UPDATE of that table
+    return select(func.count()).where(job.status == Status.QUEUED, job.owner == owner)
 
 
 class Catalogue:
@@ -31,9 +36,8 @@ class Catalogue:
             return list(session.scalars(query.order_by(JobRow.created_at.desc(), JobRow.id.desc()).limit(limit)))
 
     def count_waiting(self, owner: str) -> int:
-        query = select(func.count()).where(JobRow.status == Status.QUEUED, JobRow.owner == owner)
         with self._engine.connect() as connection:
-            return connection.execute(query).scalar_one()
+            return connection.execute(waiting_count(owner)).scalar_one()
 
     def waiting_by_queue(self) -> dict[str, int]:
         query = select(JobRow.queue, func.count()).where(JobRow.status == Status.QUEUED).group_by(JobRow.queue)

@@ -13,7 +13,7 @@ from limbwise.limits import Limits
 from limbwise.priors.model import bundled
 from limbwise_worker.apart import ProcessDiedError
 from limbwise_worker.backend import Backend
-from limbwise_worker.faults import ServiceFaultError, StorageAwayError
+from limbwise_worker.faults import ServiceFaultError
 from limbwise_worker.logs import about_job
 from limbwise_worker.orders import ExportOrder, JobOrder, digest
 from limbwise_worker.queues import EXPORT, PHOTO, queue_of
@@ -30,10 +30,9 @@ def warm_up() -> None:
 
 def check_turn(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
     """Refuse an owner who has too many jobs waiting, unless this repeats one of them."""
-    most = backend.settings.max_waiting_jobs
-    if backend.catalogue.count_waiting(owner) >= most and not _earlier(backend, owner, idempotency_key):
-        detail = f"You are at the limit of {most:,} waiting jobs (LIMBWISE_MAX_WAITING_JOBS). Try again later."
-        raise ServiceFaultError("queue_full", detail)
+    full = backend.catalogue.count_waiting(owner) >= backend.settings.max_waiting_jobs
+    if full and not _earlier(backend, owner, idempotency_key):
+        raise _queue_full(backend)
 
 
 def submit(backend: Backend, folder: Path, order: JobOrder, owner: str, idempotency_key: str | None = None) -> JobRow:
@@ -43,11 +42,10 @@ def submit(backend: Backend, folder: Path, order: JobOrder, owner: str, idempote
     if row is None:
         crash = ServiceFaultError("unreadable_media", "Reading the upload crashed the decoder. Encode it anew.")
         facts = _apart(backend, "Checking the upload", crash, _check, folder, order, _limits(backend))
-        check_turn(backend, owner, idempotency_key)  # Others may have come in meanwhile.
         facts |= {"owner": owner, "idempotency_key": idempotency_key and digest(owner, idempotency_key)}
         row = _queue(backend, folder, facts | {"fingerprint": fingerprint}) or _earlier(backend, owner, idempotency_key)
-    if row is None:  # Storing took so long that the sweep took it for abandoned.
-        raise StorageAwayError
+    if row is None:  # Others came in since its turn was checked.
+        raise _queue_full(backend)
     if row.fingerprint != fingerprint:
         detail = "This Idempotency-Key came with other content before. Use a new key for each job."
         raise ServiceFaultError("idempotency_key_reused", detail)
@@ -79,6 +77,11 @@ def footage_export(backend: Backend, job: JobRow, order: ExportOrder) -> JobRow:
             with about_job(job.id):
                 backend.announce(order.id, queue)
     return row
+
+
+def _queue_full(backend: Backend) -> ServiceFaultError:
+    limit = f"{backend.settings.max_waiting_jobs:,} waiting jobs (LIMBWISE_MAX_WAITING_JOBS)"
+    return ServiceFaultError("queue_full", f"You are at the limit of {limit}. Try again later.")
 
 
 def _earlier(backend: Backend, owner: str, idempotency_key: str | None) -> JobRow | None:
@@ -129,7 +132,7 @@ def _queue(backend: Backend, folder: Path, facts: dict[str, Any]) -> JobRow | No
             backend.storage.create(job_id)
             for name in facts["order"]["inputs"]:
                 backend.storage.put(job_id, name, folder / name)
-            row = backend.jobs.enqueue(job_id, **facts)
+            row = backend.jobs.enqueue(job_id, most_waiting=backend.settings.max_waiting_jobs, **facts)
         finally:
             if row is None:
                 backend.remove(job_id)

@@ -14,6 +14,8 @@ from sqlalchemy import ColumnElement, Engine, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from limbwise_worker.catalogue import waiting_count
+from limbwise_worker.faults import StorageAwayError
 from limbwise_worker.orders import ExportOrder
 from limbwise_worker.tables import UNFINISHED, UNLISTED, JobRow, Status
 
@@ -38,11 +40,17 @@ class Jobs:
         self._insert(id=job_id, status=Status.STORING, created_at=now, due_at=now + _LONGEST_STORING_S)
         return job_id
 
-    def enqueue(self, job_id: str, **facts: Any) -> JobRow | None:
-        """None where another job has the same idempotency key, or the sweep has given this one up."""
+    def enqueue(self, job_id: str, owner: str, most_waiting: int, **facts: Any) -> JobRow | None:
+        """None where the owner has no room for it, or another job has the same idempotency key."""
         storing = (JobRow.id == job_id, JobRow.status == Status.STORING)
+        room = waiting_count(owner).scalar_subquery() < most_waiting
         with contextlib.suppress(IntegrityError):
-            return next(iter(self._change(*storing, created_at=self._clock(), **facts, **self._waiting())), None)
+            if queued := self._change(
+                *storing, room, owner=owner, created_at=self._clock(), **facts, **self._waiting()
+            ):
+                return queued[0]
+        if not self._change(*storing, due_at=self._clock() + self._lease_s):
+            raise StorageAwayError  # Storing took so long that the sweep took it for abandoned.
         return None
 
     def enqueue_export(self, job: JobRow, order: ExportOrder, queue: str) -> bool:

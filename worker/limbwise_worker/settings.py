@@ -59,7 +59,7 @@ class Settings(Limits):
         return folder
 
     def variables(self) -> dict[str, str]:
-        """What gives another process these settings, but for those of access. It does its sums on one core."""
+        """What gives another process these settings, but for those of access. Its libraries get no thread pools."""
         own = {f"LIMBWISE_{name.upper()}": str(value) for name, value in self.model_dump(exclude_none=True).items()}
         device = {} if self.egl_device is None else {"EGL_DEVICE_ID": str(self.egl_device)}  # pyrender's name for it
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")

@@ -1,6 +1,7 @@
 """A folder of files for each job, on a disk or in S3. Every name in it is ours, never a user's."""
 
 import contextlib
+import errno
 import logging
 import os
 import shutil
@@ -81,8 +82,12 @@ class Folder(Storage):
             (self._root / job_id / name).unlink(missing_ok=True)
             return
         while (self._root / job_id).exists():
-            with contextlib.suppress(FileNotFoundError):  # Another process is removing it too.
+            try:
                 shutil.rmtree(self._root / job_id)
+            except OSError as error:
+                # Another process may be removing it too, or have just added a file.
+                if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                    raise
 
 
 class Bucket(Storage):

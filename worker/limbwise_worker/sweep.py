@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 
 from limbwise_worker.backend import Backend
+from limbwise_worker.database import erase_old_rows
 from limbwise_worker.logs import about_job
 from limbwise_worker.routine import Chore, in_background, round_s
 from limbwise_worker.tables import Status
@@ -65,6 +66,8 @@ class Sweep:
                 with about_job(job_id):
                     backend.remove(job_id)
                     log.info("Deleted, as LIMBWISE_RETENTION_S has passed.")
-        for job_id in backend.jobs.due_for_removal():
-            backend.storage.remove(job_id)
-            backend.jobs.forget(job_id)
+        if due := backend.jobs.due_for_removal():
+            for job_id in due:
+                backend.storage.remove(job_id)
+                backend.jobs.forget(job_id)
+            erase_old_rows(backend.database)

@@ -11,7 +11,7 @@ def weights_on_disk() -> bool:
 
 
 def warm_up(example: Path) -> None:
-    """Run the default method, and AMDMC for its hard frames. The weights are fetched only once a user's job wants them."""
+    """Run the default method, and AMDMC for its hard frames. Only a user's job may fetch the weights."""
     pose = example.with_name("initial_pose.json")
     estimate(example, initial_pose=pose, method="amdmc", detector=False, renderer="cpu", iterations=2, end_s=0)
     if weights_on_disk():

@@ -7,6 +7,7 @@ import typer
 
 from limbwise import LimbwiseError, __version__
 from limbwise_service.cli import doctor, run, serve, train
+from limbwise_service.cli.display import tell
 from limbwise_service.problems import ServiceError
 
 _FAILED, _MISUSED = 1, 2
@@ -38,5 +39,5 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print("error:", *message.split(), file=sys.stderr)
+    tell("error:", message)
     sys.exit(status)
