@@ -1,6 +1,8 @@
 FROM debian:bookworm-slim
 
 # EGL serves the egl renderer and overlays with a body: through Mesa, or through the driver that NVIDIA's runtime adds.
+# The versions are not pinned, since Debian drops those that it has superseded.
+# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         ca-certificates python3 python3-venv libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libxrender1 \
