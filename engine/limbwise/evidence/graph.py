@@ -18,7 +18,7 @@ class Graph:
     def __init__(self, content: bytes) -> None:
         self._model = schema.ModelT.InitFromPackedBuf(content, 0)
         self._graph = self._model.subgraphs[0]
-        self.input, self.outputs = int(self._graph.inputs[0]), list(self._graph.outputs)
+        self.input = int(self._graph.inputs[0])
         self.weights: dict[int, Array] = {}
         self.operators = [each for each in self._graph.operators if self.kind(each) != Op.DEQUANTIZE]
         for operator in self._graph.operators:

@@ -1,6 +1,6 @@
 """The heavy landmark network in 8-bit integers, which is over twice as fast.
 
-Only its last layers, which regress the coordinates, stay in floating point. The range and the mean of each layer's
+The mask's decoder and the last layers stay in floating point. The range and the mean of each layer's
 values were measured on lifelike renders by `training/calibrate.py`.
 """
 
@@ -12,6 +12,7 @@ from limbwise.arrays import Array
 from limbwise.evidence.graph import Graph, Op
 
 _INTEGER_OPERATORS = 232  # up to the layer that gives the heat maps
+_MASK_DECODER = range(129, 157)  # In integers, it loses a quarter of the person.
 _SAME_SCALE = (Op.PAD, Op.MAX_POOL_2D, Op.RESIZE_BILINEAR)  # These only move values about.
 _OUTPUT_AXES = {Op.CONV_2D: 0, Op.DEPTHWISE_CONV_2D: 3}
 
@@ -24,24 +25,28 @@ def integer_layers(graph: Graph) -> list[int]:
 def quantised(content: bytes, statistics: Mapping[int, Array]) -> bytes:
     """`statistics` holds for each layer its lowest value, its highest, and then each channel's mean."""
     graph = Graph(content)
-    integers, floats = graph.operators[:_INTEGER_OPERATORS], graph.operators[_INTEGER_OPERATORS:]
     grids = {number: _grid(*values[:2]) for number, values in statistics.items()}
-    twins = {graph.input: graph.integer_twin(graph.input, *grids[graph.input])}
-    for operator in integers:
+    twins: dict[int, int] = {}
+    floats, operators = {graph.input}, []
+    for index, operator in enumerate(graph.operators):
         kind, source, target = graph.kind(operator), operator.inputs[0], operator.outputs[0]
-        if kind in _OUTPUT_AXES:
-            _, weight, bias = operator.inputs
-            _round_weights(graph, weight, bias, _OUTPUT_AXES[kind], grids[source][0], statistics[source][2:])
-        grids[target] = grids[source if kind in _SAME_SCALE else target]
-        twins[target] = graph.integer_twin(target, *grids[target])
-        operator.inputs, operator.outputs = [twins.get(each, each) for each in operator.inputs], [twins[target]]
-    wanted = {*graph.outputs, *(number for operator in floats for number in operator.inputs)}
-    graph.operators = [
-        graph.conversion(Op.QUANTIZE, graph.input, twins[graph.input]),
-        *integers,
-        *(graph.conversion(Op.DEQUANTIZE, twin, number) for number, twin in twins.items() if number in wanted),
-        *floats,
-    ]
+        if index >= _INTEGER_OPERATORS or index in _MASK_DECODER:
+            for number in sorted(twins.keys() - floats & set(operator.inputs)):
+                operators.append(graph.conversion(Op.DEQUANTIZE, twins[number], number))
+                floats.add(number)
+            floats.add(target)
+        else:
+            for number in sorted(floats - twins.keys() & set(operator.inputs)):
+                twins[number] = graph.integer_twin(number, *grids[number])
+                operators.append(graph.conversion(Op.QUANTIZE, number, twins[number]))
+            if kind in _OUTPUT_AXES:
+                _, weight, bias = operator.inputs
+                _round_weights(graph, weight, bias, _OUTPUT_AXES[kind], grids[source][0], statistics[source][2:])
+            grids[target] = grids[source if kind in _SAME_SCALE else target]
+            twins[target] = graph.integer_twin(target, *grids[target])
+            operator.inputs, operator.outputs = [twins.get(each, each) for each in operator.inputs], [twins[target]]
+        operators.append(operator)
+    graph.operators = operators
     return graph.to_bytes()
 
 

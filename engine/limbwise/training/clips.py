@@ -1,6 +1,7 @@
 """Examples from labelled clips: folders with `truth.json`, and a video for each of its views."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from limbwise.body.skeleton import ANKLES, HEAD, HIPS, JOINTS, LIMB_JOINTS, NECK
 from limbwise.errors import LimbwiseError
 from limbwise.evidence.figure import FigureFinder
 from limbwise.fitting.scene import background_without_pose
-from limbwise.inputs.documents import load_json
+from limbwise.inputs.documents import load_json, parse
+from limbwise.inputs.reference import ReferenceDocument
 from limbwise.inputs.request import Request, prepare
 from limbwise.limits import Limits
 from limbwise.metrics.reference import pair_frames
@@ -55,9 +57,9 @@ def _request(folder: Path, name: str, truth: dict[str, Any], options: dict[str, 
     )
     if media is None:
         raise LimbwiseError("unreadable_media", f"there is no video for the view {name!r}, such as {name}.mp4.")
-    return prepare(
-        media, options=options | {"method": "two_stage", "detector": False}, background=background, reference=truth
-    )
+    request = prepare(media, options=options | {"method": "two_stage", "detector": False}, background=background)
+    # Unlike a job's reference, labels may be in any unit.
+    return replace(request, reference=parse(truth, ReferenceDocument, TRUTH, "invalid_reference", 0).arrays())
 
 
 def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[Examples, float]:
