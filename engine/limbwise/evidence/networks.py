@@ -5,6 +5,7 @@ import hashlib
 import os
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +22,8 @@ STATISTICS = Path(__file__).with_name("layers.npz")
 class _Network:
     def __init__(self, name: str) -> None:
         self._interpreter = Interpreter(model_content=_content(name), num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _silenced():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
@@ -29,6 +31,19 @@ class _Network:
         self._interpreter.set_tensor(self._input, pixels[None])
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """LiteRT announces its delegate on standard error, and has no setting against that."""
+    kept = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 _idle: dict[str, list[_Network]] = defaultdict(list)

@@ -7,7 +7,7 @@ from limbwise.body.skeleton import MIRRORED, READINGS, WHOLLY_MIRRORED
 from limbwise.trajectory.viterbi import cheapest_path
 
 _DOUBT = np.array([0, 1, 1.2, 2, 1.5])  # of each reading; the network is right far more often than not
-_DOUBT_PER_S, _CHANGE_COST, _USUAL_HEIGHTS_S = 12, 1, 0.6
+_DOUBT_PER_S, _END_COST, _JUMP_WEIGHT, _USUAL_HEIGHTS_S = 20, 4, 1.5, 1.0
 _CLICK_WEIGHT, _CLEARLY_NEARER = 300, 0.6
 
 
@@ -39,10 +39,11 @@ def _likeliest(time_s: Array, points: Array, spreads: Array, clicks: Array) -> A
     )  # Rough clicks favour some reading by chance.
     own = _DOUBT_PER_S * np.minimum(np.append(steps_s, 0.04), 0.15)[:, None] * _DOUBT + _CLICK_WEIGHT * misses * clear
 
+    own[[0, -1]] += _END_COST * (_DOUBT > 0)  # Else a spell at either end would pay for one change only.
+
     def step(look: int) -> Array:
         variances = spreads[look, READINGS][:, None] ** 2 + spreads[look - 1, READINGS] ** 2
         variances += (_USUAL_HEIGHTS_S * steps_s[look - 1]) ** 2
-        jumps = 1.5 * np.log1p(((read[look][:, None] - read[look - 1]) ** 2).sum(-1) / (3 * variances)).sum(-1)
-        return jumps + _CHANGE_COST * (1 - np.eye(len(READINGS)))
+        return _JUMP_WEIGHT * np.log1p(((read[look][:, None] - read[look - 1]) ** 2).sum(-1) / (3 * variances)).sum(-1)
 
     return cheapest_path(own, map(step, range(1, len(points))))

@@ -16,8 +16,8 @@ from limbwise.trajectory.state import State
 _PER_DEVIATION, _PER_MISFIT_HEIGHT, _UNSEEN_MISFIT_HEIGHTS = 0.9, 200, 0.03
 _PER_DEPTH, _MEASURED_CENTRE_SHARE = 0.166, 0.65
 _CENTRE_HEIGHTS = {
-    "pelvis": 0.002, "neck": 0.03, "head": 0.04, "shoulder": 0.035, "elbow": 0.023, "wrist": 0.023,
-    "hip": 0.012, "knee": 0.018, "ankle": 0.028, "toe": 0.035,
+    "pelvis": 0.002, "neck": 0.03, "head": 0.04, "shoulder": 0.037, "elbow": 0.024, "wrist": 0.024,
+    "hip": 0.012, "knee": 0.019, "ankle": 0.029, "toe": 0.035,
 }  # fmt: skip
 _CENTRES = np.array([_CENTRE_HEIGHTS[name.split("_")[-1]] for name in JOINTS])
 
