@@ -18,7 +18,7 @@ _DEPTH_TERMS = np.vstack(
         (np.eye(len(JOINTS)) - np.eye(len(JOINTS))[PELVIS])[LIMB_JOINTS] / 0.09,
     ]
 )
-_LIFT_MEMORY_S, _LIFT_KNEE = 0.3, 0.9
+_LIFT_MEMORY_S, _LIFT_KNEE = 0.5, 0.9
 
 
 class Reprojection:
