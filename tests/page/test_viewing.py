@@ -123,6 +123,7 @@ def test_warned_hidden_and_missing_joints_are_marked_at_phone_width(tab, url, jo
 def test_every_export_downloads_as_the_api_gives_it(tab, url, client, job, tmp_path):
     open_job(tab, url, job[0])
     for name in ["result.json", *(name for name in EXPORTS if not name.startswith("footage."))]:
+        tab.wait_for_timeout(150)  # Chromium drops an eleventh download within one second.
         with tab.expect_download() as download:
             press(tab, name)
         assert download.value.suggested_filename == f"walk.{name}"
