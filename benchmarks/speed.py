@@ -8,7 +8,6 @@ VIDEO shows one person for ten seconds or more; the other inputs are made from i
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -28,6 +27,11 @@ from limbwise_service.client import Client
 INPUTS = ("photo", "clip", "4K", "cameras", "minute", "ten-minutes")
 BRIEF_S = 1  # of each video, for the methods that take a tenth of a second a frame
 PEER = Path(__file__).with_name("mediapipe_peer.py")
+# A child's peak memory starts from its parent's, so a small process stands between.
+_USAGE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
 Seconds = dict[str, float]
 
 
@@ -85,14 +89,11 @@ def over_http(client: Client, job: Job, folder: Path) -> Seconds:
 
 def lines_of(*command: object) -> tuple[list[tuple[float, str]], float, float]:
     """What a command prints and when, its CPU seconds, and its peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-    lines = [(time.perf_counter() - start, line) for line in process.stdout]
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return lines, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    start, measured = time.perf_counter(), [sys.executable, "-c", _USAGE, *map(str, command)]
+    with subprocess.Popen(measured, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        *lines, (_, usage) = [(time.perf_counter() - start, line) for line in process.stdout]
+    cpu_s, peak_kb = map(float, usage.split())
+    return lines, cpu_s, peak_kb / 1024
 
 
 def by_command(job: Job, folder: Path) -> Seconds:
