@@ -35,6 +35,7 @@ class InitialPose(BaseModel):
     )
     frame: int = Field(0, ge=0, description="The played frame that the pose is on, whatever `stride` is.", examples=[0])
     view: int = Field(0, ge=0, description="The camera that the pose is in, counted from 0.", examples=[0])
+    exact: bool = Field(False, description="Keep the joints just where they are placed.", examples=[True])
 
     @field_validator("xy_px", "xyz_m")
     @classmethod
