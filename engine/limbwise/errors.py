@@ -7,6 +7,7 @@ Code = Literal[
     "invalid_initial_pose",
     "invalid_reference",
     "invalid_background",
+    "invalid_keypoints",
     "invalid_calibration",
     "calibration_mismatch",
     "invalid_export",

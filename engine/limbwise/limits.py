@@ -15,4 +15,6 @@ class Limits(BaseSettings):
     max_cameras: PositiveInt = 16
     max_json_bytes: PositiveInt = 1 << 20
     max_reference_bytes: PositiveInt = 256 << 20
+    max_keypoints_bytes: PositiveInt = 256 << 20
+    max_keypoint_entries: PositiveInt = 500_000
     max_model_bytes: PositiveInt = 64 << 20

@@ -21,6 +21,7 @@ def estimate(
     initial_pose: "Document | None" = None,
     calibration: bytes | str | PathLike[str] | None = None,
     background: "Files | None" = None,
+    keypoints: "Files | None" = None,
     reference: "Document | None" = None,
     model: str | PathLike[str] | None = None,
     progress: Progress | None = None,
@@ -28,14 +29,15 @@ def estimate(
 ) -> Result:
     """Capture the motion in a photo or video, or in one from each camera.
 
-    `initial_pose` and `reference` are dictionaries or paths, `calibration` is a TOML file, and `options` are those of
-    `Options`. Views are named after their files, or by `names`. Raises `LimbwiseError` for input that a user can mend.
+    `initial_pose` and `reference` are dictionaries or paths, and `options` are those of `Options`. `calibration` and
+    `keypoints` are one file for all cameras, or one for each. Views are named after their files, or by `names`. Raises
+    `LimbwiseError` for input that a user can mend.
     """
     from limbwise.inputs.request import prepare
 
     request = prepare(
         media, names=names, options=options, initial_pose=initial_pose, calibration=calibration, background=background,
-        reference=reference, model=model,
+        keypoints=keypoints, reference=reference, model=model,
     )  # fmt: skip
     return run(request, progress)
 

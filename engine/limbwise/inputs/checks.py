@@ -17,7 +17,7 @@ def check_shots(shots: Sequence[Shot], options: Options) -> None:
     posed = next((shot for shot in shots if shot.initial_pose), None)
     placed = len(posed.initial_pose.xy_px) if posed and posed.initial_pose else 0
     needs_pose = options.method not in BAYESIAN_METHODS and (options.method != "auto" or placed or len(shots) > 1)
-    if needs_pose and not options.detector and placed < MIN_JOINTS_WITHOUT_DETECTOR:
+    if needs_pose and not (options.detector or shots[0].keypoints) and placed < MIN_JOINTS_WITHOUT_DETECTOR:
         detail = (
             f"With detector false, {options.method} needs an initial_pose of {MIN_JOINTS_WITHOUT_DETECTOR} "
             "joints or more. Send one, or set detector to true."
@@ -57,7 +57,7 @@ def _check_rig(shots: Sequence[Shot], options: Options) -> None:
     if options.method in BAYESIAN_METHODS:
         detail = f"{options.method} works from one camera. Send one of the media, or use the method auto."
         raise LimbwiseError("invalid_options", detail)
-    if not options.detector and not shots[0].cameras:
+    if not (options.detector or shots[0].keypoints or shots[0].cameras):
         detail = "Cameras are placed from the detector's keypoints. Send a calibration, or set detector to true."
         raise LimbwiseError("invalid_options", detail)
     photos = [shot.name for shot in shots if len(shot.clock_s) == 1]

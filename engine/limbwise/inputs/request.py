@@ -16,11 +16,13 @@ from limbwise.inputs.calibration import read_calibration
 from limbwise.inputs.checks import check_shots
 from limbwise.inputs.documents import Document, parse
 from limbwise.inputs.initial_pose import InitialPose
+from limbwise.inputs.keypoints import KeypointFile, read_keypoints
 from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
 from limbwise.inputs.reference import Reference, read_reference
 from limbwise.inputs.shot import MAX_OFFSET_S, Shot
 from limbwise.limits import Limits
 from limbwise.media import Source, open_media
+from limbwise.media.playback import clock_of
 from limbwise.priors.model import Model, bundled
 
 File = str | PathLike[str]
@@ -68,6 +70,7 @@ def prepare(
     initial_pose: Document | None = None,
     calibration: bytes | File | None = None,
     background: Files | None = None,
+    keypoints: Files | None = None,
     reference: Document | None = None,
     model: File | None = None,
     limits: Limits | None = None,
@@ -90,10 +93,11 @@ def prepare(
         cameras = read_calibration(calibration, names, [source.size for source in sources], limits.max_json_bytes)
     pose = pose and _in_its_view(pose, cameras)
     frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, limits)
+    points = _read_keypoints(keypoints, names, sources, chosen, limits)
     shots = tuple(
         Shot(
             names[view], source, looked_at, chosen.capture_fps, backgrounds[view], cameras[view],
-            pose if pose and pose.view == view else None, None if view else chosen.subject,
+            pose if pose and pose.view == view else None, None if view else chosen.subject, points[view],
         )
         for view, (source, looked_at) in enumerate(zip(sources, _worth_a_look(sources, frames), strict=True))
     )  # fmt: skip
@@ -157,6 +161,16 @@ def _worth_a_look(sources: list[Source], selected: Array) -> list[Array]:
 
 def _between(source: Source, start_s: float, end_s: float) -> Array:
     return np.flatnonzero((source.time_s >= start_s - _TIME_SLACK_S) & (source.time_s <= end_s + _TIME_SLACK_S))
+
+
+def _read_keypoints(
+    files: Files | None, names: list[str], sources: list[Source], options: Options, limits: Limits
+) -> Sequence[KeypointFile | None]:
+    paths = [] if files is None else _paths(files)
+    if not paths:
+        return [None] * len(sources)
+    clocks_s, sizes = [clock_of(source, options.capture_fps) for source in sources], [source.size for source in sources]
+    return read_keypoints(paths, names, list(map(len, clocks_s)), sizes, limits, clocks_s=clocks_s)
 
 
 def _open_backgrounds(files: Files | None, sources: list[Source], limits: Limits) -> Sequence[Source | None]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from limbwise.arrays import Array
 from limbwise.body.camera import Camera
 from limbwise.inputs.initial_pose import InitialPose
+from limbwise.inputs.keypoints import KeypointFile
 from limbwise.media import Source
 from limbwise.media.playback import clock_of
 
@@ -23,6 +24,7 @@ class Shot:
     cameras: tuple[Camera, ...]  # from the calibration, one for each way that the picture may be turned
     initial_pose: InitialPose | None  # where it is in this view
     subject_px: tuple[float, float] | None
+    keypoints: KeypointFile | None = None  # from another network, in the detector's place
 
     @cached_property
     def clock_s(self) -> Array:
