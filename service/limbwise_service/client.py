@@ -76,7 +76,7 @@ class Client:
         uploading: Callable[[int, int], None] | None = None,
         **fields: Document | Sequence[File] | None,
     ) -> Job:
-        """Upload a job, streaming its files. `media` and `background` take one path for each camera.
+        """Upload a job, streaming its files. A field that each camera has, such as `media`, takes a list of paths.
 
         Each further field of the form is a path, or for JSON a dictionary or its bytes. `uploading` is called with the
         bytes sent and the bytes in all. Give an `idempotency_key` to make the call safe to repeat after a crash, too.

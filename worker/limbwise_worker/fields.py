@@ -29,6 +29,11 @@ FIELDS = {
     "background": InputField(
         "A picture of the empty scene for each camera.", "max_upload_bytes", per_camera=True, binary=True
     ),
+    "keypoints": InputField(
+        "2D keypoints in the detector's place: OpenPose's zipped JSON, COCO's or MMPose's, for each camera or for all.",
+        "max_keypoints_bytes",
+        per_camera=True,
+    ),
     "reference": InputField(
         "Known joints to score the result against: JSON, TRC or C3D.", "max_reference_bytes", ReferenceDocument
     ),

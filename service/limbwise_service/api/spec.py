@@ -9,7 +9,13 @@ from limbwise_service.problems import Problem
 from limbwise_worker.fields import FIELDS, InputField
 
 _REFERENCE = "#/components/schemas/{model}"
-_EXAMPLE_FILES = {"media": "walk.mp4", "calibration": "cameras.toml", "background": "empty.jpg", "model": "model.npz"}
+_EXAMPLE_FILES = {
+    "media": "walk.mp4",
+    "calibration": "cameras.toml",
+    "background": "empty.jpg",
+    "keypoints": "openpose.zip",
+    "model": "model.npz",
+}
 
 
 def _part(name: str, field: InputField) -> dict[str, Any]:
