@@ -19,7 +19,7 @@ ENV PATH=/opt/limbwise/bin:$PATH \
 COPY . /usr/src/limbwise
 RUN python3 -m venv /opt/limbwise \
     && pip install --no-cache-dir --constraint /usr/src/limbwise/constraints.txt '/usr/src/limbwise[cluster]' \
-    && python -c 'from limbwise.evidence import weights; weights.weights(weights.DETECTOR)'
+    && python -c 'from limbwise.detection import weights; weights.weights(weights.DETECTOR)'
 
 USER 10001
 WORKDIR /data

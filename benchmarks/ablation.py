@@ -16,7 +16,7 @@ from limbwise.report import report
 
 STEPS = {
     "clip_fit": "Whole-clip fit",
-    "perspective": "Lens and up from the scene's lines",
+    "perspective": "Distortion and up from the scene's lines",
     "contact": "Planted feet and floor",
     "second_opinions": "Second opinions",
     "hard_frames": "AMDMC on hard frames",

@@ -18,7 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.frames import unit
 from limbwise.training.lifelike import Person
 from limbwise.training.wardrobe import room

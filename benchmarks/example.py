@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
-from limbwise.body.lift import Marks
+from limbwise.geometry.camera import Camera
+from limbwise.particles.lift import Marks
 from limbwise.body.parts import Shape
-from limbwise.fitting.eye import Eye, Glimpse
-from limbwise.fitting.first import fit_first
-from limbwise.fitting.fitter import Fit, Fitter
-from limbwise.fitting.scene import background_without_pose
+from limbwise.particles.appearance import AppearanceModel, Observation
+from limbwise.particles.first_frame import fit_first
+from limbwise.particles.fitter import Fit, Fitter
+from limbwise.silhouettes.scene import background_without_pose
 from limbwise.inputs.request import prepare
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.habits import Habits
-from limbwise.samplers.schedule import Schedule
-from limbwise.scoring import make_scorer
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.pose_prior import PosePrior
+from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.scoring import make_scorer
 
 EXAMPLE = Path(str(files("limbwise_service") / "example"))
 TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
@@ -31,10 +31,10 @@ CAMERA = Camera.typical(SHOT.source.size)
 
 def learned_fitter(frame: int) -> tuple[Fitter, Fit]:
     """A fitter that has learned the person's size and colours from their true pose in one frame."""
-    fitter = Fitter(make_scorer("cpu"), amdmc, np.random.default_rng(0), Habits(REQUEST.model), Shape(HEIGHT_M))
+    fitter = Fitter(make_scorer("cpu"), amdmc, np.random.default_rng(0), PosePrior(REQUEST.model), Shape(HEIGHT_M))
     body, fitter.shape = fitter.lifted_afresh([Marks(CAMERA, TRUE_PX[frame])], None)
-    glimpse = Glimpse(Eye(CAMERA, background_without_pose(SHOT, False)), next(SHOT.source.read([frame]))[1])
-    return fitter, fit_first(fitter, [glimpse], body, TRUE_PX[frame], Schedule(HEIGHT_M))
+    observation = Observation(AppearanceModel(CAMERA, background_without_pose(SHOT, False)), next(SHOT.source.read([frame]))[1])
+    return fitter, fit_first(fitter, [observation], body, TRUE_PX[frame], Schedule(HEIGHT_M))
 
 
 def twenty_px_off(frame: int, random: np.random.Generator) -> Array:

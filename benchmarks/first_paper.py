@@ -9,10 +9,10 @@ from PIL import Image
 
 from example import CAMERA, EXAMPLE, HEIGHT_M, SHOT, TRUTH, error_px, learned_fitter, twenty_px_off
 from limbwise import estimate
-from limbwise.body.lift import Marks, depths_behind_pelvis_m
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.baselines import apf, bpmc, mnbp
-from limbwise.samplers.schedule import Schedule
+from limbwise.particles.lift import Marks, depths_behind_pelvis_m
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.baselines import apf, bpmc, mnbp
+from limbwise.particles.samplers.schedule import Schedule
 
 SAMPLERS = {"amdmc": amdmc, "mnbp": mnbp, "bpmc": bpmc, "apf": apf}
 FRAMES = range(2, 120, 4)
@@ -28,7 +28,7 @@ def convergence(axis: plt.Axes) -> None:
         lift = fitter.lift(
             [Marks(CAMERA, twenty_px_off(frame, random), 0.06)], depths_behind_pelvis_m(CAMERA, fit.joints_m), 0.2
         )
-        start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.cutouts)
+        start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.patches)
         for name, sampler in SAMPLERS.items():
             bodies = np.array([start, *sampler(start, posterior, Schedule(HEIGHT_M), random)])
             errors_px[name].append(

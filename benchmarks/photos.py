@@ -13,7 +13,7 @@ from PIL import Image
 from limbwise import LimbwiseError, estimate
 from limbwise.arrays import Array
 from limbwise.body.skeleton import LIMB_JOINTS
-from limbwise.evidence.detector import Crop
+from limbwise.detection.detector import Crop
 from limbwise.inputs.request import prepare
 from limbwise.media.picture import transform
 

@@ -11,23 +11,23 @@ from threadpoolctl import threadpool_limits
 
 from example import CAMERA, EXAMPLE, HEIGHT_M, learned_fitter
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera, rotation_by
 from limbwise.body.mesh import part_meshes
-from limbwise.evidence.blazepose import BlazePose
-from limbwise.evidence.figure import FigureFinder
-from limbwise.evidence.subject import Choice, choose
-from limbwise.fitting.fitter import Fit, Fitter
+from limbwise.detection.blazepose import BlazePose
+from limbwise.silhouettes.figure import FigureFinder
+from limbwise.detection.search import Choice, choose
+from limbwise.particles.fitter import Fit, Fitter
 from limbwise.media import open_media
 from limbwise.methods.bayesian import SCHEDULE
-from limbwise.methods.inference import TwoStage
+from limbwise.lifting.two_stage import TwoStage
 from limbwise.priors.model import bundled
-from limbwise.samplers.amdmc import ALL_PARTS, Posterior, amdmc
-from limbwise.samplers.potentials import Potentials
-from limbwise.samplers.proposals import propose
-from limbwise.samplers.schedule import Schedule
-from limbwise.samplers.search import final
-from limbwise.scoring import gl, make_scorer
-from limbwise.scoring.scorer import CostMaps, Scorer
+from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, amdmc
+from limbwise.particles.samplers.potentials import Potentials
+from limbwise.particles.samplers.proposals import propose
+from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.samplers.search import final
+from limbwise import gl, make_scorer
+from limbwise.particles.scoring.scorer import CostMaps, Scorer
 
 
 def seconds(work: Callable[[], object], at_least_s: float = 1.5) -> Array:
@@ -55,10 +55,10 @@ def proposals(fitter: Fitter, fit: Fit, count: int) -> Array:
 def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
     """The plain way: move one node, render the body, sum the silhouette's cost. It reads no edges or colours."""
     pyrender, _ = gl.context()
-    camera, scene = fit.cutouts[0].window.camera, gl.scene_for(fit.cutouts[0].window.camera, 0.5, 50)
+    camera, scene = fit.patches[0].window.camera, gl.scene_for(fit.patches[0].window.camera, 0.5, 50)
 
     def pose(state: Array) -> Array:
-        matrix = np.eye(4)
+        matrix = np.appearance(4)
         matrix[:3] = np.column_stack(
             [camera.rotation @ Rotation.from_quat(state[3:]).as_matrix(), camera.from_world(state[:3])]
         )
@@ -73,7 +73,7 @@ def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
     def score() -> object:
         scene.set_pose(nodes[4], next(poses))
         return (
-            fit.cutouts[0]
+            fit.patches[0]
             .evidence.maps.silhouette[gl.draw(scene, camera.size, pyrender.RenderFlags.SEG, labels)[1] > 0]
             .sum()
         )
@@ -83,7 +83,7 @@ def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
 
 def views_around(fit: Fit, count: int) -> list[tuple[Camera, CostMaps]]:
     """Cameras on a ring about the person. All get the one view's evidence, whose content does not affect the time."""
-    camera, maps, middle_m = fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps, fit.joints_m.mean(0)
+    camera, maps, middle_m = fit.patches[0].window.camera, fit.patches[0].evidence.maps, fit.joints_m.mean(0)
     turns = (rotation_by([0, 2 * np.pi * view / count, 0]) for view in range(count))
     return [(camera.in_world(turn, middle_m - turn @ middle_m), maps) for turn in turns]
 
@@ -95,7 +95,7 @@ def samples_per_s(scorer: Scorer, fit: Fit, samples: Array) -> Array:
 
 
 def fit_s(scorer: Scorer, fitter: Fitter, fit: Fit, schedule: Schedule) -> Array:
-    posterior = Posterior(scorer, Potentials.of(fitter.shape), fitter.habits)
+    posterior = Posterior(scorer, Potentials.of(fitter.shape), fitter.pose_prior)
     return seconds(lambda: final(amdmc(fit.body, posterior, schedule, fitter.random)))
 
 
@@ -115,10 +115,10 @@ def compare_scorers(fitter: Fitter, fit: Fit, plain: float) -> None:
 
 def two_stage_against_blazepose(fitter: Fitter) -> None:
     picture, detector = next(open_media(EXAMPLE / "cam1.mp4").read([96]))[1], BlazePose()
-    sighting = choose(detector, picture, Choice())
-    values = FigureFinder(CAMERA, None).find(picture, sighting).values
+    detection = choose(detector, picture, Choice())
+    values = FigureFinder(CAMERA, None).find(picture, detection).values
     infer_s, _ = seconds(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
-    network_s, _ = seconds(partial(detector.look, picture, sighting.crop))
+    network_s, _ = seconds(partial(detector.look, picture, detection.crop))
     print(
         f"both stages: {1e3 * infer_s:.2f} ms, "
         f"{infer_s / network_s:.2f} of a BlazePose full pass ({1e3 * network_s:.1f} ms)"
@@ -132,7 +132,7 @@ def main() -> None:
     print(f"one pyrender render a sample: {plain:,.0f} samples per CPU-second, {plain_per_s:,.0f} per second")
     compare_scorers(fitter, fit, plain)
     schedule = Schedule(HEIGHT_M)
-    cpu_s, _ = fit_s(fitter.posterior(fit.cutouts).scorer, fitter, fit, schedule)
+    cpu_s, _ = fit_s(fitter.posterior(fit.patches).scorer, fitter, fit, schedule)
     plain_s = schedule.samples * schedule.iterations * len(ALL_PARTS) / plain
     print(f"a 50 x 150 fit on cpu: {1e3 * cpu_s:.0f} ms, {plain_s / cpu_s:,.0f} times faster than by pyrender")
     two_stage_against_blazepose(fitter)

@@ -13,10 +13,10 @@ import circular_walk
 from limbwise import Result, estimate
 from limbwise.arrays import Array
 from limbwise.methods.bayesian import SCHEDULE
-from limbwise.methods.inference import OneStage, TwoStage
+from limbwise.lifting.two_stage import OneStage, TwoStage
 from limbwise.priors.model import Model
 from limbwise.progress import Stages
-from limbwise.samplers.gibbs import GibbsSchedule
+from limbwise.lifting.gibbs import GibbsSchedule
 from limbwise.training.clips import clip_examples
 from limbwise.training.examples import Examples
 from limbwise.training.motion_data import MotionData

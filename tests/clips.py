@@ -11,7 +11,7 @@ import av
 import numpy as np
 import pytest
 
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.media import open_media
 
 EXAMPLE = Path(str(files("limbwise_service") / "example"))

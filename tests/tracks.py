@@ -6,12 +6,12 @@ import numpy as np
 
 from clips import HEIGHT_M, TRUTH
 from limbwise.body.bones import AVERAGE_LENGTHS, resized
-from limbwise.body.camera import Camera, rotation_by
-from limbwise.body.lens import Lens
-from limbwise.evidence.perspective import Perspective
+from limbwise.geometry.camera import Camera, rotation_by
+from limbwise.geometry.distortion import Distortion
+from limbwise.cameras.vanishing_points import Perspective
 from limbwise.priors.model import bundled
-from limbwise.rig.track import Track
-from limbwise.trajectory.fit import ClipFit
+from limbwise.tracking.track import Track
+from limbwise.optimize.fit import ClipFit
 
 LEVEL = Camera((1280, 720), 900)
 MIDDLE_M = np.array([0, 0, 4.5])
@@ -33,14 +33,14 @@ def orbited(angle_deg, **intrinsics):
 TRUE_M = known_motion()
 RING = (
     LEVEL,
-    orbited(70, lens=Lens((-0.1, 0.03, 1e-3, -1e-3)), off_centre_px=(12, -7), aspect=1.02),
-    orbited(-60, lens=Lens((0.02, -0.01, 0, 0), fisheye=True), focal_px=600),
+    orbited(70, lens=Distortion((-0.1, 0.03, 1e-3, -1e-3)), off_centre_px=(12, -7), aspect=1.02),
+    orbited(-60, lens=Distortion((0.02, -0.01, 0, 0), fisheye=True), focal_px=600),
     orbited(150, size=(720, 1280)),
 )
 
 
 def fit_through(rig):
-    perspectives = [Perspective(each.focal_px, -each.rotation[:, 1], 50 * np.eye(3)) for each in rig.cameras]
+    perspectives = [Perspective(each.focal_px, -each.rotation[:, 1], 50 * np.appearance(3)) for each in rig.cameras]
     return ClipFit(bundled(), rig, tuple(perspectives), HEIGHT_M, np.zeros((17, 3)), lambda: None)
 
 

@@ -10,11 +10,11 @@ from limbwise.body.skeleton import PELVIS
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.request import Request
 from limbwise.metrics.reference import compare
-from limbwise.metrics.summary import known_mean, plain
+from limbwise.missing import known_mean, plain
 from limbwise.progress import Stages
 from limbwise.result import Notice, Result, View
-from limbwise.trajectory.motion import FIT_METRICS, Motion
-from limbwise.trajectory.world import World, world_of
+from limbwise.motion import FIT_METRICS, Motion
+from limbwise.world import World, world_of
 from limbwise.version import __version__
 
 

@@ -4,19 +4,19 @@ from threadpoolctl import threadpool_limits
 
 from clips import BACKGROUND, CAMERA, HEIGHT_M, TRUE_PX, frames, need
 from limbwise import LimbwiseError
-from limbwise.body.lift import Marks
+from limbwise.particles.lift import Marks
 from limbwise.body.parts import Shape
-from limbwise.evidence.background import Background
-from limbwise.fitting.eye import Eye, Glimpse
-from limbwise.fitting.first import fit_first
-from limbwise.fitting.fitter import Fitter
+from limbwise.silhouettes.background import Background
+from limbwise.particles.appearance import AppearanceModel, Observation
+from limbwise.particles.first_frame import fit_first
+from limbwise.particles.fitter import Fitter
 from limbwise.media import open_media
 from limbwise.media.picture import Picture
 from limbwise.priors.model import bundled
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.habits import Habits
-from limbwise.samplers.schedule import Schedule
-from limbwise.scoring import make_scorer
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.pose_prior import PosePrior
+from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.scoring import make_scorer
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -30,11 +30,11 @@ def one_thread():
 def fitted():
     """A fitter that has learned the example's person, and its fit of a frame with the arms before the chest."""
     size, clicks_px = CAMERA.size, np.vstack([TRUE_PX[96], np.full((2, 2), np.nan)])
-    fitter = Fitter(make_scorer("cpu"), amdmc, np.random.default_rng(0), Habits(bundled()), Shape(HEIGHT_M))
-    eye = Eye(CAMERA, Background.from_picture(next(open_media(BACKGROUND).read([0]))[1], size, size))
+    fitter = Fitter(make_scorer("cpu"), amdmc, np.random.default_rng(0), PosePrior(bundled()), Shape(HEIGHT_M))
+    appearance = AppearanceModel(CAMERA, Background.from_picture(next(open_media(BACKGROUND).read([0]))[1], size, size))
     body, fitter.shape = fitter.lifted_afresh([Marks(CAMERA, clicks_px)], None)
-    glimpses = [Glimpse(eye, Picture.covering(frames()[96], size))]
-    return fitter, fit_first(fitter, glimpses, body, clicks_px, Schedule(HEIGHT_M))
+    observations = [Observation(appearance, Picture.covering(frames()[96], size))]
+    return fitter, fit_first(fitter, observations, body, clicks_px, Schedule(HEIGHT_M))
 
 
 @pytest.fixture(scope="session")

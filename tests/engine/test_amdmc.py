@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from clips import CAMERA, HEIGHT_M, TRUE_PX
-from limbwise.body.joint_ranges import STANCE, range_residuals
+from limbwise.body.limits import STANCE, range_residuals
 from limbwise.body.parts import PARTS, Shape, assemble
 from limbwise.body.skeleton import RIGHT_WRIST
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.potentials import Potentials, anchors, body_energy, part_energy
-from limbwise.samplers.proposals import propose, reweigh, systematic_picks
-from limbwise.samplers.schedule import Schedule
-from limbwise.samplers.search import final, recover_limbs
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.potentials import Potentials, anchors, body_energy, part_energy
+from limbwise.particles.samplers.proposals import propose, reweigh, systematic_picks
+from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.samplers.search import final, recover_limbs
 
 SHAPE = Shape(1.7)
 ROOT_M = np.array([0.0, 0, 4])
@@ -96,7 +96,7 @@ def test_converges_from_twenty_pixels_off(fitted, renderer, starts, request):
     fitter, fit = fitted
     if renderer == "egl":
         fitter = replace(fitter, scorer=request.getfixturevalue("egl"))
-    posterior, random, errors = fitter.posterior(fit.cutouts), np.random.default_rng(1), []
+    posterior, random, errors = fitter.posterior(fit.patches), np.random.default_rng(1), []
     for _ in range(starts):
         start, angles = fit.body.copy(), random.uniform(0, 2 * np.pi, len(PARTS))
         start[:2] += 20 * fit.body[2, 0] / CAMERA.focal_px * np.array([np.cos(angles), np.sin(angles)])
@@ -111,7 +111,7 @@ def test_recovers_a_lost_arm(fitted):
         lost[3:, part] = (Rotation.from_euler("z", -2) * Rotation.from_quat(lost[3:, part])).as_quat()
     lost[:3, 4] = lost[:3, 2] + Rotation.from_quat(lost[3:, 2]).apply(fitter.shape.sockets_m[4].astype(float))
     assert error_px(fitter, lost)[4] > 40
-    posterior, schedule = fitter.posterior(fit.cutouts), replace(Schedule(HEIGHT_M), iterations=60)
+    posterior, schedule = fitter.posterior(fit.patches), replace(Schedule(HEIGHT_M), iterations=60)
     random = np.random.default_rng(0)
     found = [
         error_px(fitter, recover_limbs(lost, posterior, fitter.shape, amdmc, schedule, random))[4] for _ in range(5)

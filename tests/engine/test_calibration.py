@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from clips import BACKGROUND, VIDEO, as_toml
 from limbwise import LimbwiseError
-from limbwise.body.camera import Camera
-from limbwise.body.lens import Lens
-from limbwise.evidence.window import window_around
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.distortion import Distortion
+from limbwise.silhouettes.window import window_around
 from limbwise.inputs.calibration import read_calibration
 from limbwise.inputs.request import prepare
 from limbwise.limits import Limits
@@ -21,7 +21,7 @@ from tracks import RING, TRUE_M
 
 NAMES, POINTS_M = ["cam1", "cam2", "cam3", "cam4"], TRUE_M[::20].reshape(-1, 3)
 TOML, SMALL = as_toml(RING), [each.resized((320, 240), 0.25) for each in RING[:2]]
-PRISM = replace(RING[1], lens=Lens((-0.1, 0.03, 0.01, -0.02, 0.01, 0.02, 0, 0, 0.01, 0.02, -0.03, 0.04)))
+PRISM = replace(RING[1], lens=Distortion((-0.1, 0.03, 0.01, -0.02, 0.01, 0.02, 0, 0, 0.01, 0.02, -0.03, 0.04)))
 
 
 def read(content, names=NAMES, sizes=None):

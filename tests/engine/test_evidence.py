@@ -9,11 +9,11 @@ import pytest
 
 from clips import BACKGROUND, TRUE_PX, frames
 from limbwise import LimbwiseError
-from limbwise.evidence import weights
-from limbwise.evidence.background import Background
-from limbwise.evidence.blazepose import BlazePose
-from limbwise.evidence.colours import UNIFORM_DENSITY, mean_shift
-from limbwise.evidence.subject import Choice, choose
+from limbwise.detection import weights
+from limbwise.silhouettes.background import Background
+from limbwise.detection.blazepose import BlazePose
+from limbwise.silhouettes.colours import UNIFORM_DENSITY, mean_shift
+from limbwise.detection.search import Choice, choose
 from limbwise.media import open_media
 from limbwise.media.picture import Picture
 
@@ -49,20 +49,20 @@ def test_shadow_and_exposure_are_scene_and_a_new_colour_is_not():
     pixels = empty.whole() * 0.9
     pixels[200:230, 20:80] *= 0.6
     pixels[200:230, 100:160] = (200, 30, 30)
-    density, _ = Background.from_picture(empty, SIZE, SIZE).density(pixels.astype(np.uint8), np.eye(3))
+    density, _ = Background.from_picture(empty, SIZE, SIZE).density(pixels.astype(np.uint8), np.appearance(3))
     assert np.median(density[200:230, 20:80]) > 20 * UNIFORM_DENSITY > density[200:230, 100:160].max()
 
 
 def test_clusters_part_a_forearm_from_the_shirt_and_hide_the_folds(fitted):
     _, fit = fitted
-    column, row = fit.cutouts[0].window.camera.project((fit.joints_m[5] + fit.joints_m[7]) / 2).round().astype(int)
+    column, row = fit.patches[0].window.camera.project((fit.joints_m[5] + fit.joints_m[7]) / 2).round().astype(int)
     chest_column, chest_row = (
-        fit.cutouts[0].window.camera.project(0.8 * fit.joints_m[0] + 0.2 * fit.joints_m[1]).round().astype(int)
+        fit.patches[0].window.camera.project(0.8 * fit.joints_m[0] + 0.2 * fit.joints_m[1]).round().astype(int)
     )
-    clusters = fit.cutouts[0].evidence.maps.clusters
+    clusters = fit.patches[0].evidence.maps.clusters
     assert 0 != clusters[row, column] != clusters[chest_row, chest_column] != 0
-    assert fit.cutouts[0].eye.palette.clusters.max() <= 6
-    assert not fit.cutouts[0].evidence.edges[chest_row - 2 : chest_row + 2, chest_column - 4 : chest_column + 4].any()
+    assert fit.patches[0].appearance.palette.clusters.max() <= 6
+    assert not fit.patches[0].evidence.edges[chest_row - 2 : chest_row + 2, chest_column - 4 : chest_column + 4].any()
 
 
 @pytest.mark.parametrize("quarters", range(4))
@@ -70,8 +70,8 @@ def test_the_network_finds_a_person_at_any_turn(quarters):
     pixels, truth = frames()[0], TRUE_PX[0]
     for _ in range(quarters):
         pixels, truth = np.rot90(pixels), np.column_stack([truth[:, 1], pixels.shape[1] - 1 - truth[:, 0]])
-    sighting = choose(BlazePose(), Picture.covering(np.ascontiguousarray(pixels), pixels.shape[1::-1]), Choice())
-    assert np.linalg.norm(sighting.xy_px[3:15] - truth[3:], axis=1).mean() < 8
+    detection = choose(BlazePose(), Picture.covering(np.ascontiguousarray(pixels), pixels.shape[1::-1]), Choice())
+    assert np.linalg.norm(detection.xy_px[3:15] - truth[3:], axis=1).mean() < 8
 
 
 def test_subject_chooses_between_people():

@@ -5,9 +5,9 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from clips import TRUE_PX, frames
-from limbwise.evidence import networks, weights
-from limbwise.evidence.blazepose import LANDMARK_PX, landmark_input
-from limbwise.evidence.detector import Crop
+from limbwise.detection import networks, weights
+from limbwise.detection.blazepose import LANDMARK_PX, landmark_input
+from limbwise.detection.detector import Crop
 from limbwise.media.picture import Picture
 
 

@@ -11,8 +11,8 @@ from clips import BACKGROUND, write_video
 from limbwise import LimbwiseError, exports
 from limbwise.body import skeleton as sk
 from limbwise.body.frames import body_through
-from limbwise.body.lens import Lens
-from limbwise.scoring.outlines import silhouette_of
+from limbwise.geometry.distortion import Distortion
+from limbwise.silhouettes.outlines import silhouette_of
 from motions import CAMERA, SHAPE, posed, result_of, walk
 from recordings import ffmpeg
 
@@ -105,7 +105,7 @@ def test_a_large_photo_is_shrunk_to_an_even_size_with_its_skeleton(tmp_path):
     assert np.abs(pixels[y_px, x_px].astype(int) - BLUE).max() < 30
 
 
-@pytest.mark.parametrize("lens", [Lens(), Lens((-0.3, 0.05, 0, 0)), Lens((0.1, 0, 0, 0), fisheye=True)])
+@pytest.mark.parametrize("lens", [Distortion(), Distortion((-0.3, 0.05, 0, 0)), Distortion((0.1, 0, 0, 0), fisheye=True)])
 def test_the_body_lies_where_the_lens_shows_it(egl, tmp_path, lens):
     straight = replace(LARGE, focal_px=500, translation_m=np.array([1.2, 0.9, 2]))
     bent, xyz_m = replace(straight, lens=lens), walk(np.zeros(1))

@@ -11,14 +11,14 @@ from scipy.interpolate import CubicSpline
 
 from clips import HEIGHT_M
 from limbwise import LimbwiseError
-from limbwise.body.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera, rotation_by
 from limbwise.body.skeleton import READINGS
 from limbwise.inputs.options import Options
 from limbwise.methods.survey import settled, survey_views
-from limbwise.rig.alignment import align_poses, align_rays
-from limbwise.rig.assembly import Member
-from limbwise.rig.triangulation import outvoted
-from limbwise.trajectory.windows import fit_track, resampled
+from limbwise.cameras.synchronisation import align_poses, align_rays
+from limbwise.cameras.association import Member
+from limbwise.cameras.voting import outvoted
+from limbwise.optimize.windows import fit_track, resampled
 from tracks import RING, TRUE_M, fit_through, track_of
 
 TIME_S = np.arange(len(TRUE_M)) / 30
@@ -110,7 +110,7 @@ def test_cameras_are_found_from_the_person():
 
 
 def turned(camera: Camera, axis, angle_deg):
-    turn = rotation_by(np.radians(angle_deg) * np.eye(3)[axis])
+    turn = rotation_by(np.radians(angle_deg) * np.appearance(3)[axis])
     return replace(camera, rotation=turn @ camera.rotation, translation_m=turn @ camera.translation_m)
 
 

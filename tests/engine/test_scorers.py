@@ -14,10 +14,10 @@ from scipy.stats import spearmanr
 
 from clips import CAMERA
 from limbwise.body.parts import PART_PARENTS, PARTS, Shape
-from limbwise.samplers.amdmc import ALL_PARTS
-from limbwise.scoring import gl, make_scorer
-from limbwise.scoring.outlines import silhouette_of
-from limbwise.scoring.scorer import ENERGY_PER_COUNT, CostMaps
+from limbwise.particles.samplers.amdmc import ALL_PARTS
+from limbwise import gl, make_scorer
+from limbwise.silhouettes.outlines import silhouette_of
+from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, CostMaps
 
 
 def samples_of(body, part, seed, count=40, step_m=0.04, turn_rad=0.4):
@@ -36,7 +36,7 @@ def with_each(body, part, samples):
 @given(part=st.integers(0, len(PARTS) - 1), seed=st.integers(0, 999), step_m=st.sampled_from([0.01, 0.2, 1.5]))
 def test_incremental_score_is_the_change_in_the_full_score(fitted, part, seed, step_m):
     fitter, fit = fitted
-    scorer = fitter.posterior(fit.cutouts).scorer
+    scorer = fitter.posterior(fit.patches).scorer
     samples = samples_of(fit.body, part, seed, step_m=step_m, turn_rad=1)
     added, whole = (
         scorer.score_parts(fit.body, [part], [samples])[0],
@@ -49,7 +49,7 @@ def test_incremental_score_is_the_change_in_the_full_score(fitted, part, seed, s
 def views_of(fitted, count):
     """The fit's own view, then others from around the body, each with different evidence."""
     fitter, fit = fitted
-    camera, maps = fit.cutouts[0].window.camera, fit.cutouts[0].evidence.maps
+    camera, maps = fit.patches[0].window.camera, fit.patches[0].evidence.maps
     middle_m, views = fitter.shape.joints_m(fit.body).mean(0), []
     for view in range(count):
         turn = Rotation.from_euler("y", 1.1 * view).as_matrix()
@@ -163,7 +163,7 @@ def test_egl_takes_any_parts_in_two_batches_with_no_joint_inside_one(egl, parts)
 def test_a_device_that_cannot_score_is_refused_with_the_cause(egl, settings, cause):
     if "MESA_GL_VERSION_OVERRIDE" in settings and "llvmpipe" not in egl.device:
         pytest.skip("only Mesa can pose as an older driver")
-    command = [sys.executable, "-c", "from limbwise.scoring.gl import device_name; device_name()"]
+    command = [sys.executable, "-c", "from limbwise.gl import device_name; device_name()"]
     last_line = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True).stderr.splitlines()[
         -1
     ]
@@ -172,7 +172,7 @@ def test_a_device_that_cannot_score_is_refused_with_the_cause(egl, settings, cau
 
 def test_hiding_a_limb_earns_nothing(fitted):
     fitter, fit = fitted
-    scorer, forearm = fitter.posterior(fit.cutouts).scorer, PARTS.index("left_forearm")
+    scorer, forearm = fitter.posterior(fit.patches).scorer, PARTS.index("left_forearm")
     samples = np.repeat(fit.body[:, [forearm]], 2, 1)
     samples[:3, 1] *= 1.25  # along its ray, to behind the chest
     seen, hidden = scorer.score_parts(fit.body, [forearm], [np.ascontiguousarray(samples)])[0]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from clips import SHARED, as_toml, need, write_video
 from limbwise import estimate
-from limbwise.body.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera, rotation_by
 from limbwise.media import open_media
 
 CLIP, FRAMES, LATE_FRAMES = SHARED / "rendered" / "walk_turn", 54, 9

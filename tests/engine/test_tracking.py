@@ -20,7 +20,7 @@ from clips import (
     write_video,
 )
 from limbwise import LimbwiseError, Result, estimate
-from limbwise.evidence import weights
+from limbwise.detection import weights
 from limbwise.media import open_media
 
 PLAIN = {"method": "amdmc", "detector": False, "height_m": HEIGHT_M}

@@ -11,8 +11,8 @@ import pytest
 from clips import BACKGROUND, EXAMPLE, HEIGHT_M, POSE, TRUTH, VIDEO
 from limbwise import LimbwiseError, estimate
 from limbwise.body.skeleton import JOINTS
-from limbwise.evidence.features import describe
-from limbwise.evidence.skin import SkinModel
+from limbwise.silhouettes.features import describe
+from limbwise.silhouettes.skin import SkinModel
 from limbwise.inputs.request import prepare
 from limbwise.limits import Limits
 from limbwise.priors.model import BUNDLED, Model, bundled

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from clips import HEIGHT_M
 from limbwise.body.bones import TIPS, bones_of
 from limbwise.body.skeleton import LEFT_ANKLE, LEFT_KNEE, READINGS
-from limbwise.rig.rig import Rig
-from limbwise.trajectory.costs.limits import hinge_limits
-from limbwise.trajectory.sides import true_sides
-from limbwise.trajectory.solver import _Normal
-from limbwise.trajectory.state import OWN, PER_VIEW, SHARED
-from limbwise.trajectory.windows import deviations_m, fit_track, resampled
+from limbwise.cameras.camera_set import Rig
+from limbwise.optimize.costs.limits import hinge_limits
+from limbwise.tracking.sides import true_sides
+from limbwise.optimize.solver import _Normal
+from limbwise.optimize.state import OWN, PER_VIEW, SHARED
+from limbwise.optimize.windows import deviations_m, fit_track, resampled
 from tracks import LEVEL, RING, TRUE_M, fit_through, track_of
 
 FIT = fit_through(Rig.lone(LEVEL))
@@ -61,7 +61,7 @@ def test_the_banded_step_is_the_dense_one():
     free[SHARED : SHARED + 3] = False
     moving = np.append(np.ones(7 * OWN, bool), free)
     jacobian, dense = np.vstack(rows)[:, moving], np.zeros(len(moving))
-    dense[moving] = -np.linalg.solve(jacobian.T @ jacobian + np.eye(moving.sum()), jacobian.T @ np.concatenate(targets))
+    dense[moving] = -np.linalg.solve(jacobian.T @ jacobian + np.appearance(moving.sum()), jacobian.T @ np.concatenate(targets))
     np.testing.assert_allclose(np.append(*_Normal.of(terms, 7, free).step(1)), dense, atol=1e-6)
 
 

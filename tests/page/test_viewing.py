@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
 
 from clips import VIDEO, frames, write_video
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.exports import EXPORTS
 from limbwise.result import Notice
 from page.visitor import capture, drawn_px, expect_footage, expect_row, on_screen, press

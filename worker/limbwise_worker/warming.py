@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from limbwise import estimate
-from limbwise.evidence.weights import SHA256, WeightSettings
+from limbwise.detection.weights import SHA256, WeightSettings
 
 
 def weights_on_disk() -> bool:
@@ -20,6 +20,6 @@ def warm_up(example: Path) -> None:
 
 def egl_device_name() -> str:
     """Loads GL, so call it in a process apart. Raises `LimbwiseError` where this machine cannot render."""
-    from limbwise.scoring.gl import device_name
+    from limbwise.gl import device_name
 
     return device_name()

@@ -1,1 +1,1 @@
-"""Skeleton, part shapes, joint limits and cameras."""
+"""One kinematic model of the human body: its segments, markers, limits, shape and angles."""

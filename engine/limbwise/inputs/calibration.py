@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.documents import parse, read_bounded
 

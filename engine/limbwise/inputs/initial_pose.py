@@ -10,7 +10,7 @@ from limbwise.body.skeleton import JOINTS, joint_index
 from limbwise.inputs.documents import suggestion
 
 if TYPE_CHECKING:  # `--help` reads this file, and must not wait for OpenCV.
-    from limbwise.body.camera import Camera
+    from limbwise.geometry.camera import Camera
 
 
 class InitialPose(BaseModel):

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.calibration import read_calibration
 from limbwise.inputs.checks import check_shots

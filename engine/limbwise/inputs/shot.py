@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.keypoints import KeypointFile
 from limbwise.media import Source

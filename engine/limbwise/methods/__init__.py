@@ -7,12 +7,12 @@ from limbwise.inputs.options import Method
 from limbwise.inputs.request import Request
 from limbwise.methods.auto import auto
 from limbwise.methods.bayesian import infer_frames
-from limbwise.methods.inference import OneStage, TwoStage
-from limbwise.methods.tracking import track
+from limbwise.lifting.two_stage import OneStage, TwoStage
+from limbwise.methods.samplers import track
 from limbwise.progress import Stages
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.baselines import apf, bpmc, mnbp
-from limbwise.trajectory.motion import Motion
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.baselines import apf, bpmc, mnbp
+from limbwise.motion import Motion
 
 METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
     "auto": auto,

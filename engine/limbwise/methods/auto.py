@@ -5,35 +5,35 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.frames import body_through
 from limbwise.body.parts import Shape
 from limbwise.errors import LimbwiseError
-from limbwise.evidence.perspective import Perspective, perspective_of
-from limbwise.evidence.window import window_around
+from limbwise.cameras.vanishing_points import Perspective, perspective_of
+from limbwise.silhouettes.window import window_around
 from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.inputs.request import Request
 from limbwise.media.playback import frames_at
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.following import WHOLE, Recipe, follow
-from limbwise.methods.inference import TwoStage
+from limbwise.lifting.two_stage import TwoStage
 from limbwise.methods.lifting import track_of_motion
-from limbwise.methods.looks import Look
+from limbwise.tracking.keyframes import Look
 from limbwise.methods.second_look import settle_hard_frames
-from limbwise.methods.tracking import track as track_parts
-from limbwise.metrics.fit import fit_to_silhouette
-from limbwise.metrics.summary import known_mean
+from limbwise.methods.samplers import track as track_parts
+from limbwise.silhouettes.overlap import fit_to_silhouette
+from limbwise.missing import known_mean
 from limbwise.progress import Stages
-from limbwise.rig.rig import Rig
-from limbwise.rig.track import Track
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.schedule import Schedule
-from limbwise.scoring import make_scorer
-from limbwise.trajectory.fit import ClipFit
-from limbwise.trajectory.motion import FIT_METRICS, Motion
-from limbwise.trajectory.reading import read_motion
-from limbwise.trajectory.state import State
-from limbwise.trajectory.windows import fit_track, refit_track, resampled
+from limbwise.cameras.camera_set import Rig
+from limbwise.tracking.track import Track
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.scoring import make_scorer
+from limbwise.optimize.fit import ClipFit
+from limbwise.motion import FIT_METRICS, Motion
+from limbwise.optimize.reading import read_motion
+from limbwise.optimize.state import State
+from limbwise.optimize.windows import fit_track, refit_track, resampled
 
 
 def auto(request: Request, stages: Stages, recipe: Recipe = WHOLE) -> Motion:

@@ -5,24 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.parts import Shape
-from limbwise.evidence.blazepose import BlazePose
-from limbwise.evidence.detector import Sighting
-from limbwise.evidence.figure import FigureFinder
-from limbwise.fitting.scene import background_without_pose
+from limbwise.detection.blazepose import BlazePose
+from limbwise.detection.detector import Detection
+from limbwise.silhouettes.figure import FigureFinder
+from limbwise.silhouettes.scene import background_without_pose
 from limbwise.inputs.request import Request
 from limbwise.media.picture import Picture
-from limbwise.methods.inference import OneStage, TwoStage
-from limbwise.methods.routes import sighted
-from limbwise.methods.start import find_start, no_person
-from limbwise.metrics.fit import fit_to_silhouette, fleshed
+from limbwise.lifting.two_stage import OneStage, TwoStage
+from limbwise.tracking.routes import sighted
+from limbwise.tracking.start import find_start, no_person
+from limbwise.silhouettes.overlap import fit_to_silhouette, fleshed
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
-from limbwise.rig.placement import placed_in_view
-from limbwise.rig.rig import Rig
-from limbwise.samplers.gibbs import GibbsSchedule
-from limbwise.trajectory.motion import ASSUMED_HEIGHT_M, Motion
+from limbwise.geometry.placement import placed_in_view
+from limbwise.cameras.camera_set import Rig
+from limbwise.lifting.gibbs import GibbsSchedule
+from limbwise.motion import ASSUMED_HEIGHT_M, Motion
 
 # The networks take their many observations for more independent than they are.
 SCHEDULE = GibbsSchedule(class_temperature=5)
@@ -41,7 +41,7 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
     motion = Motion.empty(total, rig, options.height_m or ASSUMED_HEIGHT_M)
     rows, shape = request.rows, Shape(motion.height_m)
 
-    looks: Iterator[tuple[int, Picture, Sighting | None]]
+    looks: Iterator[tuple[int, Picture, Detection | None]]
     if options.detector:
         detector = BlazePose()
         looks = sighted(shot, detector, find_start(shot, detector, stages))
@@ -50,14 +50,14 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
     pose = shot.initial_pose
     near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
     finder = FigureFinder(camera, background_without_pose(shot, options.detector), near_px)
-    for frame, picture, sighting in stages.counting("inferring", looks, total):
-        if frame not in rows or (options.detector and not sighting) or not (figure := finder.find(picture, sighting)):
+    for frame, picture, detection in stages.counting("inferring", looks, total):
+        if frame not in rows or (options.detector and not detection) or not (figure := finder.find(picture, detection)):
             continue
         inferred, aimed = network.infer(figure.values, schedule, random), figure.window.camera
         points_px = figure.shape.centre_px + inferred.plane * figure.shape.length_px
         joints_m = motion.xyz_m[rows[frame]]
         joints_m[:JOINT_COUNT] = placed_in_view(inferred.space * motion.height_m, points_px, aimed)
-        misses_px = camera.project(joints_m) - (sighting.xy_px if sighting else np.nan)
+        misses_px = camera.project(joints_m) - (detection.xy_px if detection else np.nan)
         motion.fit[rows[frame]] = fit_to_silhouette(
             fleshed(joints_m), shape, figure.silhouette, aimed, camera, misses_px
         )

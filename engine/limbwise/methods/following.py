@@ -6,26 +6,26 @@ from functools import lru_cache
 
 import numpy as np
 
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.errors import LimbwiseError
-from limbwise.evidence import weights
-from limbwise.evidence.blazepose import BlazePose
-from limbwise.evidence.calibration import calibration
-from limbwise.evidence.detector import Detector
-from limbwise.evidence.perspective import Perspective, perspective_of
+from limbwise.detection import weights
+from limbwise.detection.blazepose import BlazePose
+from limbwise.detection.noise_model import calibration
+from limbwise.detection.detector import Detector
+from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.inputs.request import Request
-from limbwise.methods.inference import TwoStage
+from limbwise.lifting.two_stage import TwoStage
 from limbwise.methods.lifting import make_track
-from limbwise.methods.looks import Look, gather_looks
-from limbwise.methods.start import Start, find_start, no_person, possible_starts
+from limbwise.tracking.keyframes import Look, gather_looks
+from limbwise.tracking.start import Start, find_start, no_person, possible_starts
 from limbwise.methods.survey import settled, survey_views
 from limbwise.priors.model import Model
 from limbwise.progress import Stages
 from limbwise.result import Notice
-from limbwise.rig.assembly import Member
-from limbwise.rig.track import Track
-from limbwise.sideline import Sideline
-from limbwise.trajectory.fit import ClipFit
+from limbwise.cameras.association import Member
+from limbwise.tracking.track import Track
+from limbwise.thread_pool import BoundedThreadPool
+from limbwise.optimize.fit import ClipFit
 
 _LANDMARK_MODEL = weights.HEAVY
 _MOVING_SHARE = 0.15  # of the looks; beyond it, one frame's up is not the clip's
@@ -64,9 +64,9 @@ def follow(request: Request, stages: Stages, random: np.random.Generator, recipe
 
     def followed(view: int, start: Start) -> Member:
         shot, size = request.shots[view], request.shots[view].source.size
-        with Sideline() as sideline:
+        with BoundedThreadPool() as pool:
             wanted = recipe.perspective and (view == lead or not shot.cameras)
-            lines = sideline.submit(perspective_of, start.picture) if wanted else None
+            lines = pool.submit(perspective_of, start.picture) if wanted else None
             looks = gather_looks(shot, detector, start, stages, recipe.second_opinions)
         stages.report("lifting", 0, len(looks))
         perspective = (lines.result() if lines else None) or Perspective.typical(size)
@@ -116,6 +116,6 @@ def _first_start(request: Request, detector: Detector, stages: Stages) -> tuple[
 
 
 def _covers(track: Track, time_s: float, start: Start) -> bool:
-    assert start.sighting is not None
-    misses_px = np.linalg.norm(track.between(track.keypoints_px, np.array([time_s])) - start.sighting.xy_px, axis=-1)
-    return bool(np.median(misses_px) < _SAME_PERSON_SIDES * start.sighting.crop.side_px)
+    assert start.detection is not None
+    misses_px = np.linalg.norm(track.between(track.keypoints_px, np.array([time_s])) - start.detection.xy_px, axis=-1)
+    return bool(np.median(misses_px) < _SAME_PERSON_SIDES * start.detection.crop.side_px)

@@ -3,18 +3,18 @@
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
-from limbwise.evidence.calibration import HIDDEN_BELOW, Calibration
+from limbwise.detection.noise_model import HIDDEN_BELOW, Calibration
 from limbwise.methods.bayesian import SCHEDULE
-from limbwise.methods.inference import TwoStage
-from limbwise.methods.looks import Look
-from limbwise.methods.start import Start
+from limbwise.lifting.two_stage import TwoStage
+from limbwise.tracking.keyframes import Look
+from limbwise.tracking.start import Start
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.progress import Stages
-from limbwise.rig.track import Track, knots_among
-from limbwise.trajectory.motion import Motion
-from limbwise.trajectory.sides import true_sides
+from limbwise.tracking.track import Track, knots_among
+from limbwise.motion import Motion
+from limbwise.tracking.sides import true_sides
 
 _HEIGHTS_PER_SIDE = 1.4  # about how much the network's crop spans
 _OUTSIDE_DOUBT = 3

@@ -5,22 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.body.frames import body_through
-from limbwise.body.lift import Marks
+from limbwise.particles.lift import Marks
 from limbwise.body.parts import Shape
 from limbwise.body.skeleton import LIMB_JOINTS
-from limbwise.fitting.eye import Eye
-from limbwise.fitting.fitter import Fitter
+from limbwise.particles.appearance import AppearanceModel
+from limbwise.particles.fitter import Fitter
 from limbwise.inputs.request import Request
 from limbwise.methods.following import Following
 from limbwise.methods.moments import glimpses_of, pictures_at
 from limbwise.progress import Stages
-from limbwise.rig.track import Track
-from limbwise.samplers.amdmc import amdmc
-from limbwise.samplers.habits import Habits
-from limbwise.samplers.schedule import Schedule
-from limbwise.scoring.scorer import Scorer
-from limbwise.trajectory.state import State
-from limbwise.trajectory.uncertainty import misfits
+from limbwise.tracking.track import Track
+from limbwise.particles.samplers.amdmc import amdmc
+from limbwise.particles.samplers.pose_prior import PosePrior
+from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.scoring.scorer import Scorer
+from limbwise.optimize.state import State
+from limbwise.optimize.uncertainty import misfits
 
 _HARD_HEIGHTS, _NEAR_FIT_HEIGHTS = 0.04, 0.03
 _ONE_IN_S = 2  # It is dear and earns little: see the ablation.
@@ -39,19 +39,19 @@ def settle_hard_frames(
     chosen = np.sort(hardest[hard[hardest] > _HARD_HEIGHTS])
     if not len(chosen):
         return track
-    fitter, eyes = Fitter(scorer, amdmc, random, Habits(request.model), shape), [Eye(each) for each in state.cameras]
+    fitter, appearances = Fitter(scorer, amdmc, random, PosePrior(request.model), shape), [AppearanceModel(each) for each in state.cameras]
     easiest = int(np.where(hard < 0, np.inf, hard).argmin())
     body, pictures = body_through(state.joints_m[easiest]), next(pictures_at(request, rig, track.time_s[[easiest]]))
-    for cutout in fitter.cut(glimpses_of(state.joints_m[easiest], eyes, pictures, following.detector), body):
-        cutout.with_colours_of(body, shape)
+    for patch in fitter.cut(glimpses_of(state.joints_m[easiest], appearances, pictures, following.detector), body):
+        patch.with_colours_of(body, shape)
 
     fitted_px, moments = track.fitted_px.copy(), pictures_at(request, rig, track.time_s[chosen])
     for knot, pictures in zip(chosen, stages.counting("hard frames", moments, len(chosen)), strict=True):
         joints_m, body = state.joints_m[knot], body_through(state.joints_m[knot])
-        if glimpses := glimpses_of(joints_m, eyes, pictures, following.detector):
-            near_fit = fitter.pulls(Marks(eyes[0].camera, state.joints_px[knot, 0], _NEAR_FIT_HEIGHTS), body, 0.04, 6)
-            posterior = fitter.posterior(fitter.cut(glimpses, body), near_fit, *fitter.keypoint_pulls(glimpses, body))
+        if observations := glimpses_of(joints_m, appearances, pictures, following.detector):
+            near_fit = fitter.pulls(Marks(appearances[0].camera, state.joints_px[knot, 0], _NEAR_FIT_HEIGHTS), body, 0.04, 6)
+            posterior = fitter.posterior(fitter.cut(observations, body), near_fit, *fitter.keypoint_pulls(observations, body))
             joints_m = shape.joints_m(fitter.anneal(body, posterior, schedule))
-            for eye, *_ in glimpses:
-                fitted_px[knot, eyes.index(eye)] = eye.camera.project(joints_m)
+            for appearance, *_ in observations:
+                fitted_px[knot, appearances.index(appearance)] = appearance.camera.project(joints_m)
     return replace(track, fitted_px=fitted_px)

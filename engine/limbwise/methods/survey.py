@@ -8,14 +8,14 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.inputs.request import Request
 from limbwise.result import Notice
-from limbwise.rig.assembly import Member, assemble
-from limbwise.rig.rig import Rig
-from limbwise.rig.track import Track
-from limbwise.rig.triangulation import outvoted
-from limbwise.rig.verification import check_height, doubted_views, in_metres
-from limbwise.trajectory.fit import ClipFit
-from limbwise.trajectory.motion import ASSUMED_HEIGHT_M
-from limbwise.trajectory.windows import excerpts_of
+from limbwise.cameras.association import Member, assemble
+from limbwise.cameras.camera_set import Rig
+from limbwise.tracking.track import Track
+from limbwise.cameras.voting import outvoted
+from limbwise.cameras.checks import check_height, doubted_views, in_metres
+from limbwise.optimize.fit import ClipFit
+from limbwise.motion import ASSUMED_HEIGHT_M
+from limbwise.optimize.windows import excerpts_of
 
 _SETTLING_KNOTS = 200
 _USUAL_MISMEASURE = 0.06  # Legs and trunk make up about this much more or less of one person's height than another's.

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from limbwise.arrays import Array
 from limbwise.body.skeleton import HIPS, JOINTS, LIMB_JOINTS
 from limbwise.inputs.reference import Reference
-from limbwise.metrics.summary import known_mean, plain
+from limbwise.missing import known_mean, plain
 from limbwise.resampling import interpolate, nearest, usual_step_s
 
 _PCK_HEIGHTS = 0.05

@@ -10,16 +10,16 @@ from ai_edge_litert.interpreter import Interpreter
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.frames import part_axes, unit
 from limbwise.body.parts import JOINT_PARTS
-from limbwise.evidence import weights
-from limbwise.evidence.blazepose import LANDMARK_PX, BlazePose, landmark_input
-from limbwise.evidence.calibration import CONFIDENCES, PATH, Calibration
-from limbwise.evidence.detector import Crop
-from limbwise.evidence.graph import Graph
-from limbwise.evidence.networks import STATISTICS
-from limbwise.evidence.quantisation import integer_layers
+from limbwise.detection import weights
+from limbwise.detection.blazepose import LANDMARK_PX, BlazePose, landmark_input
+from limbwise.detection.noise_model import CONFIDENCES, PATH, Calibration
+from limbwise.detection.detector import Crop
+from limbwise.detection.graph import Graph
+from limbwise.detection.networks import STATISTICS
+from limbwise.detection.quantisation import integer_layers
 from limbwise.media.picture import Picture
 from limbwise.training.lifelike import Person
 from limbwise.training.motion_data import MotionData
@@ -72,7 +72,7 @@ def measure_layers(motion: MotionData) -> None:
     np.savez_compressed(STATISTICS, allow_pickle=False, **layers)
 
 
-def sightings(motion: MotionData) -> Iterator[Array]:
+def detections(motion: MotionData) -> Iterator[Array]:
     """[model, joint, 9]: true joint (3, in body heights), keypoint's miss (2), confidence, the network's 3D point."""
     for picture, camera, true, crop in renders(motion, _PEOPLE, _POSES_EACH, seed=0):
         looks = [BlazePose(model).look(picture, crop) for model in MODELS]
@@ -82,7 +82,7 @@ def sightings(motion: MotionData) -> Iterator[Array]:
 
 
 def measure(table: Array) -> Calibration:
-    """From one model's rows [render, joint, 9] of `sightings`."""
+    """From one model's rows [render, joint, 9] of `detections`."""
     true, misses, confidence, points_m = table[..., :3], table[..., 3:5], table[..., 5], table[..., 6:]
     across = part_axes(true)[:, JOINT_PARTS, :2]
     sound = np.linalg.norm(misses, axis=-1) < _OUTLIER_HEIGHTS
@@ -98,8 +98,8 @@ def measure(table: Array) -> Calibration:
     kept = sound.mean(1) > 0.8
     depths = (true - true[:, :1])[kept, :, 2]
     inputs = np.column_stack([points_m[kept].reshape(len(depths), -1), np.ones(len(depths))])
-    reading = np.linalg.solve(inputs.T @ inputs + 2 * np.eye(inputs.shape[1]), inputs.T @ depths)
-    slopes = np.linalg.solve(depths.T @ depths + 0.1 * np.eye(len(sk.JOINTS)), depths.T @ inputs @ reading)
+    reading = np.linalg.solve(inputs.T @ inputs + 2 * np.appearance(inputs.shape[1]), inputs.T @ depths)
+    slopes = np.linalg.solve(depths.T @ depths + 0.1 * np.appearance(len(sk.JOINTS)), depths.T @ inputs @ reading)
     return Calibration(offsets, spreads, doubt, reading, slopes, np.cov((inputs @ reading - depths @ slopes).T))
 
 
@@ -112,4 +112,4 @@ def save(tables: Array) -> None:
 
 if __name__ == "__main__":
     measure_layers(data := MotionData.load(Path(sys.argv[1])))
-    save(np.array(list(sightings(data))))
+    save(np.array(list(detections(data))))

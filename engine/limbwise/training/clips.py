@@ -11,18 +11,18 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body.bones import AVERAGE_LENGTHS, NECK_SPINES, bones_of
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.frames import unit
 from limbwise.body.skeleton import ANKLES, HEAD, HIPS, JOINTS, LIMB_JOINTS, NECK, PELVIS, SHOULDERS
 from limbwise.errors import LimbwiseError
-from limbwise.evidence.figure import FigureFinder
-from limbwise.fitting.scene import background_without_pose
+from limbwise.silhouettes.figure import FigureFinder
+from limbwise.silhouettes.scene import background_without_pose
 from limbwise.inputs.documents import load_json, parse
 from limbwise.inputs.reference import ReferenceDocument
 from limbwise.inputs.request import Request, prepare
 from limbwise.limits import Limits
 from limbwise.metrics.reference import pair_frames
-from limbwise.metrics.summary import known_mean
+from limbwise.missing import known_mean
 from limbwise.training.examples import Examples, packed_features
 
 TRUTH = "truth.json"

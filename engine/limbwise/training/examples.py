@@ -9,8 +9,8 @@ from limbwise.body.frames import part_axes
 from limbwise.body.occlusion import hidden_by_body
 from limbwise.body.parts import JOINT_PARTS
 from limbwise.body.skeleton import JOINTS
-from limbwise.evidence import weights
-from limbwise.evidence.calibration import calibration
+from limbwise.detection import weights
+from limbwise.detection.noise_model import calibration
 from limbwise.priors.networks import FEATURES, JOINT_COUNT, NETWORKS, second_stage_inputs
 
 _DROPPED_IF_HIDDEN, _DOUBT_IF_HIDDEN = 0.5, 1.8

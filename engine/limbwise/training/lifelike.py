@@ -10,10 +10,10 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.body.camera import Camera
+from limbwise.geometry.camera import Camera
 from limbwise.body.frames import axes, part_axes, unit
 from limbwise.body.parts import PARTS
-from limbwise.scoring import gl
+from limbwise import gl
 from limbwise.training.wardrobe import Outfit
 
 _OURS_FROM_ANNY = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])

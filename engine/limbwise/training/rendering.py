@@ -10,8 +10,8 @@ from limbwise.arrays import Array
 from limbwise.body.bones import AVERAGE_LENGTHS, SIZES, resized
 from limbwise.body.frames import part_axes, unit
 from limbwise.body.parts import CAPSULE_PARTS, KINDS, PART_KINDS, PART_ORIGINS, Shape
-from limbwise.evidence.features import describe
-from limbwise.evidence.figure import feature_values
+from limbwise.silhouettes.features import describe
+from limbwise.silhouettes.figure import feature_values
 from limbwise.training.examples import Examples, packed_features
 from limbwise.training.motion_data import MotionData
 from limbwise.training.viewpoints import random_views

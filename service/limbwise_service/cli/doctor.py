@@ -36,7 +36,7 @@ def doctor(data_dir: DataDir = None) -> None:
 
 
 def _weights(_settings: "Settings") -> Iterator[Finding]:
-    from limbwise.evidence import weights
+    from limbwise.detection import weights
 
     try:
         for name in weights.SHA256:

@@ -1,0 +1,1 @@
+"""Focal length and gravity, synchronisation, extrinsics, and the checks on a calibration."""

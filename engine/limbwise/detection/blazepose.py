@@ -1,0 +1,98 @@
+"""Google's BlazePose as a `Detector`."""
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from limbwise.arrays import Array
+from limbwise.body.skeleton import MIRRORED
+from limbwise.detection import weights
+from limbwise.detection.detector import Crop, Detection
+from limbwise.detection.networks import run_network
+from limbwise.media.picture import Picture, transform
+
+_DETECTOR_PX, LANDMARK_PX, _HEAT_PX = 224, 256, 64
+_CROP_MARGIN = 1.25
+_LANDMARKS, _CENTRE, _RIM = 39, 33, 34
+_HEAT_REACH = 3
+_SAME_PERSON_OVERLAP = 0.3
+_MOST_PEOPLE = 6
+
+
+def _joints_from_landmarks() -> Array:
+    """[joint, landmark]: the pelvis and head lie between hips and ears, the neck a little above the shoulders."""
+    blend = np.zeros((len(MIRRORED), _LANDMARKS))
+    blend[0, [23, 24]] = blend[2, [7, 8]] = 0.5
+    blend[1, [11, 12, 7, 8]] = 0.38, 0.38, 0.12, 0.12
+    blend[range(3, len(blend)), [11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28, 31, 32]] = 1
+    return blend
+
+
+def _anchors_px() -> Array:
+    """[2254, 2]: the centre of the grid cell that each of the detector's outputs is measured from."""
+    grids = [
+        (np.indices((_DETECTOR_PX // stride,) * 2)[::-1].reshape(2, -1).T + 0.5) * stride for stride in (8, 16, 32)
+    ]
+    return np.concatenate([np.repeat(grid, count, 0) for grid, count in zip(grids, (2, 2, 6), strict=True)]) - 0.5
+
+
+_BLEND, _ANCHORS_PX = _joints_from_landmarks(), _anchors_px()
+
+
+class BlazePose:
+    def __init__(self, landmark_model: str = weights.FULL) -> None:
+        self._landmark_model = landmark_model
+
+    def find(self, picture: Picture, region: Crop, min_score: float = 0.5) -> list[Crop]:
+        shown_from_crop = region.shown_from_crop(_DETECTOR_PX)
+        pixels = picture.crop(shown_from_crop, (_DETECTOR_PX, _DETECTOR_PX))
+        boxes, logits = run_network(weights.DETECTOR, pixels.astype(np.float32) / 127.5 - 1)
+        scores = expit(logits[:, 0])
+        left = np.flatnonzero(scores > min_score)
+        crops: list[Crop] = []
+        while len(left) and len(crops) < _MOST_PEOPLE:
+            centres, sides = boxes[left, :2] + _ANCHORS_PX[left], np.abs(boxes[left, 2:4]) + 1e-3
+            best = scores[left].argmax()
+            high, low = centres + sides / 2, centres - sides / 2
+            shared = np.maximum(np.minimum(high, high[best]) - np.maximum(low, low[best]), 0).prod(1)
+            same = shared > _SAME_PERSON_OVERLAP * (sides.prod(1) + sides[best].prod() - shared)
+            points = boxes[left[same], 4:8].reshape(-1, 2, 2) + _ANCHORS_PX[left[same], None]
+            centre_px, rim_px = transform(shown_from_crop, np.average(points, 0, scores[left[same]]))
+            crops.append(Crop.around(centre_px, rim_px, _CROP_MARGIN))
+            left = left[~same]
+        return crops
+
+    def look(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
+        shown_from_crop = crop.shown_from_crop(LANDMARK_PX, mirrored)
+        pixels = landmark_input(picture, shown_from_crop)
+        landmarks, presence, mask, heat, world = run_network(self._landmark_model, pixels)
+        landmarks = landmarks.reshape(_LANDMARKS, 5)
+        points_px = transform(shown_from_crop, _sharpened(landmarks[:, :2], heat) - 0.5)
+        world = world.reshape(_LANDMARKS, 3).astype(float)
+        world[:, :2] = world[:, :2] @ shown_from_crop[:2, :2].T * LANDMARK_PX / crop.side_px
+        blend = _BLEND[MIRRORED] if mirrored else _BLEND
+        return Detection(
+            presence=float(presence[0]),
+            xy_px=blend @ points_px,
+            confidence=blend @ expit(landmarks[:, 3]),
+            xyz_m=blend @ world,
+            mask=Picture(mask[..., 0], np.linalg.inv(shown_from_crop), picture.size),
+            crop=Crop.around(points_px[_CENTRE], points_px[_RIM], _CROP_MARGIN),
+        )
+
+
+def landmark_input(picture: Picture, shown_from_crop: Array) -> Array:
+    return picture.crop(shown_from_crop, (LANDMARK_PX, LANDMARK_PX), cv2.BORDER_REPLICATE) * np.float32(1 / 255)
+
+
+def _sharpened(points_px: Array, heat: Array) -> Array:
+    """Each point moved to the centre of the heat near it, where there is a clear peak."""
+    cell_px = LANDMARK_PX / _HEAT_PX
+    cells = np.floor(points_px / cell_px).astype(int)[:, :, None] + np.arange(-_HEAT_REACH, _HEAT_REACH + 1)
+    inside = (cells >= 0) & (cells < _HEAT_PX)
+    columns, rows = np.moveaxis(cells.clip(0, _HEAT_PX - 1), 1, 0)
+    near = expit(heat[rows[:, :, None], columns[:, None, :], np.arange(_LANDMARKS)[:, None, None]])
+    near *= inside[:, 1, :, None] & inside[:, 0, None, :]
+    centres = np.column_stack([(near.sum(1) * columns).sum(1), (near.sum(2) * rows).sum(1)])
+    centres = centres / (near.sum((1, 2))[:, None] + 1e-9) * cell_px
+    return np.where(near.max((1, 2))[:, None] > 0.5, centres, points_px)

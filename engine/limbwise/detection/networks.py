@@ -1,0 +1,79 @@
+"""Running BlazePose's networks, from any thread."""
+
+import contextlib
+import hashlib
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from platformdirs import user_cache_path
+
+from limbwise.arrays import Array
+from limbwise.detection import weights
+
+STATISTICS = Path(__file__).with_name("layers.npz")
+
+
+class _Network:
+    def __init__(self, name: str) -> None:
+        self._interpreter = Interpreter(model_content=_content(name), num_threads=1)
+        with _silenced():
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, pixels: Array) -> list[Array]:
+        self._interpreter.set_tensor(self._input, pixels[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """LiteRT announces its delegate on standard error, and has no setting against that."""
+    kept = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
+_idle: dict[str, list[_Network]] = defaultdict(list)
+_lock = threading.Lock()
+
+
+def run_network(name: str, pixels: Array) -> list[Array]:
+    """The outputs of one of the files in `weights`. An interpreter serves one thread at a time, and is then kept."""
+    with _lock:
+        network = _idle[name].pop() if _idle[name] else _Network(name)
+    outputs = network(pixels)
+    _idle[name].append(network)
+    return outputs
+
+
+@cache
+def _content(name: str) -> bytes:
+    content = weights.weights(name)
+    if name != weights.HEAVY:
+        return content
+    recipe = STATISTICS.read_bytes() + STATISTICS.with_name("quantisation.py").read_bytes()
+    path = user_cache_path("limbwise") / "networks" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.tflite"
+    if os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises in a folder that is not ours)
+        return path.read_bytes()
+    from limbwise.detection.quantisation import quantised
+
+    with np.load(STATISTICS, allow_pickle=False) as layers:
+        content = quantised(content, {int(number): layers[number] for number in layers})
+    with contextlib.suppress(OSError):  # Without a cache, each process converts it anew.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(content)
+        draft.replace(path)
+    return content

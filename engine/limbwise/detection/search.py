@@ -1,0 +1,107 @@
+"""Finding people in a picture, and choosing the one whom the user means."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.detection.detector import Crop, Detector, Detection
+from limbwise.media.picture import Picture
+
+PRESENT = 0.5
+_CHOSEN_WITHIN = 0.12  # of the crop's side, from the user's points
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How the user points the person out: by joints [joint, 2] (NaN where not placed), by a pixel, or not at all."""
+
+    joints_px: Array | None = None
+    point_px: tuple[float, float] | None = None
+
+    def distance(self, detection: Detection) -> float:
+        """In sides of the person's crop."""
+        if self.joints_px is not None:
+            misses = [
+                np.linalg.norm(xy - self.joints_px, axis=1) for xy in (detection.xy_px, detection.xy_px[sk.MIRRORED])
+            ]
+            return float(np.nanmedian(np.minimum(*misses))) / detection.crop.side_px
+        if self.point_px is None:
+            return 0.0
+        along = np.linspace(0, 1, 8)[:, None, None]
+        bones_px = along * detection.xy_px[1:] + (1 - along) * detection.xy_px[list(sk.PARENTS[1:])]
+        return float(np.linalg.norm(bones_px - self.point_px, axis=-1).min()) / detection.crop.side_px
+
+    @property
+    def centre_px(self) -> Array | None:
+        if self.joints_px is not None:
+            return np.nanmean(self.joints_px, 0)
+        return None if self.point_px is None else np.array(self.point_px)
+
+
+def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool = True) -> Detection | None:
+    """The person whom the user means, or else the most prominent one."""
+    for regions, min_score in searches(picture.size, choice.centre_px, thorough):
+        people = [
+            one for one in people_in(detector, picture, regions, min_score) if choice.distance(one) < _CHOSEN_WITHIN
+        ]
+        if people:
+            return max(people, key=_prominence) if choice.centre_px is None else min(people, key=choice.distance)
+    if choice.joints_px is not None and np.isfinite(choice.joints_px[:, 0]).sum() > 3:
+        low, high = np.nanmin(choice.joints_px, 0), np.nanmax(choice.joints_px, 0)
+        x_px, y_px = (low + high) / 2
+        detection = _settled(detector, picture, Crop(x_px, y_px, 1.6 * float((high - low).max())))
+        if detection and choice.distance(detection) < _CHOSEN_WITHIN:
+            return detection
+    return None
+
+
+def _prominence(detection: Detection) -> float:
+    return detection.crop.side_px * float(detection.confidence.mean())
+
+
+def searches(size: tuple[int, int], near_px: Array | None, thorough: bool) -> Iterator[tuple[list[Crop], float]]:
+    """Ever closer looks: the whole picture, then tiles for small people, then turned for tilted ones."""
+    whole = Crop((size[0] - 1) / 2, (size[1] - 1) / 2, max(size))
+    yield [whole], 0.5
+    if not thorough:
+        return
+    for side_px in (max(size) / 2, max(size) / 4):
+        if near_px is not None:
+            yield [Crop(near_px[0], near_px[1], side_px)], 0.3
+        elif side_px > 96:
+            counts = [max(1, int(np.ceil((extent - side_px) / (0.6 * side_px))) + 1) for extent in size]
+            xs, ys = (
+                np.linspace(min(side_px, extent) / 2, extent - min(side_px, extent) / 2, count)
+                for extent, count in zip(size, counts, strict=True)
+            )
+            yield [Crop(x, y, side_px) for x in xs for y in ys], 0.5
+    yield [whole._replace(roll_rad=quarter * np.pi / 2) for quarter in range(4)], 0.25
+
+
+def regions_of(picture: Picture, tiled: bool) -> list[Crop]:
+    """The whole picture, and if asked its large tiles."""
+    return [region for level, _ in islice(searches(picture.size, None, tiled), 2) for region in level]
+
+
+def people_in(
+    detector: Detector, picture: Picture, regions: list[Crop], min_score: float, besides: Crop | None = None
+) -> list[Detection]:
+    def apart(crop: Crop, other: Crop | None, sides: float) -> bool:
+        return other is None or bool(np.linalg.norm(crop.centre_px - other.centre_px) > sides * other.side_px)
+
+    crops: list[Crop] = []
+    for crop in (crop for region in regions for crop in detector.find(picture, region, min_score)):
+        if apart(crop, besides, 0.3) and all(apart(crop, other, 0.08) for other in crops):
+            crops.append(crop)
+    return [one for crop in crops if (one := _settled(detector, picture, crop)) and apart(one.crop, besides, 0.3)]
+
+
+def _settled(detector: Detector, picture: Picture, crop: Crop) -> Detection | None:
+    """A second look, framed by the first: a person stays a person, and a false alarm seldom does."""
+    first = detector.look(picture, crop)
+    second = detector.look(picture, first.crop) if first.presence > PRESENT / 2 else first
+    return second if second.presence > PRESENT else None

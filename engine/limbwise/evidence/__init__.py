@@ -1,1 +1,0 @@
-"""Frames to keypoints, silhouettes, colours and edges."""

@@ -1,0 +1,1 @@
+"""Cameras, lens distortion, rotations, Procrustes alignment and triangulation."""

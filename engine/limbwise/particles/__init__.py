@@ -1,0 +1,1 @@
+"""The part-based body, fitted to silhouettes, edges and colours by annealed samplers."""

@@ -1,0 +1,79 @@
+"""From a window to what the scorers read: silhouette, edge and colour costs."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.silhouettes.colours import Palette
+from limbwise.silhouettes.window import SURE_ODDS, Window
+from limbwise.particles.scoring.scorer import EDGE_DIRECTIONS, CostMaps
+
+_OVERLAP_COUNTS = 56
+_CHAMFER_COUNTS, _CHAMFER_REACH_PX = 4, 12
+_EDGE_COUNTS, _EDGE_REACH_PX = 30, 4.5
+_EDGE_BREAK_EVEN_PX = 1.75  # A plain distance would reward hiding a limb; a limb on its edges must earn something.
+_SAME_DIRECTION_RAD = np.radians(36)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    maps: CostMaps
+    odds: Array  # [row, column] log-odds of the person
+    edges: Array  # [row, column] bool
+
+
+def gather(window: Window, palette: Palette, colours: Array) -> Evidence:
+    """`colours` is the table of `CostMaps`."""
+    odds = window.person_odds(palette)
+    silhouette = odds > 0
+    chamfer_px = np.minimum(distance_to_px(silhouette), _CHAMFER_REACH_PX) * window.inside
+    costs = -_OVERLAP_COUNTS / SURE_ODDS * odds + _CHAMFER_COUNTS * chamfer_px
+    # Edges between clusters, and none within one: folds, prints and shading would mislead the outlines.
+    clusters = cv2.medianBlur(palette.clusters[window.bins] * silhouette, 3)
+    edges, direction_rad = _borders(clusters)
+    edges &= cv2.erode(window.inside.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    edge_costs = np.empty((EDGE_DIRECTIONS, *edges.shape), np.int8)
+    for index in range(EDGE_DIRECTIONS):
+        aligned = edges.copy()
+        aligned[edges] = np.abs(np.sin(direction_rad[edges] - index * np.pi / EDGE_DIRECTIONS)) < np.sin(
+            _SAME_DIRECTION_RAD
+        )
+        distance_px = np.minimum(distance_to_px(aligned), _EDGE_REACH_PX)
+        edge_costs[index] = _EDGE_COUNTS * (distance_px - _EDGE_BREAK_EVEN_PX) * window.inside
+    return Evidence(CostMaps(costs.astype(np.int8), edge_costs, clusters, colours), odds, edges)
+
+
+def distance_to_px(marked: Array) -> Array:
+    return np.minimum(cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 3), 1e4)
+
+
+def _borders(labels: Array) -> tuple[Array, Array]:
+    """The pixels on either side of a change of label, and the direction in which that border runs."""
+    differs_x, differs_y = np.zeros(labels.shape, bool), np.zeros(labels.shape, bool)
+    differs_x[:, 1:-1], differs_y[1:-1] = labels[:, 2:] != labels[:, :-2], labels[2:] != labels[:-2]
+    falling, rising = np.zeros(labels.shape, np.float32), np.zeros(labels.shape, np.float32)
+    falling[1:-1, 1:-1], rising[1:-1, 1:-1] = labels[2:, 2:] != labels[:-2, :-2], labels[2:, :-2] != labels[:-2, 2:]
+    # Labels change least along a border. These are the cosine and sine of twice its direction.
+    cosine = cv2.blur(differs_y.astype(np.float32) - differs_x, (5, 5))
+    sine = cv2.blur(rising - falling, (5, 5))
+    return differs_x | differs_y, np.arctan2(sine * np.float32(0.7), cosine) / 2
+
+
+def outline_of(mask: Array) -> Array:
+    return mask & (cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+
+
+def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, float]:
+    """A body's silhouette against the evidence: intersection over union, and its outline's mean distance to an edge.
+
+    Other people in the window are not the body's to cover, so only regions that it touches count.
+    """
+    regions: Array = cv2.connectedComponents(silhouette.view(np.uint8))[1]
+    touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
+    seen = touched[regions] & silhouette
+    outline = outline_of(covered)
+    if not outline.any() or not edges.any():
+        return 0.0, np.nan
+    return float((seen & covered).sum() / (seen | covered).sum()), float(distance_to_px(edges)[outline].mean())

@@ -1,0 +1,80 @@
+"""Moves that one part at a time cannot make. Each is kept only if the whole body's energy falls."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from limbwise.arrays import Array
+from limbwise.body.limits import SPREAD, STANCE
+from limbwise.body.parts import LIMBS, PART_PARENTS, TORSO, Shape, shifted
+from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, Sampler
+from limbwise.particles.samplers.schedule import Schedule
+
+_LIMB_GUESSES = 40
+_STEPS = np.concatenate([np.zeros((1, 3)), np.appearance(3), -np.appearance(3)])
+_DEPTH_PER_SIDEWAYS = 1.2  # times the distance in body heights: a step in depth changes the picture far less
+
+
+def final(estimates: Iterator[Array]) -> Array:
+    return deque(estimates, maxlen=1)[0]
+
+
+def best(posterior: Posterior, *bodies: Array) -> Array:
+    return bodies[int(posterior.energy(np.array(bodies)).argmin())]
+
+
+def slide(body: Array, posterior: Posterior, height_m: float, reach_heights: float) -> Array:
+    """The body moved as one piece, by a pattern search whose steps halve."""
+    distance_m = np.linalg.norm(body[:3, TORSO])
+    axes = np.array([(1, 0, 0), (0, 1, 0), body[:3, TORSO] * _DEPTH_PER_SIDEWAYS / height_m])
+    step_m = reach_heights * height_m
+    for _ in range(16):
+        candidates = shifted(body, _STEPS @ axes * step_m)
+        energy = posterior.energy(candidates)
+        energy[np.linalg.norm(candidates[:, :3, TORSO], axis=1) < min(distance_m, 0.4 * height_m)] = np.inf
+        body = candidates[energy.argmin()]
+        step_m /= 1 if energy.argmin() else 2
+        if step_m < 0.003 * height_m:
+            break
+    return body
+
+
+def anneal(
+    start: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
+) -> Array:
+    """One whole fit: anneal, look for lost limbs, and polish."""
+    body = slide(final(sampler(start, posterior, schedule, random, ALL_PARTS)), posterior, shape.height_m, 0.008)
+    body = recover_limbs(body, posterior, shape, sampler, schedule, random)
+    fine = replace(
+        schedule, iterations=max(1, 2 * schedule.iterations // 3), cooling=schedule.cooling**0.5,
+        first_stiffness=0.1, first_step_heights=0.01, first_turn_rad=0.1,
+    )  # fmt: skip
+    return best(posterior, start, body, final(sampler(body, posterior, fine, random, ALL_PARTS)))
+
+
+def recover_limbs(
+    body: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
+) -> Array:
+    """Anneal each limb afresh from the best of some guesses anywhere in its range."""
+    brief = replace(
+        schedule, iterations=max(1, schedule.iterations // 3), cooling=schedule.cooling**2.5,
+        first_stiffness=0.1, first_step_heights=0.02,
+    )  # fmt: skip
+    for limb in LIMBS:
+        guess = best(posterior, *_guesses(body, limb, shape, random))
+        body = best(posterior, body, final(sampler(guess, posterior, brief, random, limb)))
+    return body
+
+
+def _guesses(body: Array, limb: tuple[int, ...], shape: Shape, random: np.random.Generator) -> Array:
+    guesses = np.repeat(body[None], _LIMB_GUESSES, 0)
+    for part in limb:
+        parent = guesses[:, :, PART_PARENTS[part]].astype(float)
+        frame = Rotation.from_quat(parent[:, 3:])
+        turn = Rotation.from_rotvec(STANCE[part] + 1.2 * SPREAD[part] * random.standard_normal((_LIMB_GUESSES, 3)))
+        guesses[:, :3, part] = parent[:, :3] + frame.apply(shape.sockets_m[part].astype(float))
+        guesses[:, 3:, part] = (frame * turn).as_quat()
+    return guesses

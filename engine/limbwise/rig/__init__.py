@@ -1,1 +1,0 @@
-"""Several cameras: when each started, where each stands, and whether they agree."""

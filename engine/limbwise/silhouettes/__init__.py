@@ -1,0 +1,1 @@
+"""Which pixels are the person's, and which pixels a posed body covers."""

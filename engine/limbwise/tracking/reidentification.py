@@ -1,0 +1,41 @@
+"""Telling people apart by the colours that they wear."""
+
+import cv2
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.detection.detector import Detection
+from limbwise.media.picture import Picture, transform
+
+# Bands of the body whose colours tell people apart, each a list of bones.
+_BANDS = (
+    ((sk.LEFT_SHOULDER, sk.RIGHT_HIP), (sk.RIGHT_SHOULDER, sk.LEFT_HIP), (sk.NECK, sk.PELVIS)),
+    ((sk.LEFT_HIP, sk.LEFT_KNEE), (sk.RIGHT_HIP, sk.RIGHT_KNEE)),
+    ((sk.LEFT_KNEE, sk.LEFT_ANKLE), (sk.RIGHT_KNEE, sk.RIGHT_ANKLE)),
+)
+_BAND_WEIGHTS = np.array([0.5, 0.3, 0.2])
+_SIDE_PX, _LEVELS = 64, 6
+
+
+def colours_of(picture: Picture, detection: Detection) -> Array:
+    """[band, colour bin]: the colours of trunk, thighs and shins; zeros for a band outside the picture."""
+    shown_from_crop = detection.crop.shown_from_crop(_SIDE_PX)
+    pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX))
+    # Square roots spread the dark colours that most clothes have.
+    bins = (np.sqrt(pixels / 256) * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
+    joints = transform(np.linalg.inv(shown_from_crop), detection.xy_px).round().astype(int).tolist()
+    colours = np.zeros((len(_BANDS), _LEVELS**3))
+    for band, bones in enumerate(_BANDS):
+        stripe = np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
+        for start, end in bones:
+            cv2.line(stripe, joints[start], joints[end], 1, 2)
+        counts = np.bincount(bins[(stripe > 0) & pixels.any(2)], minlength=colours.shape[1])
+        colours[band] = counts / max(counts.sum(), 1)
+    return colours
+
+
+def likeness(colours: Array, other: Array) -> float:
+    """The Bhattacharyya coefficient, over the bands that both show."""
+    weights = _BAND_WEIGHTS * np.minimum(colours.sum(1), other.sum(1))
+    return float(weights @ np.sqrt(colours * other).sum(1) / max(weights.sum(), 1e-9))

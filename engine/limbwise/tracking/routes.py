@@ -1,0 +1,39 @@
+"""The way from the frame in which the subject is known to all the others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.detection.detector import Detector, Detection
+from limbwise.tracking.tracker import Tracker
+from limbwise.inputs.shot import Shot
+from limbwise.media.picture import Picture
+from limbwise.media.playback import read_backwards
+from limbwise.tracking.start import Start
+
+_MAX_STEP_S = 0.15  # between frames on the way from the initial pose to the selected part
+
+
+def routes(shot: Shot, frames: Array, start_frame: int) -> tuple[Array, Array]:
+    """Two runs of frames that lead away from the start, forwards and backwards, through all of `frames`."""
+    between = np.r_[start_frame : frames[0], frames[-1] : start_frame]
+    _, spaced = np.unique(shot.source.time_s[between] // _MAX_STEP_S, return_index=True)
+    route = np.union1d(frames, between[spaced])
+    return route[route > start_frame], route[route < start_frame][::-1]
+
+
+def onward(shot: Shot, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
+    """The pictures along both routes through the shot."""
+    forwards, backwards = routes(shot, shot.frames, start_frame)
+    return [shot.source.read(forwards), read_backwards(shot.source, backwards[::-1])]
+
+
+def sighted(shot: Shot, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Detection | None]]:
+    """The start, then each frame of the runs from it, with the subject as the network sees them there."""
+    assert start.detection is not None
+    yield start.frame, start.picture, start.detection
+    for run in onward(shot, start.frame):
+        tracker = Tracker(detector, start.picture, start.detection, shot.clock_s[start.frame])
+        for frame, picture in run:
+            yield frame, picture, tracker.see(picture, shot.clock_s[frame])

@@ -1,1 +1,0 @@
-"""From poses in the camera's frame to motion in the world."""
