@@ -6,19 +6,9 @@ from scipy.spatial.transform import Rotation
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.parts import AVERAGE_OFFSETS, PART_ORIGINS, PARTS
+from limbwise.geometry.rotations import axes, unit
 
 _STRAIGHT = 0.25  # Below this sine of a bend, the limb's parent says more about the hinge than the bend does.
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-
-
-def axes(up: Array, left: Array) -> Array:
-    """[..., 3, 3] whose columns are left (made square to up), up and forward."""
-    up = unit(up)
-    forward = unit(np.cross(left, up))
-    return np.stack([np.cross(up, forward), up, forward], -1)
 
 
 def trunk_axes(xyz_m: Array, *pairs: list[int]) -> Array:
@@ -30,7 +20,7 @@ def trunk_axes(xyz_m: Array, *pairs: list[int]) -> Array:
 
 def part_axes(xyz_m: Array) -> Array:
     """[..., part, 3, 3] for [..., joint, 3]. Knees and elbows are hinges, which fixes the limbs' twist."""
-    bones = unit(xyz_m - xyz_m[..., sk.PARENTS, :])
+    bones = unit(xyz_m[..., : len(sk.JOINTS), :] - xyz_m[..., sk.PARENTS, :])
     chest, hips = trunk_axes(xyz_m, sk.SHOULDERS), trunk_axes(xyz_m, sk.HIPS)
     frames = {"torso": trunk_axes(xyz_m), "head": _aimed(bones[..., sk.HEAD, :], chest[..., 0], sk.HEAD)}
     for index, side in enumerate(("left", "right")):
@@ -42,6 +32,8 @@ def part_axes(xyz_m: Array) -> Array:
             # The trunk's left, carried along by the shortest swing from hanging down.
             halfway = unit(upper - 1.05 * trunk[..., 1])
             carried = trunk[..., 0] - 2 * halfway * (halfway * trunk[..., 0]).sum(-1, keepdims=True)
+            if len(tips) > 2:  # A straight leg faces where its foot does.
+                carried = 0.3 * carried + np.nan_to_num(np.cross(bones[..., tips[2] + index, :], lower))
             bend = flexion * np.cross(upper, lower)
             hinge = bend * np.linalg.norm(bend, axis=-1, keepdims=True) + _STRAIGHT**2 * carried
             for name, tip in zip(names, tips, strict=True):

@@ -1,61 +1,62 @@
 """The range of each joint, as cones.
 
-A cone holds an axis of a part within some angle of an axis of its parent. Leaving it costs
-weight * (cos(limit) - cos(angle))^2. Wide cones with a heavy weight are anatomy's limits; those
-with no width and a light weight settle what a picture leaves open, such as a limb's twist.
+A cone holds an axis of a segment within some angle of an axis of its parent. Leaving it costs
+weight * (cos(limit) - cos(angle))^2. The whole-clip fit and the samplers share these.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.parts import KINDS, PART_KINDS, PARTS
+from limbwise.body.model import mirrors
+from limbwise.body.skeleton import without_side
+from limbwise.geometry.rotations import unit
 
-_LEFT, _UP, _DOWN, _FORWARD = (1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1)
-_LIMIT, _HABIT = 60.0, 1.0
+Axis = tuple[float, float, float]
+LEFT, UP, DOWN, FORWARD = (1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1)
 
-# The parent's axis, the part's axis, the limit in degrees and the weight, for the body's left side.
-_Axis = tuple[float, float, float]
-_CONES: dict[str, list[tuple[_Axis, _Axis, float, float]]] = {
-    "head": [(_UP, _UP, 45, _LIMIT), (_UP, _UP, 0, 20 * _HABIT), (_FORWARD, _FORWARD, 0, 2 * _HABIT)],
-    "upper_arm": [((0.7, -0.2, 0.7), _DOWN, 115, _LIMIT), ((0.5, 0.3, 0.6), (1, 0, 1), 110, _LIMIT)],
-    "forearm": [((0, -0.26, 0.97), _DOWN, 78, _LIMIT), (_LEFT, _LEFT, 35, _LIMIT / 4)],
-    "thigh": [((0.3, -0.65, 0.7), _DOWN, 85, _LIMIT), (_LEFT, _LEFT, 60, _LIMIT), (_LEFT, _LEFT, 0, 3 * _HABIT)],
-    "shin": [((0, -0.26, -0.97), _DOWN, 77, 3 * _LIMIT), (_LEFT, _LEFT, 10, 2 * _LIMIT)],
-    "foot": [(_FORWARD, _FORWARD, 50, _LIMIT), (_LEFT, _LEFT, 25, _LIMIT), (_FORWARD, _FORWARD, 0, 5 * _HABIT)],
+
+class Cone(NamedTuple):
+    """On the body's left side."""
+
+    parent_axis: Axis
+    own_axis: Axis
+    limit_deg: float
+    weight: float = 60
+
+
+JOINT_LIMITS = {
+    "trunk": [Cone((0, 0.94, 0.34), UP, 60), Cone(LEFT, LEFT, 60)],
+    "neck": [Cone(UP, UP, 45)],
+    "head": [Cone(UP, UP, 65), Cone(FORWARD, FORWARD, 85)],
+    "clavicle": [Cone((1, 0.15, 0), LEFT, 25)],
+    "upper_arm": [Cone((0.7, -0.05, 0.7), DOWN, 115), Cone((0.5, 0.3, 0.6), (1, 0, 1), 120)],
+    "forearm": [Cone((0, -0.26, 0.97), DOWN, 80), Cone(LEFT, LEFT, 35, 15)],
+    "hand": [Cone(DOWN, DOWN, 80), Cone(FORWARD, FORWARD, 110)],
+    "thigh": [Cone((0.3, -0.65, 0.7), DOWN, 88), Cone(LEFT, LEFT, 65)],
+    "shin": [Cone((0, -0.26, -0.97), DOWN, 81, 180), Cone(LEFT, LEFT, 10, 120)],
+    "foot": [Cone(FORWARD, FORWARD, 50), Cone(LEFT, LEFT, 30)],
 }
 
 
 class Cones(NamedTuple):
-    part: Array  # [cone]
+    owner: Array  # [cone]
     parent_axis: Array  # [cone, 3]
-    part_axis: Array  # [cone, 3]
+    own_axis: Array  # [cone, 3]
     min_cosine: Array  # [cone]
     weight: Array  # [cone]
 
+    @classmethod
+    def of(cls, names: tuple[str, ...], table: Mapping[str, Sequence[Cone]]) -> "Cones":
+        """For the segments or parts with these names, on both sides."""
+        rows = [(owner, *cone) for owner, name in enumerate(names) for cone in table.get(without_side(name), ())]
+        owner, parent_axis, own_axis, limit_deg, weight = (np.array(column) for column in zip(*rows, strict=True))
+        sided = (mirrors(names)[owner] * unit(axis) for axis in (parent_axis, own_axis))
+        return cls(owner, *(column.astype(np.float32) for column in (*sided, np.cos(np.radians(limit_deg)), weight)))
 
-def _cones() -> Cones:
-    rows = [(part, *cone) for part, kind in enumerate(PART_KINDS) for cone in _CONES.get(KINDS[kind], [])]
-    part, parent_axis, part_axis, limit_deg, weight = (np.array(column) for column in zip(*rows, strict=True))
-    mirror = np.array([(-1 if PARTS[index].startswith("right") else 1, 1, 1) for index in part])
-    axes = [mirror * axis / np.linalg.norm(axis, axis=1, keepdims=True) for axis in (parent_axis, part_axis)]
-    return Cones(part, *(column.astype(np.float32) for column in (*axes, np.cos(np.radians(limit_deg)), weight)))
-
-
-CONES = _cones()
-
-
-def range_residuals(relative: Array) -> Array:
-    """[..., cone], whose squares are the cones' costs, from [..., part, 3, 3] turns on the parents."""
-    cosine = np.einsum("ci,...cij,cj->...c", CONES.parent_axis, relative[..., CONES.part, :, :], CONES.part_axis)
-    return np.sqrt(CONES.weight) * np.maximum(CONES.min_cosine - cosine, 0)
-
-
-# An easy stance, as rotation vectors of the left side's parts, and how far each axis tends to stray from it (rad).
-_STANCE = np.array([(0, 0, 0), (0, 0, 0), (-0.2, 0, 0.2), (-0.7, 0, 0), (-0.25, 0, 0.05), (0.4, 0, 0), (0, 0, 0)])
-_SPREAD = np.array(
-    [(9, 9, 9), (0.3, 0.3, 0.2), (0.6, 0.6, 0.7), (0.9, 0.1, 0.1), (0.5, 0.25, 0.25), (0.6, 0.1, 0.05), (0.2, 0.1, 0.1)]
-)
-STANCE = _STANCE[PART_KINDS] * np.array([(1, -1, -1) if name.startswith("right") else (1, 1, 1) for name in PARTS])
-SPREAD = _SPREAD[PART_KINDS]
+    def residuals(self, local: Array) -> Array:
+        """[..., cone], whose squares are the costs, from each owner's rotation on its parent [..., owner, 3, 3]."""
+        cosine = np.einsum("ci,...cij,cj->...c", self.parent_axis, local[..., self.owner, :, :], self.own_axis)
+        return np.sqrt(self.weight) * np.maximum(self.min_cosine - cosine, 0)

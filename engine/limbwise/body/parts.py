@@ -1,4 +1,4 @@
-"""The body as twelve rigid parts, each the hull of one or two tapered capsules.
+"""The body's shape: twelve rigid parts, each the hull of one or two tapered capsules.
 
 A part's state is a position and a unit quaternion: 7 numbers for 6 degrees of freedom. A body is
 [7, part] and a set of samples is [7, sample]. A part's origin is its joint nearest the torso. With
@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.body.model import REST_MARKERS
 
 PARTS = (
     "torso", "head", "left_upper_arm", "right_upper_arm", "left_forearm", "right_forearm",
@@ -30,28 +31,29 @@ CAPSULE_PARTS = np.array([TORSO, *range(len(PARTS))])  # the torso has two, side
 JOINT_PARTS = np.array([0, 0, 1, 0, 0, 2, 3, 4, 5, 0, 0, 6, 7, 8, 9, 10, 11])
 """The part that carries each joint, as its far end or as a socket for the next part."""
 
-# An average adult's left side, in body heights. Each joint is measured from the origin of the part that carries it.
-_OFFSETS = {
-    "pelvis": (0, 0, 0), "neck": (0, 0.322, -0.006), "head": (0, 0.078, 0.005),
-    "shoulder": (0.104, 0.274, 0), "elbow": (0, -0.16, 0), "wrist": (0, -0.143, 0),
-    "hip": (0.063, 0, 0), "knee": (0, -0.232, 0), "ankle": (0, -0.25, 0), "toe": (0, -0.035, 0.085),
-}  # fmt: skip
 # Both ends of each capsule: x, y, z and radius, fitted to silhouettes of clothed Anny bodies. Forearms hold the hands.
 _CAPSULES = {
-    "torso": ((0.033, -0.008, 0.01, 0.066), (0.038, 0.27, 0.003, 0.062)),
-    "head": ((0, 0.035, 0.02, 0.041), (0, 0.107, 0.005, 0.056)),
-    "upper_arm": ((-0.004, 0.006, -0.004, 0.037), (0, -0.154, 0, 0.023)),
+    "torso": ((0.033, -0.008, 0.01, 0.066), (0.038, 0.276, 0.003, 0.062)),
+    "head": ((0, 0.03, 0.014, 0.041), (0, 0.102, -0.002, 0.056)),
+    "upper_arm": ((-0.007, -0.006, -0.004, 0.037), (0, -0.165, 0, 0.023)),
     "forearm": ((0, -0.01, 0, 0.023), (0, -0.215, 0, 0.016)),
-    "thigh": ((-0.008, -0.034, 0.012, 0.059), (-0.003, -0.229, 0.004, 0.036)),
-    "shin": ((0.003, -0.03, -0.01, 0.038), (0.003, -0.258, -0.006, 0.021)),
+    "thigh": ((-0.004, -0.034, 0.012, 0.059), (-0.001, -0.234, 0.004, 0.036)),
+    "shin": ((0.003, -0.03, -0.01, 0.038), (0.003, -0.252, -0.006, 0.021)),
     "foot": ((0, -0.018, -0.008, 0.03), (0, -0.036, 0.095, 0.021)),
 }
 _CAPSULE_IS_RIGHT = np.array([False, True, *(name.startswith("right") for name in PARTS[1:])])
 
-AVERAGE_OFFSETS = np.array(
-    [np.multiply(_OFFSETS[name.split("_")[-1]], (-1 if "right" in name else 1, 1, 1)) for name in sk.JOINTS]
-)
-"""[joint, 3] in body heights."""
+
+def _average_offsets() -> Array:
+    """The kinematic model at rest. The torso is rigid and upright here, and the head stands straight on it."""
+    offsets = REST_MARKERS[: len(sk.JOINTS)] - REST_MARKERS[PART_ORIGINS[JOINT_PARTS]]
+    spinal = [sk.NECK, sk.HEAD, *sk.SHOULDERS]
+    offsets[spinal, 1], offsets[spinal, 2] = np.linalg.norm(offsets[spinal, 1:], axis=1), 0
+    return offsets
+
+
+AVERAGE_OFFSETS = _average_offsets()
+"""[joint, 3] from the origin of the part that carries each, in body heights."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.distortion import Distortion
+from limbwise.geometry.rotations import rotation_by
 
 TYPICAL_FOCAL_PER_LONG_SIDE = 1.1
 """Between a phone's main camera (0.75) and a twofold zoom. Too long a guess distorts less than too short a one."""
@@ -26,7 +27,7 @@ class Camera:
     translation_m: Array = field(default_factory=lambda: np.zeros(3))
     off_centre_px: tuple[float, float] = (0.0, 0.0)  # of the principal point
     aspect: float = 1.0  # the focal length along y, over that along x
-    lens: Distortion = field(default_factory=Distortion)
+    distortion: Distortion = field(default_factory=Distortion)
 
     @classmethod
     def typical(cls, size: tuple[int, int]) -> "Camera":
@@ -51,10 +52,10 @@ class Camera:
         return {
             "size": list(self.size),
             "matrix": self.matrix.tolist(),
-            "distortions": list(self.lens.distortions),
+            "distortions": list(self.distortion.coefficients),
             "rotation": cv2.Rodrigues(self.rotation)[0].ravel().tolist(),
             "translation": self.translation_m.tolist(),
-            "fisheye": self.lens.fisheye,
+            "fisheye": self.distortion.fisheye,
         }
 
     @property
@@ -84,13 +85,13 @@ class Camera:
     def project(self, points_m: Array) -> Array:
         """[..., 3] world points to [..., 2] pixels."""
         seen_m = self.from_world(points_m)
-        straight = seen_m[..., :2] / np.maximum(seen_m[..., 2:], 1e-3)
-        return self.lens.bent(straight, self._rim) * (self.focal_px, self.focal_px * self.aspect) + self.centre_px
+        undistorted = seen_m[..., :2] / np.maximum(seen_m[..., 2:], 1e-3)
+        return self.distortion.distorted(undistorted, self._corner_radius) * (self.focal_px, self.focal_px * self.aspect) + self.centre_px
 
     def rays(self, points_px: Array) -> Array:
         """[..., 2] pixels to x/z and y/z in the camera's frame."""
-        bent = (points_px - self.centre_px) / (self.focal_px, self.focal_px * self.aspect)
-        return self.lens.straightened(bent, self._rim)
+        distorted = (points_px - self.centre_px) / (self.focal_px, self.focal_px * self.aspect)
+        return self.distortion.undistorted(distorted, self._corner_radius)
 
     def unproject(self, points_px: Array, depth_m: Array | float) -> Array:
         """[..., 2] pixels at the given depths to world points."""
@@ -112,11 +113,11 @@ class Camera:
     def homography_from(self, other: "Camera") -> Array:
         """[3, 3] from the pixels of a camera in the same place to ours.
 
-        Where one of the two has a lens that bends, it is the nearest one for the middle of the other's picture.
+        Where one of the two has a lens that distorts, it is the nearest one for the middle of the other's picture.
         """
-        if self.lens == other.lens:
+        if self.distortion == other.distortion:
             return self.matrix @ self.rotation @ other.rotation.T @ np.linalg.inv(other.matrix)
-        if other.lens.bends:
+        if other.distortion.distorts:
             return np.linalg.inv(other.homography_from(self))
         points_px = _MIDDLE * other.size
         return cv2.findHomography(points_px, self.project(other.unproject(points_px, 1.0)))[0]
@@ -139,14 +140,9 @@ class Camera:
         """For the picture turned clockwise."""
         x_px, y_px = self.off_centre_px
         pose = _CLOCKWISE @ self.rotation, _CLOCKWISE @ self.translation_m
-        focal_px, lens = self.focal_px * self.aspect, self.lens.quarter_turned()
-        return Camera(self.size[::-1], focal_px, *pose, (-y_px, x_px), 1 / self.aspect, lens)
+        focal_px, distortion = self.focal_px * self.aspect, self.distortion.quarter_turned()
+        return Camera(self.size[::-1], focal_px, *pose, (-y_px, x_px), 1 / self.aspect, distortion)
 
     @property
-    def _rim(self) -> float:
+    def _corner_radius(self) -> float:
         return 0.55 * float(np.hypot(*self.size)) / self.focal_px
-
-
-def rotation_by(vector_rad: Array | list[float]) -> Array:
-    """[3, 3] about an axis whose length is the angle."""
-    return cv2.Rodrigues(np.array(vector_rad, float))[0]

@@ -1,4 +1,4 @@
-"""A rough pose that the user places on one frame."""
+"""A pose that the user places on one frame."""
 
 from typing import TYPE_CHECKING, Any, Self
 
@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import JOINTS, joint_index
+from limbwise.body.skeleton import MARKERS, RESULT_JOINTS, joint_index
 from limbwise.inputs.documents import suggestion
 
 if TYPE_CHECKING:  # `--help` reads this file, and must not wait for OpenCV.
@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # `--help` reads this file, and must not wait for OpenCV.
 
 
 class InitialPose(BaseModel):
-    """Any subset of the joints, roughly placed. It also says which person to follow."""
+    """Any subset of the joints, roughly placed unless `exact`. It also says which person to follow."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -42,11 +42,11 @@ class InitialPose(BaseModel):
     def _name_joints(cls, points: dict[str, Any]) -> dict[str, Any]:
         named: dict[str, Any] = {}
         for name, point in points.items():
-            index = joint_index(name)
+            index = joint_index(name, RESULT_JOINTS)
             if index is None:
-                raise ValueError(f"there is no joint {name[:80]!r}. {suggestion(name, JOINTS)}")
-            if point is not None and named.setdefault(JOINTS[index], point) != point:
-                raise ValueError(f"{JOINTS[index]} is placed twice")
+                raise ValueError(f"there is no joint {name[:80]!r}. {suggestion(name, RESULT_JOINTS)}")
+            if point is not None and named.setdefault(MARKERS[index], point) != point:
+                raise ValueError(f"{MARKERS[index]} is placed twice")
         return named
 
     @model_validator(mode="after")
@@ -58,8 +58,8 @@ class InitialPose(BaseModel):
         return self
 
     def points_px(self) -> Array:
-        """[joint, 2], NaN for the joints that are not placed."""
-        return np.array([self.xy_px.get(name) or (np.nan, np.nan) for name in JOINTS], float)
+        """[marker, 2], NaN for those that are not placed."""
+        return np.array([self.xy_px.get(name) or (np.nan, np.nan) for name in MARKERS], float)
 
     def seen_by(self, camera: "Camera") -> "InitialPose":
         """With `xyz_m` turned into pixels."""
