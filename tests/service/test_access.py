@@ -1,6 +1,7 @@
 """Who may call, and what each caller sees."""
 
 import stat
+import subprocess
 
 import httpx
 import pytest
@@ -10,16 +11,17 @@ from limbwise_service.keys import keys
 from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import ServiceError
 from limbwise_worker.settings import Settings
-from service.support import begin_upload, post, problem, served_by
+from service.support import LIMBWISE, begin_upload, clean_environment, post, problem, served_by
 
-ALICE, BOB = {"authorization": "Bearer alices-key"}, {"authorization": "Bearer bobs-key"}
+ALICES_KEY, BOBS_KEY = "alices-key-0123456789", "bobs-key-0123456789"
+ALICE, BOB = {"authorization": f"Bearer {ALICES_KEY}"}, {"authorization": f"Bearer {BOBS_KEY}"}
 APP = "https://app.example"
 PREFLIGHT = {"access-control-request-method": "POST", "access-control-request-headers": "authorization, prefer"}
 
 
 @pytest.fixture
 def keyed(backend):
-    backend.settings.api_keys = ["alices-key", "bobs-key"]
+    backend.settings.api_keys = [ALICES_KEY, BOBS_KEY]
     backend.settings.cors_origins = [APP]
     with served_by(backend) as http:
         yield http
@@ -46,7 +48,7 @@ def test_wildcard_and_outside_addresses_are_not_loopback():
 def test_every_call_but_the_probes_needs_a_known_key(keyed):
     for path, calls in keyed.get("/openapi.json").json()["paths"].items():
         for method in calls if path not in ("/healthz", "/readyz") else ():
-            for sent in (None, "Bearer ", "Bearer alices-ke", "Basic alices-key", "Bearer é".encode()):
+            for sent in (None, "Bearer ", f"Bearer {ALICES_KEY[:-1]}", f"Basic {ALICES_KEY}", "Bearer é".encode()):
                 headers = {"authorization": sent.strip()} if sent else {}
                 reply = keyed.request(method, path.format(id="1", name="joints.csv"), headers=headers)
                 problem(reply, 401, "unauthorized")
@@ -98,9 +100,9 @@ def test_only_listed_origins_pass_cors(keyed):
 
 
 def test_keys_and_origins_are_read_as_people_type_them(monkeypatch):
-    monkeypatch.setenv("LIMBWISE_API_KEYS", " one, two,,")
+    monkeypatch.setenv("LIMBWISE_API_KEYS", f" {ALICES_KEY}, {BOBS_KEY},,")
     monkeypatch.setenv("LIMBWISE_CORS_ORIGINS", "https://App.example/, http://localhost:5173")
-    assert (keys(Settings()), Settings().cors_origins) == (["one", "two"], [APP, "http://localhost:5173"])
+    assert (keys(Settings()), Settings().cors_origins) == ([ALICES_KEY, BOBS_KEY], [APP, "http://localhost:5173"])
     for origin in ("*", "null", "app.example", "https://*.example", f"{APP}/page"):
         with pytest.raises(ValidationError, match="whole origins"):
             Settings(cors_origins=origin)
@@ -115,3 +117,57 @@ def test_a_key_file_is_made_once_and_an_empty_one_opens_nothing(tmp_path):
     settings.api_keys_file.write_text("\n")
     with pytest.raises(ServiceError, match="has no key"):
         keys(settings)
+
+
+def test_no_word_of_a_comment_is_a_key(backend, tmp_path):
+    withdrawn, with_hash = "withdrawn-key-0123456789", "a-key-with-#-inside"
+    lines = [
+        "# key for the gait lab",
+        f"# {withdrawn}",
+        f"#{withdrawn}",
+        f"  {ALICES_KEY}  # Zoë, once {withdrawn}",
+        "",
+    ]
+    backend.settings.api_keys_file = tmp_path / "keys"
+    backend.settings.api_keys_file.write_text("\r\n".join([*lines, f"{BOBS_KEY},{with_hash},#{withdrawn}"]), "cp1252")
+    assert keys(backend.settings) == [ALICES_KEY, BOBS_KEY, with_hash]
+    with served_by(backend) as http:
+        assert http.get("/v1/jobs", headers=ALICE).status_code == 200
+        for word in ("key", "#", withdrawn, f"#{withdrawn}"):
+            problem(http.get("/v1/jobs", headers={"authorization": f"Bearer {word}"}), 401, "unauthorized")
+    backend.settings.api_keys_file.write_text(f"# {withdrawn}")
+    with pytest.raises(ServiceError, match="has no key"):
+        keys(backend.settings)
+    with pytest.raises(ServiceError, match="starts with #"):
+        keys(Settings(api_keys=f"{ALICES_KEY} #{withdrawn}"))
+
+
+@pytest.mark.parametrize(
+    ("command", "variables", "place"),
+    [("serve", {"LIMBWISE_API_KEYS_FILE": "keys"}, "line 2"), ("api", {"LIMBWISE_API_KEYS": "z" * 15}, "Key 1")],
+)
+def test_a_short_key_stops_the_start_and_is_not_quoted(start, tmp_path, command, variables, place):
+    (tmp_path / "keys").write_text(f"{'y' * 16}\n{'z' * 15}\n")
+    server = start(command, "--port", "0", **variables)
+    assert server.process.wait() == 1
+    (line,) = server.output.splitlines()
+    assert place in line and "fewer than 16 characters" in line and "move-jobs" in line and "zzz" not in line
+
+
+def test_jobs_move_to_a_new_key_while_the_server_runs(http, backend):
+    def move(old, new):
+        environment = clean_environment(LIMBWISE_API_KEYS=f"{ALICES_KEY},{BOBS_KEY}")
+        command = [*LIMBWISE, "move-jobs", "--data-dir", backend.settings.data_dir]
+        return subprocess.run(command, input=f"{old}\n{new}\n", env=environment, capture_output=True, text=True)
+
+    from_before_keys, same = post(http), {"idempotency-key": "first"}
+    backend.settings.api_keys = [ALICES_KEY, BOBS_KEY]
+    with served_by(backend) as keyed:
+        alices = post(keyed, ALICE | same)
+        assert "Add it there first" in move(ALICES_KEY, f"{BOBS_KEY}x").stderr
+        assert "has no jobs" in move("mistyped", BOBS_KEY).stderr
+        assert move(ALICES_KEY, BOBS_KEY).stdout == "Moved 1 job to the new key.\n"
+        assert [keyed.get(alices, headers=key).status_code for key in (ALICE, BOB)] == [404, 200]
+        assert post(keyed, ALICE | same) != alices
+        assert move("", BOBS_KEY).returncode == 0
+        assert keyed.get(from_before_keys, headers=BOB).status_code == 200

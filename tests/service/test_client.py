@@ -57,12 +57,12 @@ def test_an_upload_whose_answers_are_lost_makes_one_job(http):
 
 
 def test_the_address_that_a_server_on_all_interfaces_prints_is_called_with_no_proxy(backend, monkeypatch):
-    backend.settings.api_keys = ["secret"]
+    backend.settings.api_keys = [key := "a-key-of-16-characters"]
     with served_by(backend) as http, socket.socket() as proxy:
         proxy.bind(("127.0.0.1", 0))  # ours, and deaf
         monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
         monkeypatch.setenv("no_proxy", "")
-        with Client(f"http://0.0.0.0:{http.base_url.port}", "secret", retry_s=0) as client:
+        with Client(f"http://0.0.0.0:{http.base_url.port}", key, retry_s=0) as client:
             assert list(client.jobs()) == []
 
 

@@ -34,15 +34,15 @@ def test_every_field_and_parameter_has_an_example():
 
 
 def test_schemathesis_finds_no_fault_and_no_answer_outside_the_spec(backend, tmp_path):
-    backend.settings.api_keys = ["key"]
+    backend.settings.api_keys = [key := "a-key-of-16-characters"]
     with served_by(backend) as http:
-        http.headers["authorization"] = "Bearer key"
+        http.headers["authorization"] = f"Bearer {key}"
         job_id = Path(post(http, **SHORT)).name
         attempt(backend, job_id, "worker")
         Roster(backend.database, lease_s=3600).report("worker", ["cpu"])
         # Reading calls get a job that has succeeded; the others get made-up ids. No worker is there to wait for.
         (tmp_path / "schemathesis.toml").write_text(f"""
-            headers = {{ Authorization = "Bearer key" }}
+            headers = {{ Authorization = "Bearer {key}" }}
             parameters = {{ "header.Prefer" = "wait=0" }}
             [[operations]]
             include-method = "GET"

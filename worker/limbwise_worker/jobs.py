@@ -71,6 +71,10 @@ class Jobs:
     def forget(self, job_id: str) -> None:
         self._delete(_family(job_id))
 
+    def change_owner(self, old: str, new: str) -> int:
+        """How many jobs moved. They lose their idempotency keys, whose digests hold the old owner."""
+        return len(self._change(JobRow.owner == old, owner=new, idempotency_key=None, fingerprint=None))
+
     # What a worker does. A claim is the row as its attempt won it; a cancel, a delete or a lapse voids it.
 
     def claim(self, job_id: str, process_id: str) -> JobRow | None:

@@ -14,8 +14,6 @@ from limbwise_service.problems import ServiceError
 if TYPE_CHECKING:
     from limbwise_worker.settings import Settings
 
-_SHORTEST_GOOD_KEY = 16
-
 
 class Finding(NamedTuple):
     verdict: Literal["ok", "note", "FAULT"]
@@ -61,16 +59,11 @@ def _access(settings: "Settings") -> Iterator[Finding]:
     from limbwise_service.keys import keys
 
     try:
-        lengths = [len(key) for key in keys(settings)]
+        count = len(keys(settings))
     except (ServiceError, OSError) as error:
         yield Finding("FAULT", "keys", str(error))
         return
-    if not lengths:
-        yield Finding("ok", "keys", "None, so the server answers on loopback only.")
-    elif min(lengths) < _SHORTEST_GOOD_KEY:
-        yield Finding("note", "keys", "One is short enough to guess. Make one with `openssl rand -hex 24`.")
-    else:
-        yield Finding("ok", "keys", f"{len(lengths)} in use.")
+    yield Finding("ok", "keys", f"{count} in use." if count else "None, so the server answers on loopback only.")
 
 
 def _stores(settings: "Settings") -> Iterator[Finding]:
