@@ -102,11 +102,15 @@ class Result:
         media: str | PathLike[str] | None = None,
         view: int = 0,
         body: bool = False,
+        frame: int = 0,
     ) -> None:
-        """Write the format that the file's name asks for: see `exports.export_for`. Overlays need the `media`."""
+        """Write the format that the file's name asks for: see `exports.export_for`. Overlays need the `media`.
+
+        `frame` is the position in `time_s` that a picture shows.
+        """
         from limbwise import exports
 
         if name := exports.export_for(path):
-            exports.write(name, self, path, view=view, media=media, body=body)
+            exports.write(name, self, path, view=view, media=media, body=body, frame=frame)
         else:
             Path(path).write_bytes(self.to_json())

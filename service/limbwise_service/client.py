@@ -126,10 +126,18 @@ class Client:
         return Result.from_json(self._call("GET", f"/v1/jobs/{job_id}/result"))
 
     def export(
-        self, job_id: str, name: str, path: File, *, view: int = 0, body: bool = False, timeout_s: float = math.inf
+        self,
+        job_id: str,
+        name: str,
+        path: File,
+        *,
+        view: int = 0,
+        body: bool = False,
+        frame: int = 0,
+        timeout_s: float = math.inf,
     ) -> None:
         """Save an export such as `markers.trc`, waiting while a worker makes it. `path` gets all of it or nothing."""
-        query = {"view": view, "body": body}
+        query = {"view": view, "body": body, "frame": frame}
         request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query, headers=_HOLD)
         for _ in _turns(timeout_s):
             if self._send(request, lambda reply: _save(reply, Path(path))):

@@ -8,18 +8,24 @@ import socket
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from clips import frames, write_video
 from limbwise import Result
 from limbwise.inputs.options import Options
 from limbwise.media import open_media
+from limbwise.result import Notice
+from limbwise_service.cli import app
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from limbwise_service.cli.display import summary
 from limbwise_service.cli.output import check_outputs, folder_tasks
 from limbwise_worker.fields import FIELDS
 from service.support import LIMBWISE, clean_environment
@@ -61,17 +67,24 @@ def where(request):
 
 
 def test_run_writes_each_output_and_sums_it_up(limbwise, tmp_path, where):
-    flags = ["--options", json.dumps({"end_s": 0.1, "stride": 1, "seed": 7}), "--stride", "3", "--subject", "173", "99"]
+    flags = ["--options", json.dumps({"end_s": 0.1, "stride": 1, "seed": 7}), "--stride", "3", "--subject", "173,99"]
     files = ["--reference", EXAMPLE_FIELDS["reference"], "--background", EXAMPLE_FIELDS["background"]]
-    outputs = ["-o", "out.json", "-o", "out.angles.csv", "-o", "out.MP4"]
+    outputs = ["-o", "out.json", "-o", "out.angles.csv", "-o", "out.MP4", "-o", "out.jpg", "--frame", "1"]
     (tmp_path / "out.json").write_text("old")
     ended = limbwise("run", *JOB, *flags, *files, *where, *outputs, PYTHONPROFILEIMPORTTIME="1")
     assert ended.returncode == 0, ended.stderr
-    assert re.search(r"2 of 2 frames.*E2D.*Replaced out.json.*Wrote out.MP4", ended.stdout, re.DOTALL)
+    assert re.search(
+        r"2 of 2 frames.*E2D.*Height: 1.\d\d m, assumed.*Warning height_assumed: .*Replaced out.json.*Wrote out.MP4",
+        ended.stdout,
+        re.DOTALL,
+    )
     options = Result.from_json((tmp_path / "out.json").read_bytes()).run["options"]
     assert (options["stride"], options["seed"], options["subject"]) == (3, 7, [173, 99])
     assert "left_knee_flexion" in (tmp_path / "out.angles.csv").read_text()
     assert len(open_media(tmp_path / "out.MP4").time_s) == 2
+    Result.from_json((tmp_path / "out.json").read_bytes()).save(tmp_path / "second.jpg", media=EXAMPLE_MEDIA, frame=1)
+    drawn, expected = (np.array(Image.open(tmp_path / name), float) for name in ("out.jpg", "second.jpg"))
+    assert np.abs(drawn - expected).mean() < 0.1
     assert imported(ended) & SERVER_LIBRARIES <= ({"httpx", "rich"} if where else set())
 
 
@@ -150,6 +163,8 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
         (["run", *JOB, "-o", "a.json", "-o", "A.json"], "also an output"),
         (["run", *JOB, "--view", "1", "-o", "overlay.mp4"], "view must be"),
         (["run", *JOB, "--body"], "apply to overlays"),
+        (["run", *JOB, "--frame", "1", "-o", "overlay.mp4"], "applies to pictures"),
+        (["run", *JOB, "--subject", "1300,left"], "--subject"),
         (["run", *JOB, "--stride", "0"], "options.stride"),
         (["run", *JOB, "--stride", "many"], "--stride"),
         (["run", *JOB, "--options", "{stride: 4}"], "not valid JSON"),
@@ -185,3 +200,22 @@ def test_run_says_what_it_waits_for_and_ctrl_c_cancels_the_job(http, start):
     assert command.process.wait() == 130
     job_id = re.search(r"Job (\w+)", command.output)[1]
     assert http.get(f"/v1/jobs/{job_id}").json()["status"] == "cancelled"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["--subject", "1300,680"], ["--subject=1300,680"], ["--subject", "1300,", "680"], ["--subject", "1300", "680"]],
+)
+def test_a_pixel_is_read_with_a_comma_or_a_space(words):
+    given = typer.main.get_command(app).commands["run"].make_context("run", [*words, "a,b.mp4"]).params
+    assert (given["subject"], list(map(str, given["media"]))) == ((1300, 680), ["a,b.mp4"])
+
+
+def test_the_summary_gives_the_height_and_each_warnings_code_and_times():
+    result = Result.from_json((Path(__file__).parents[1] / "released/0.1.0/result.json").read_bytes())
+    warnings = [Notice("person_not_found", "Not found.", (0, 1, 2, 4)), Notice("media_cut_off", "Cut off.")]
+    assert summary(replace(result, warnings=warnings)).splitlines()[-3:] == [
+        "Height: 1.78 m.",
+        "Warning person_not_found (0.00-0.20 s, 0.40 s; 4 of 5 frames): Not found.",
+        "Warning media_cut_off: Cut off.",
+    ]

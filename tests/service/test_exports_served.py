@@ -1,14 +1,18 @@
 """Exports over HTTP. The worker's steps are called by hand, so that each state can be seen."""
 
 import io
+from email.message import Message
+from email.utils import collapse_rfc2231_value
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
 from PIL import Image
 
 from clips import frames, write_video
 from limbwise import Result, exports
+from limbwise_service.api.files import content_disposition
 from limbwise_worker.attempt import attempt
 from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
 from limbwise_worker.orders import ExportOrder
@@ -22,8 +26,8 @@ def path(http, backend):
     return path
 
 
-def export_id(backend, path, name, view=0):
-    return ExportOrder(name, view, False, backend.catalogue.get(Path(path).name).output).id
+def export_id(backend, path, name, view=0, frame=0):
+    return ExportOrder(name, view, False, backend.catalogue.get(Path(path).name).output, frame).id
 
 
 def test_data_exports_come_at_once_are_kept_and_go_with_the_job(http, backend, path, tmp_path):
@@ -31,7 +35,7 @@ def test_data_exports_come_at_once_are_kept_and_go_with_the_job(http, backend, p
         if not export.needs_footage:
             reply = http.get(f"{path}/exports/{name}")
             assert (reply.status_code, reply.headers["content-type"].split(";")[0]) == (200, export.media_type)
-            assert reply.headers["content-disposition"] == f'attachment; filename="{name}"'
+            assert reply.headers["content-disposition"] == f'attachment; filename="cam1_{Path(path).name[:8]}_{name}"'
     exports.write("joints.csv", Result.from_json(http.get(f"{path}/result").content), tmp_path / "joints.csv")
     backend.apart = None  # Making it again would fail.
     assert http.get(f"{path}/exports/joints.csv").content == (tmp_path / "joints.csv").read_bytes()
@@ -81,6 +85,8 @@ def test_what_cannot_be_exported_is_refused_with_the_cause(http, path):
     assert "'markers.trc'" in problem(http.get(f"{path}/exports/marker.trc"), 404, "not_found")
     assert "cam1" in problem(http.get(f"{path}/exports/overlay.mp4?view=1"), 422, "invalid_export")
     assert "body" in problem(http.get(f"{path}/exports/joints.csv?body=true"), 422, "invalid_export")
+    for refused in ("overlay.jpg?frame=2", "overlay.jpg?frame=-1", "overlay.mp4?frame=1", "joints.csv?frame=1"):
+        assert "frame" in problem(http.get(f"{path}/exports/{refused}"), 422, "invalid_export")
     problem(http.get(f"{post(http)}/exports/joints.csv"), 409, "result_not_ready")
 
 
@@ -98,3 +104,39 @@ def test_a_second_view_is_exported_from_its_own_video(http, backend, path, tmp_p
     http.get(url, params={"view": "side"})
     attempt(backend, export_id(backend, job["id"], "footage.jpg", 1), "worker")
     assert Image.open(io.BytesIO(http.get(url, params={"view": 1}).content)).convert("L").getextrema()[1] < 20
+
+
+@pytest.mark.parametrize("file", ["result", "exports/markers.trc"])
+def test_a_download_resumes_only_where_if_range_names_the_same_file(http, path, file):
+    whole, other = http.get(f"{path}/{file}"), http.get(f"{path}/exports/joints.csv")
+    for condition in ({}, {"if-range": whole.headers["etag"]}):
+        reply = http.get(f"{path}/{file}", headers={"range": "bytes=10-"} | condition)
+        assert (reply.status_code, reply.content) == (206, whole.content[10:])
+    for stale in (other.headers["etag"], f"W/{whole.headers['etag']}", "Mon, 04 Jan 2027 09:30:00 GMT"):
+        reply = http.get(f"{path}/{file}", headers={"range": "bytes=10-", "if-range": stale})
+        assert (reply.status_code, reply.content) == (200, whole.content)
+    problem(http.get(f"{path}/{file}", headers={"range": "bytes=99999999-"}), 416, "range_not_satisfiable")
+
+
+def test_a_picture_shows_the_frame_that_is_asked_for(http, backend, path):
+    def picture(name, frame):
+        http.get(f"{path}/exports/{name}", params={"frame": frame})
+        attempt(backend, export_id(backend, path, name, frame=frame), "worker")
+        reply = http.get(f"{path}/exports/{name}", params={"frame": frame})
+        assert reply.headers["content-disposition"].endswith(f'{Path(path).name[:8]}{"_frame1" * frame}_{name}"')
+        return np.array(Image.open(io.BytesIO(reply.content)), float)
+
+    footage = picture("footage.jpg", 1)
+    assert np.abs(frames()[:5] - footage).mean(axis=(1, 2, 3)).argmin() == SHORT["stride"]
+    overlay = picture("overlay.jpg", 1)
+    assert np.abs(overlay - footage).mean() < np.abs(overlay - picture("footage.jpg", 0)).mean()
+
+
+@pytest.mark.parametrize(
+    ("view", "saved_as"), [("Zoë 歩行", "Zoë 歩行_a.trc"), ('..a"b;c%22:', "a_b_c_22__a.trc"), ("walk", "walk_a.trc")]
+)
+def test_a_downloads_name_survives_the_header(view, saved_as):
+    message = Message()
+    message["content-disposition"] = content_disposition("attachment", view, "a.trc").encode("ascii").decode()
+    *_, (_, best) = message.get_params(header="content-disposition")
+    assert collapse_rfc2231_value(best) == saved_as

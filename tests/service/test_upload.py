@@ -194,3 +194,8 @@ def test_any_damage_to_a_form_is_the_clients_fault(http, backend, start, removed
     reply = http.post("/v1/jobs", content=body[:start] + added + body[start + removed :], headers=MULTIPART)
     assert reply.status_code in (400, 422), reply.text
     assert nothing_is_left(backend)
+
+
+def test_a_name_keeps_every_kind_of_space_and_loses_control_characters(http):
+    reply = http.post("/v1/jobs", files=[("media", ("Walk\u00a0at 9.30\u202fAM\u202e\u0085.mp4", VIDEO))])
+    assert reply.json()["views"] == ["Walk\u00a0at 9.30\u202fAM"]

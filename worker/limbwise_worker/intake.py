@@ -68,7 +68,7 @@ def data_export(backend: Backend, job_id: str, order: ExportOrder) -> BinaryIO:
 def footage_export(backend: Backend, job: JobRow, order: ExportOrder) -> JobRow:
     """The row of an export that a worker makes, queued now unless it was asked for before."""
     while (row := backend.catalogue.get(order.id)) is None:
-        queue = PHOTO if EXPORTS[order.name].media_type.startswith("image/") else EXPORT
+        queue = PHOTO if EXPORTS[order.name].is_picture else EXPORT
         queued = backend.jobs.enqueue_export(job, order, queue)
         if not backend.catalogue.get(job.id):
             backend.jobs.unlist(job.id)

@@ -35,6 +35,7 @@ class ExportOrder:
     view: int
     body: bool
     result: str  # the stored file
+    frame: int = 0
 
     @property
     def needs_footage(self) -> bool:
@@ -46,10 +47,15 @@ class ExportOrder:
 
     @property
     def id(self) -> str:
-        """The same for everyone who asks for this export, so that it is made once."""
-        return digest(self.name, self.view, self.body, self.result)[:32]
+        """The same for everyone who asks for this export, so that it is made once.
+
+        Stored files are named by it, so a field that is added later counts only where it differs from its default.
+        """
+        return digest(self.name, self.view, self.body, self.result, *([self.frame] if self.frame else []))[:32]
 
     def carry_out(self, folder: Path, output: Path, _limits: Limits, progress: Progress | None = None) -> None:
         result = Result.from_json((folder / self.result).read_bytes())
         media = folder / stored_name("media", self.view) if self.needs_footage else None
-        exports.write(self.name, result, output, view=self.view, media=media, body=self.body, progress=progress)
+        exports.write(
+            self.name, result, output, view=self.view, media=media, body=self.body, frame=self.frame, progress=progress
+        )

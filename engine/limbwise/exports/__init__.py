@@ -20,6 +20,11 @@ class Export:
     writer: str  # `module.function` here, called with the result and a path, and the `Footage` if it needs that
     needs_footage: bool = False  # it shows one view's photo or video, so it takes `view`, `media` and `body`
 
+    @property
+    def is_picture(self) -> bool:
+        """It shows one frame, so it takes `frame`."""
+        return self.media_type.startswith("image/")
+
 
 EXPORTS = {
     "joints.csv": Export("text/csv", "csv.write_joints"),
@@ -56,14 +61,20 @@ def export_for(path: str | PathLike[str]) -> str | None:
     return None if suffix == ".json" else names[0]
 
 
-def check(name: str, views: int, *, view: int = 0, body: bool = False) -> None:
-    """Refuse what no result with this many views could give."""
+def check(
+    name: str, views: int, frames: int | None = None, *, view: int = 0, body: bool = False, frame: int = 0
+) -> None:
+    """Refuse what no result with this many views and frames could give. `frames` is None while it is not known."""
     if name not in EXPORTS:
         raise LimbwiseError("invalid_export", f"There is no such export. Use one of: {', '.join(EXPORTS)}.")
     if not 0 <= view < views:
         raise LimbwiseError("invalid_export", f"view must be from 0 to {views - 1}, the job's last camera.")
     if body and not name.startswith("overlay."):
         raise LimbwiseError("invalid_export", "body applies only to overlay.mp4 and overlay.jpg.")
+    if frame and not EXPORTS[name].is_picture:
+        raise LimbwiseError("invalid_export", "frame applies only to overlay.jpg and footage.jpg.")
+    if frames is not None and not 0 <= frame < frames:
+        raise LimbwiseError("invalid_export", f"frame must be from 0 to {frames - 1}, the last position in time_s.")
 
 
 def write(
@@ -74,10 +85,14 @@ def write(
     view: int = 0,
     media: str | PathLike[str] | None = None,
     body: bool = False,
+    frame: int = 0,
     progress: Progress | None = None,
 ) -> None:
-    """Write one of `EXPORTS`, whole or not at all. `media` is the photo or video of the view that it shows."""
-    check(name, len(result.views), view=view, body=body)
+    """Write one of `EXPORTS`, whole or not at all. `media` is the photo or video of the view that it shows.
+
+    `frame` is the position in `time_s` that a picture shows.
+    """
+    check(name, len(result.views), len(result.time_s), view=view, body=body, frame=frame)
     module, function = EXPORTS[name].writer.split(".")
     writer = getattr(importlib.import_module(f"{__name__}.{module}"), function)
     draft = Path(path).with_name(f".{uuid4().hex}.{name}")
@@ -89,7 +104,8 @@ def write(
         else:
             from limbwise.exports.footage import Footage
 
-            writer(result, draft, Footage(result, view, Path(media), name.startswith("overlay."), body, progress))
+            footage = Footage(result, view, Path(media), name.startswith("overlay."), body, progress, frame)
+            writer(result, draft, footage)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

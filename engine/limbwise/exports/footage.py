@@ -27,16 +27,19 @@ class Footage:
     skeleton: bool
     body: bool
     progress: Progress | None
+    first_row: int = 0
 
     def size(self, max_side_px: int) -> tuple[int, int]:
         return bounded_size(self.result.views[self.view].size, max_side_px)
 
     def pictures(self, size: tuple[int, int], rows: int) -> Iterator[Array]:
-        """RGB pixels for the first `rows` rows. They are black where this camera has no picture of the moment."""
+        """RGB pixels for `rows` rows from `first_row`. Black where this camera has no picture of the moment."""
         source, layers = self._open(), self._layers(size)
         clock_s = clock_of(source, self.result.run["options"]["capture_fps"])
-        frames = frames_at(clock_s, self.result.time_s[:rows] + (self.result.views[self.view].time_offset_s or 0))
-        for row, picture in Stages(self.progress).counting("drawing", enumerate(read_each(source, frames)), rows):
+        time_s = self.result.time_s[self.first_row : self.first_row + rows]
+        frames = frames_at(clock_s, time_s + (self.result.views[self.view].time_offset_s or 0))
+        decoded = enumerate(read_each(source, frames), self.first_row)
+        for row, picture in Stages(self.progress).counting("drawing", decoded, rows):
             pixels = picture.whole(size) if picture else np.zeros((*size[::-1], 3), np.uint8)
             for layer in layers:
                 layer(pixels, row)

@@ -1,4 +1,4 @@
-"""The result's first row as a photo."""
+"""One row of the result as a photo."""
 
 from pathlib import Path
 

@@ -1,5 +1,6 @@
 """Writing a multipart form to files as it arrives. Starlette's own parser would spool it all before any check."""
 
+import unicodedata
 from collections import Counter
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
@@ -120,4 +121,9 @@ def check_size(what: str, size_bytes: int, settings: Settings, limit: str) -> No
 def _view_name(file_name: str) -> str:
     """The camera's name in the result: the only use that a user's file name has."""
     stem = PureWindowsPath(file_name).stem  # Windows paths part at both kinds of slash.
-    return "".join(filter(str.isprintable, stem))[:_LONGEST_NAME]
+    return "".join(filter(_is_text, stem))[:_LONGEST_NAME]
+
+
+def _is_text(letter: str) -> bool:
+    """`isprintable` alone would drop the non-breaking space in macOS's times, and the joiners of Persian and emoji."""
+    return letter.isprintable() or unicodedata.category(letter) == "Zs" or letter in "\u200c\u200d"

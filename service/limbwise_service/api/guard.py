@@ -12,7 +12,7 @@ from limbwise_service.loopback import is_loopback
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-_EXPOSED = ["Location", "Retry-After", "Content-Disposition", "Content-Range", "Preference-Applied"]
+_EXPOSED = ["Location", "Retry-After", "Content-Disposition", "Content-Range", "ETag", "Preference-Applied"]
 
 
 class Guard:

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from limbwise import exports
 from limbwise.inputs.documents import suggestion
 from limbwise_service.api.errors import RETRY_SOON, documented
-from limbwise_service.api.files import file_response, unless_deleted
+from limbwise_service.api.files import RequestedRange, content_disposition, file_response, unless_deleted
 from limbwise_service.api.jobs import PREFIX
 from limbwise_service.api.lookup import NOT_FOUND, CallersPatience, SucceededRow, state_of
 from limbwise_service.api.spec import RETRY_AFTER, header
@@ -23,22 +23,33 @@ from limbwise_worker.tables import JobRow, Status
 router = APIRouter(prefix=PREFIX, tags=["results"])
 
 _NO_RESULT = "The job has not succeeded."
-_FILE = {
-    "content": {export.media_type: {} for export in exports.EXPORTS.values()},
-    "headers": header("Content-Disposition", "The export's name.", 'attachment; filename="markers.trc"'),
-}
+_OUTSIDE = "The range lies outside the file."
+_PART = "The part of the file that `Range` names."
+_HEADERS = header(
+    "Content-Disposition",
+    "A name made of the camera's, the start of the job's id and the file's own.",
+    'attachment; filename="walk_5f0c1e7a_markers.trc"',
+) | header("ETag", "For `If-Range`.", '"5f0c1e7a-2048"')
+_FILE = {"content": {export.media_type: {} for export in exports.EXPORTS.values()}, "headers": _HEADERS}
+_ID_CHARACTERS_IN_NAME = 8
+_VIEW_BYTES_IN_NAME = 160  # File systems take names of 255 bytes.
 
 
 @router.get(
     "/{id}/result",
     response_model=ResultDocument,
-    response_description="The result.",
-    responses=documented(job_not_found=NOT_FOUND, result_not_ready=_NO_RESULT),
+    responses={
+        200: {"description": "The result.", "headers": _HEADERS},
+        206: {"description": _PART, "content": {"application/json": {}}, "headers": _HEADERS},
+        **documented(job_not_found=NOT_FOUND, result_not_ready=_NO_RESULT, range_not_satisfiable=_OUTSIDE),
+    },
 )
-def read_result(row: SucceededRow, service: CurrentService) -> Response:
+def read_result(row: SucceededRow, service: CurrentService, wanted: RequestedRange) -> Response:
     """The joint trajectories of a job that succeeded."""
     with unless_deleted():
-        return file_response(service.backend.storage.open(row.id, row.output), "application/json")
+        file = service.backend.storage.open(row.id, row.output)
+    disposition = content_disposition("inline", *_job_label(row), "result.json")
+    return file_response(file, row.output, "application/json", disposition, wanted)
 
 
 @router.get(
@@ -51,12 +62,12 @@ def read_result(row: SucceededRow, service: CurrentService) -> Response:
             "model": PendingExport,
             "headers": RETRY_AFTER,
         },
-        206: {"description": "The part of the file that `Range` names.", **_FILE},
+        206: {"description": _PART, **_FILE},
         **documented(
             job_not_found="There is no such job or export.",
             result_not_ready=_NO_RESULT,
-            range_not_satisfiable="The range lies outside the file.",
-            invalid_export="The export does not apply to this job, or has no such view.",
+            range_not_satisfiable=_OUTSIDE,
+            invalid_export="The export does not apply to this job, or has no such view or frame.",
         ),
     },
 )
@@ -64,13 +75,14 @@ async def read_export(
     row: SucceededRow,
     service: CurrentService,
     patience: CallersPatience,
+    wanted: RequestedRange,
     name: Annotated[str, Path(examples=["markers.trc"], json_schema_extra={"enum": [*exports.EXPORTS]})],
     view: Annotated[str, Query(description="The camera to show: its name, or its number from 0.", examples=["0"])] = "",
     body: Annotated[bool, Query(description="Draw the fitted body on an overlay.", examples=[False])] = False,
-    wanted: Annotated[str, Header(alias="Range", description="One range of bytes.", examples=["bytes=0-1023"])] = "",
+    frame: Annotated[int, Query(description="The position in `time_s` that a picture shows.", examples=[0])] = 0,
 ) -> Response:
     """The result in another format. Pictures and videos are made by a worker when first asked for; all are kept."""
-    backend, order = service.backend, _order(row, name, view, body)
+    backend, order = service.backend, _order(row, name, view, body, frame)
     made: JobRow
 
     def look() -> PendingExport:
@@ -82,16 +94,24 @@ async def read_export(
 
     with about_job(row.id), unless_deleted():
         if not order.needs_footage:
-            file = await service.slowly(intake.data_export, backend, row.id, order)
+            file, version = await service.slowly(intake.data_export, backend, row.id, order), order.id
         elif (work := await patience.watch(look)).ended:
-            file = await run_in_threadpool(backend.storage.open, row.id, made.output)
+            file, version = await run_in_threadpool(backend.storage.open, row.id, made.output), made.output
         else:
             return Response(work.model_dump_json(), 202, RETRY_SOON | patience.headers, "application/json")
-    disposition = {"Content-Disposition": f'{"inline" if order.needs_footage else "attachment"}; filename="{name}"'}
-    return file_response(file, exports.EXPORTS[name].media_type, wanted, disposition)
+    details = [f"frame{frame}"] * bool(frame) + ["body"] * body
+    kind = "inline" if order.needs_footage else "attachment"
+    disposition = content_disposition(kind, *_job_label(row, order.view), *details, name)
+    return file_response(file, version, exports.EXPORTS[name].media_type, disposition, wanted)
 
 
-def _order(row: JobRow, name: str, view: str, body: bool) -> ExportOrder:
+def _job_label(row: JobRow, view: int = 0) -> tuple[str, str]:
+    """What tells one job's downloads from another's, even of the same video."""
+    view_name = row.order["views"][view].encode()[:_VIEW_BYTES_IN_NAME].decode(errors="ignore")
+    return view_name, row.id[:_ID_CHARACTERS_IN_NAME]
+
+
+def _order(row: JobRow, name: str, view: str, body: bool, frame: int) -> ExportOrder:
     if name not in exports.EXPORTS:
         raise ServiceError("not_found", f"There is no such export. {suggestion(name, exports.EXPORTS)}")
     views = row.order["views"]
@@ -100,5 +120,5 @@ def _order(row: JobRow, name: str, view: str, body: bool) -> ExportOrder:
     if view and view not in known:
         detail = f"view must be a number from 0 to {len(views) - 1}, or one of: {', '.join(views)}."
         raise ServiceError("invalid_export", detail)
-    exports.check(name, len(views), view=known.get(view, 0), body=body)
-    return ExportOrder(name, known.get(view, 0) if exports.EXPORTS[name].needs_footage else 0, body, row.output)
+    exports.check(name, len(views), row.frames, view=known.get(view, 0), body=body, frame=frame)
+    return ExportOrder(name, known.get(view, 0) if exports.EXPORTS[name].needs_footage else 0, body, row.output, frame)

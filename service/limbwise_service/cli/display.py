@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from limbwise import Result
 from limbwise.progress import Progress
 
+_MOST_SPANS = 6
 _FIT = {
     "silhouette_overlap": "silhouette overlap {:.2f}",
     "edge_distance_px": "edge distance {:.1f} px",
@@ -73,10 +74,22 @@ def summary(result: Result) -> str:
     for title, key, formats in (("Fit", "fit", _FIT), ("Error against the reference", "reference", _REFERENCE)):
         if figures := _figures(result.metrics.get(key) or {}, formats):
             lines.append(f"{title}: {figures}.")
+    if height_m := result.run["options"].get("height_m"):
+        assumed = any(notice.code == "height_assumed" for notice in result.warnings)
+        lines.append(f"Height: {height_m:.2f} m{', assumed' if assumed else ''}.")
     for notice in result.warnings:
-        extent = f" ({len(notice.frames):,} of {found.size:,} frames)" if notice.frames and found.size > 1 else ""
-        lines.append(f"Warning{extent}: {printable(notice.message)}")
+        extent = f" ({_times(result.time_s, notice.frames)})" if notice.frames and found.size > 1 else ""
+        lines.append(f"Warning {printable(notice.code)}{extent}: {printable(notice.message)}")
     return "\n".join(lines)
+
+
+def _times(time_s: np.ndarray, frames: Sequence[int]) -> str:
+    """As in `0.40-1.20 s, 3.00 s; 26 of 120 frames`."""
+    rows = np.unique(frames)
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+    spans = [f"{time_s[run[0]]:.2f}" + (f"-{time_s[run[-1]]:.2f} s" if len(run) > 1 else " s") for run in runs]
+    more = f" and {len(spans) - _MOST_SPANS:,} more" if len(spans) > _MOST_SPANS else ""
+    return f"{', '.join(spans[:_MOST_SPANS])}{more}; {len(rows):,} of {len(time_s):,} frames"
 
 
 def _figures(metrics: Mapping[str, Any], formats: Mapping[str, str]) -> str:

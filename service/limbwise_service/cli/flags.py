@@ -5,11 +5,25 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from limbwise.inputs.options import Options
 from limbwise_worker.fields import FIELDS
 
 Command = TypeVar("Command", bound=Callable[..., None])
+
+
+class JobCommand(TyperCommand):
+    """Takes a pixel as `--subject 1300,680` as well as `--subject 1300 680`, the only form that Typer knows."""
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            if word.startswith("--subject="):
+                words.append("--subject")
+                word = word.partition("=")[2]
+            words += word.replace(",", " ").split() if words[-1:] == ["--subject"] else [word]
+        return super().parse_args(context, words)
 
 
 def with_job_flags(command: Command) -> Command:
@@ -32,4 +46,6 @@ def _flags() -> Iterator[tuple[str, Any, Any]]:
             yield name, list[str] if field.per_camera else str, flag
     for name, option in Options.model_fields.items():
         default = "" if option.default is None else f" Default: {str(option.default).lower()}."
-        yield name, option.annotation, typer.Option(help=f"{option.description}{default}", show_default=False)
+        metavar = "X,Y" if name == "subject" else None
+        flag = typer.Option(help=f"{option.description}{default}", metavar=metavar, show_default=False)
+        yield name, option.annotation, flag

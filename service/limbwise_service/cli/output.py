@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import typer
 
-from limbwise.exports import export_for
+from limbwise.exports import EXPORTS, export_for
 
 # Only a folder's files are chosen by suffix, since it also holds notes and results. A named file is read by content.
 _PHOTOS = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp"}
@@ -21,6 +22,20 @@ class Task:
 
     media: list[Path]
     outputs: dict[Path, str | None]  # the export that each holds, or None for the result
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What the exports of footage are to show."""
+
+    view: int
+    body: bool
+    frame: int
+
+    def arguments(self, name: str) -> dict[str, Any]:
+        """Those that apply to one export."""
+        body, frame = self.body and name.startswith("overlay."), self.frame if EXPORTS[name].is_picture else 0
+        return {"view": self.view, "body": body, "frame": frame}
 
 
 def check_output(output: Path, suffix: str) -> None:

@@ -15,7 +15,7 @@ from limbwise.inputs.options import Options
 from limbwise_service.cli.display import printable, progress_bar, summary, tell
 from limbwise_service.cli.environment import read_settings
 from limbwise_service.cli.flags import with_job_flags
-from limbwise_service.cli.output import Task, check_outputs, folder_tasks, one_task
+from limbwise_service.cli.output import Drawing, Task, check_outputs, folder_tasks, one_task
 from limbwise_service.cli.runners import Here, OnServer
 from limbwise_service.problems import ServiceError
 from limbwise_worker.fields import FIELDS
@@ -36,6 +36,7 @@ def run(
     url: Annotated[str | None, typer.Option(help="Run on this server. A key goes in LIMBWISE_API_KEY.")] = None,
     view: Annotated[int, typer.Option(min=0, help="The camera that overlays show, counted from 0.")] = 0,
     body: Annotated[bool, typer.Option("--body", help="Draw the fitted body in overlays.")] = False,
+    frame: Annotated[int, typer.Option(min=0, help="The frame of the result that a .jpg shows, counted from 0.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let a folder's jobs replace files.")] = False,
     **flags: Any,
 ) -> None:
@@ -49,6 +50,9 @@ def run(
     names = [name for name in tasks[0].outputs.values() if name]
     if (body or view) and not any(EXPORTS[name].needs_footage for name in names):
         raise typer.BadParameter("--view and --body apply to overlays. Add one, as in -o overlay.mp4.")
+    if frame and not any(EXPORTS[name].is_picture for name in names):
+        raise typer.BadParameter("--frame applies to pictures. Add one, as in -o overlay.jpg.")
+    drawing = Drawing(view, body, frame)
     for name in names:
         check(name, len(tasks[0].media), view=view)
 
@@ -58,9 +62,9 @@ def run(
     tasks = [task for task in tasks if task not in kept]
     with contextlib.closing(OnServer(fields, url, tasks) if url else Here(fields)) as runner:
         if many:
-            _do_each(runner, tasks, view, body, len(kept))
+            _do_each(runner, tasks, drawing, len(kept))
         else:
-            _do(runner, tasks[0], view, body)
+            _do(runner, tasks[0], drawing)
 
 
 def _fields(flags: dict[str, Any]) -> tuple[dict[str, Any], list[Path]]:
@@ -84,12 +88,12 @@ def _fields(flags: dict[str, Any]) -> tuple[dict[str, Any], list[Path]]:
     return fields | {"options": options}, inputs
 
 
-def _do_each(runner: Here | OnServer, tasks: list[Task], view: int, body: bool, skipped: int) -> None:
+def _do_each(runner: Here | OnServer, tasks: list[Task], drawing: Drawing, skipped: int) -> None:
     done = 0
     for number, task in enumerate(tasks, 1):
         print(f"[{number}/{len(tasks)}] {printable(task.media[0])}", flush=True)
         try:
-            _do(runner, task, view, body)
+            _do(runner, task, drawing)
             done += 1
         except (LimbwiseError, ServiceError, OSError) as error:
             tell(f"error: {task.media[0]}: {error}")
@@ -100,7 +104,7 @@ def _do_each(runner: Here | OnServer, tasks: list[Task], view: int, body: bool, 
         raise typer.Exit(1)
 
 
-def _do(runner: Here | OnServer, task: Task, view: int, body: bool) -> None:
+def _do(runner: Here | OnServer, task: Task, drawing: Drawing) -> None:
     with progress_bar() as show:
         result = runner.run(task, show)
     print(summary(result), flush=True)
@@ -113,7 +117,7 @@ def _do(runner: Here | OnServer, task: Task, view: int, body: bool) -> None:
         else:
             try:
                 with progress_bar() as show:
-                    runner.export(task, result, name, path, view, body and name.startswith("overlay."), show)
+                    runner.export(task, result, name, path, drawing, show)
             except (LimbwiseError, ServiceError) as error:
                 detail = f"{path}: {error} The result is in {saved or _rescue(result, path)}."
                 raise ServiceError(error.code, detail) from None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from limbwise import Result, exports, pipeline
 from limbwise.progress import Progress
 from limbwise_service.cli.display import tell
-from limbwise_service.cli.output import Task
+from limbwise_service.cli.output import Drawing, Task
 from limbwise_service.problems import ServiceError
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ class Here:
 
         return pipeline.run(prepare(task.media, **self._fields), show)
 
-    def export(self, task: Task, result: Result, name: str, path: Path, view: int, body: bool, show: Progress) -> None:
-        exports.write(name, result, path, view=view, media=task.media[view], body=body, progress=show)
+    def export(self, task: Task, result: Result, name: str, path: Path, drawing: Drawing, show: Progress) -> None:
+        exports.write(name, result, path, media=task.media[drawing.view], progress=show, **drawing.arguments(name))
 
     def close(self) -> None:
         pass
@@ -56,9 +56,9 @@ class OnServer:
         self._unfinished.remove(job_id)
         return result
 
-    def export(self, task: Task, result: Result, name: str, path: Path, view: int, body: bool, show: Progress) -> None:
+    def export(self, task: Task, result: Result, name: str, path: Path, drawing: Drawing, show: Progress) -> None:
         show(f"fetching {name}", 0, 0)
-        self._client.export(self._ids[task], name, path, view=view, body=body)
+        self._client.export(self._ids[task], name, path, **drawing.arguments(name))
 
     def close(self) -> None:
         with self._client:
