@@ -8,6 +8,7 @@ from limbwise.progress import Progress, Stages
 from limbwise.result import Result
 
 if TYPE_CHECKING:
+    from limbwise.inputs.calibration import Calibration
     from limbwise.inputs.documents import Document
     from limbwise.inputs.request import Files, Request
 
@@ -19,7 +20,7 @@ def estimate(
     *,
     names: Sequence[str] | None = None,
     initial_pose: "Document | None" = None,
-    calibration: bytes | str | PathLike[str] | None = None,
+    calibration: "Calibration | None" = None,
     background: "Files | None" = None,
     keypoints: "Files | None" = None,
     reference: "Document | None" = None,

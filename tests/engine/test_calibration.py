@@ -1,11 +1,12 @@
 """Cameras, lenses and calibration files."""
 
+import json
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from clips import BACKGROUND, VIDEO, as_toml
@@ -14,6 +15,7 @@ from limbwise.body.camera import Camera
 from limbwise.body.lens import Lens
 from limbwise.evidence.window import window_around
 from limbwise.inputs.calibration import read_calibration
+from limbwise.inputs.pairing import pair_cameras
 from limbwise.inputs.request import prepare
 from limbwise.limits import Limits
 from limbwise.media.picture import transform
@@ -22,6 +24,30 @@ from tracks import RING, TRUE_M
 NAMES, POINTS_M = ["cam1", "cam2", "cam3", "cam4"], TRUE_M[::20].reshape(-1, 3)
 TOML, SMALL = as_toml(RING), [each.resized((320, 240), 0.25) for each in RING[:2]]
 PRISM = replace(RING[1], lens=Lens((-0.1, 0.03, 0.01, -0.02, 0.01, 0.02, 0, 0, 0.01, 0.02, -0.03, 0.04)))
+
+
+def opencap(camera):
+    fields = {
+        "distortion": [list(camera.lens.distortions)],
+        "intrinsicMat": camera.matrix.tolist(),
+        "imageSize": [[camera.size[1]], [camera.size[0]]],
+        "rotation": camera.rotation.tolist(),
+        "translation": (1e3 * camera.translation_m[:, None]).tolist(),
+    }
+    return json.dumps(fields | {"fisheye": camera.lens.fisheye}).encode()
+
+
+def caliscope(cameras):
+    def table(number, camera):
+        fields = camera.fields() | {"cam_id": number, "rotation": camera.rotation.tolist(), "rotation_count": 1}
+        return f"[cameras.{number}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items())
+
+    return "".join(table(*each) for each in enumerate(cameras)).encode()
+
+
+def height_first(camera):
+    width, height = camera.size
+    return as_toml([camera]).replace(f"[{width}, {height}]".encode(), f"[{height}, {width}]".encode())
 
 
 def read(content, names=NAMES, sizes=None):
@@ -69,11 +95,42 @@ def test_a_window_cut_far_out_in_a_fisheye_shows_the_joints_in_their_places():
         as_toml(RING[::-1], ["Cam_04", "Cam_03", "Cam_02", "Cam_01"]),
         as_toml(RING, ["cam0", "cam_1", "cam_2", "cam_3"]),
         as_toml([RING[1], RING[0], *RING[2:]], ["cam2", "A", "B", "C"]),
+        as_toml(RING[::-1], [f"int_cam0{number}_img" for number in (4, 3, 2, 1)]),
+        TOML + b"[charuco]\ncolumns = 4\n[spare]\nsize = [640, 480]\n",
+        TOML.decode().encode("utf-16"),
+        caliscope(RING),
+        list(map(opencap, RING)),
+        list(map(height_first, RING)),
+        [as_toml(RING[2:], NAMES[2:]), as_toml(RING[:2], NAMES[:2])],
     ],
+    ids=range(12),
 )
 def test_a_file_however_saved_gives_the_same_cameras(content):
     for cameras, camera in zip(read(content), RING, strict=True):
         np.testing.assert_allclose(cameras[0].project(POINTS_M), camera.project(POINTS_M), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("views", "cameras", "places"),
+    [
+        (["trial1-camA", "trial1-camC"], "ABCD", [0, 2]),
+        (["cam02", "cam01"], ["int_cam01_img", "int_cam02_img", "int_cam03_img"], [1, 0]),
+        (["2024-05-01_walk_Cam1", "2024-05-01_walk_Cam0"], ["cam_0", "cam_1"], [1, 0]),
+        (["port_2", "port_0"], "012", [2, 0]),
+        (["cam1", "cam2"], "01", [0, 1]),
+        (["vue\u00a0de co\u0302te\u0301"], ["face", "Vue de c\u00f4t\u00e9"], [1]),
+    ],
+)
+def test_views_pair_with_cameras_as_their_tools_name_them(views, cameras, places):
+    assert pair_cameras(views, cameras, "calibration", "invalid_calibration") == places
+
+
+@given(st.lists(st.sampled_from(["a", "a_1", "a_2", "a_1_1", "a_2_2", "b"]), min_size=1, max_size=6))
+@example(["a", "a", "a_1"])
+def test_views_get_distinct_names(given_names):
+    names = [shot.name for shot in prepare([BACKGROUND] * len(given_names), names=given_names).shots]
+    assert len(set(names)) == len(names)
+    assert all(name == given for name, given in zip(names, given_names, strict=True) if given_names.count(given) == 1)
 
 
 def test_a_video_may_be_scaled_padded_or_turned():
@@ -92,7 +149,11 @@ def test_a_video_may_be_scaled_padded_or_turned():
     ("content", "names", "sizes", "cause"),
     [
         (b"[cam1\n", NAMES, None, "not valid TOML"),
-        (b"", ["cam1"], None, "0 cameras"),
+        (b" \n", ["cam1"], None, "calibration is empty"),
+        (b"[metadata]\nerror = 0.3", ["cam1"], None, "has no camera"),
+        (b"\x80\4}.", ["cam1"], None, "pickle"),
+        ([opencap(RING[0]), b"{}"], NAMES[:2], None, "calibration 2 has no camera"),
+        (opencap(replace(RING[0], rotation=-RING[0].rotation)), ["cam1"], None, "no rotation"),
         (TOML, ["left", "right"], None, "left has the name of none"),
         (TOML, ["cam2"], [(640, 480)], "cam2 is 640 x 480"),
         (TOML.replace(b"rotation", b"turn"), NAMES, None, "calibration.cam1.rotation"),

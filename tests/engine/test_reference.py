@@ -1,17 +1,20 @@
 import json
+import tracemalloc
 import warnings
 
 import c3d
+import ezc3d
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from clips import TRUTH
+from clips import TRUTH, VIDEO
 from limbwise import LimbwiseError
 from limbwise.body import skeleton as sk
 from limbwise.inputs.reference import read_reference
+from limbwise.inputs.request import prepare
 from limbwise.limits import Limits
 from limbwise.metrics.reference import compare
 from motions import result_of, walk
@@ -79,11 +82,12 @@ def test_c3d_of_floats_or_integers_keeps_its_gaps_and_first_frame(tmp_path, scal
         TRC.replace("\t\t\t\n", "\tNaN\tNaN\tNaN\n"),
         TRC.replace("left_knee", "Ann:LKJC").replace("right_hip", "RHip").replace("left_wrist", "wrist_l"),
         trc_text(LAB_S, LAB_MM / 10, unit="cm"),
+        TRC.replace("100\t100\t101\t12\tmm", "  100.0\t\t  100.0\t\t    101\t\t  12\t\t mm\t"),
         trc_text(LAB_S, np.hstack([LAB_MM, LAB_MM[:, :1]])),
         trc_text(LAB_S, LAB_MM, time_digits=2),
         trc_text(LAB_S, np.hstack([LAB_MM[:, :2] + 40, LAB_MM]), ["C7", "LShoulder", "LSJC", *NAMES[1:]]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_trc_as_other_programs_write_it(content):
     np.testing.assert_allclose(read(content).xyz_m, read(TRC).xyz_m, atol=1e-5)
@@ -103,12 +107,16 @@ def test_trc_as_other_programs_write_it(content):
         (TRC.replace("\n3\t0.020000", "\n3\t0.020000\t1"), "line 9 has 39 cells"),
         (TRC[:40], "incomplete"),
         (TRC + "\n" * 10**6, "lines are blank"),
-        (trc_text(LAB_S, LAB_MM[:, :2], ["LASI", "RASI"]), r"\(LASI, RASI\)"),
+        (trc_text(LAB_S, LAB_MM[:, :2], ["C7", "T10"]), r"\(C7, T10\)"),
+        (trc_text(LAB_S, LAB_MM[:, :2], ["LASI", "RASI"]), "give no joint centre"),
+        (trc_text(LAB_S, LAB_MM[:, :2], ["Ann:LASI", "Bob:LASI"]), "keep one"),
+        (trc_text(LAB_S, LAB_MM[:, :0], []).replace("\t\t\n", "\t\tX\n"), "no points"),
+        ("", "empty"),
         (trc_text([], []), "no frames"),
         ("time,x,y\n", "not JSON, TRC"),
         (json.dumps(TRUTH | {"xyz_m": (1e3 * np.array(TRUTH["xyz_m"])).tolist()}), "in metres"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_a_faulty_reference_names_its_fault(content, words):
     with pytest.raises(LimbwiseError, match=words) as raised:
@@ -123,6 +131,73 @@ def test_long_and_cut_off_files_are_refused(tmp_path):
             read(content, max_frames=100)
     with pytest.raises(LimbwiseError, match="cut off"):
         read(whole[: len(whole) // 2])
+
+
+def test_a_c3d_of_force_plates_alone_has_no_points(tmp_path):
+    file = ezc3d.c3d()
+    file["parameters"]["ANALOG"]["RATE"]["value"], file["parameters"]["ANALOG"]["LABELS"]["value"] = [1000], ["Fz"]
+    file["parameters"]["POINT"]["RATE"]["value"] = [100]
+    file["data"]["points"], file["data"]["analogs"] = np.ones((4, 0, 5)), np.ones((1, 1, 50))
+    file.write(str(tmp_path / "plates.c3d"))
+    with pytest.raises(LimbwiseError, match="no points"):
+        read(tmp_path / "plates.c3d")
+
+
+def test_markers_that_would_give_no_score_are_refused():
+    arms = trc_text(LAB_S, LAB_MM[:, :4], ["L.Acromium", "R.Acromium", "left_elbow", "right_elbow"]).encode()
+    with pytest.raises(LimbwiseError, match="gives left_elbow, right_elbow, but a score needs both hips"):
+        prepare(VIDEO, reference=arms)
+
+
+def long_json(seed, frame_count=700):
+    random = np.random.default_rng(seed)
+
+    def with_nulls(values):
+        if not isinstance(values, list):
+            return values
+        return [None if random.random() < 0.05 else with_nulls(value) for value in values]
+
+    time_s = np.arange(frame_count) / 30
+    xyz_m = walk(time_s)
+    view = {"xy_px": with_nulls((99 * xyz_m[..., :2]).tolist()), "visible": with_nulls((xyz_m[..., 0] > 0).tolist())}
+    views = [view | {"height_px": with_nulls((200 + time_s).tolist())}, {"xy_px": "of another camera"}]
+    return {"joints": sk.JOINTS, "time_s": time_s.tolist(), "xyz_m": with_nulls(xyz_m.tolist()), "views": views}
+
+
+@settings(max_examples=3)
+@given(st.integers(0, 99))
+def test_long_json_is_read_in_parts_to_the_same_arrays(seed):
+    document = long_json(seed)
+    whole = read(document | {"views": document["views"][:1]})
+    in_parts = read(json.dumps(document, indent=1).replace("null,", "NaN,", 99).encode("utf-8-sig"))
+    for name, values in vars(whole).items():
+        np.testing.assert_array_equal(getattr(in_parts, name), values)
+
+
+def test_long_json_takes_little_more_memory_than_its_arrays():
+    content = json.dumps({"joints": NAMES, "time_s": list(range(20_000)), "xyz_m": [[[0.25, 1.5, 0]] * 12] * 20_000})
+    tracemalloc.start()
+    reference = read(content)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 3.5 * (reference.xyz_m.nbytes + reference.xy_px.nbytes)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda document: document["xyz_m"].pop(), "xyz_m does not have the 700 frames"),
+        (lambda document: document["xyz_m"].__setitem__(-1, [[1, 2, 3]]), r"reference\[\d+:\].* has 1 joints"),
+        (lambda document: document["time_s"].__setitem__(-1, 0), "must not fall"),
+        (lambda document: document["time_s"].extend(range(900)), "LIMBWISE_MAX_FRAMES"),
+        (lambda document: document.pop("joints"), "joints"),
+    ],
+    ids=range(5),
+)
+def test_long_json_names_its_fault(change, words):
+    change(document := long_json(0))
+    with pytest.raises(LimbwiseError, match=words):
+        read(json.dumps(document), max_frames=1000)
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 
-from limbwise.inputs.markers import Markers, joint_markers
+from limbwise.inputs.markers import Markers, useful_markers
 
 
 def is_c3d(content: bytes) -> bool:
@@ -28,9 +28,9 @@ def read_c3d(content: bytes, max_samples: int) -> Markers:
             rate_hz, first, last = float(reader.point_rate), int(reader.first_frame), int(reader.last_frame)
         except Exception:  # Damage surfaces as anything from AssertionError to struct.error.
             raise ValueError("its header is damaged") from None
+        markers = useful_markers(labels)
         if not 0 < rate_hz < np.inf:
             raise ValueError("it has no point rate")
-        markers = joint_markers(labels)
         places, frames = list(markers.values()), itertools.islice(reader.read_frames(copy=False), max_samples + 1)
         try:
             points = np.array([frame[places, :4] for _, frame, _ in frames], float).reshape(-1, len(places), 4)

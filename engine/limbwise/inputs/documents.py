@@ -21,6 +21,10 @@ _MOST_FAULTS_SHOWN = 3
 def parse(document: Document, model: type[Model], field: str, code: Code, max_bytes: int) -> Model:
     """The model that `document` holds; `field` is its name in messages."""
     content = document if isinstance(document, Mapping) else load_json(document, field, code, max_bytes)
+    return validate(content, model, field, code)
+
+
+def validate(content: Mapping[str, Any], model: type[Model], field: str, code: Code) -> Model:
     try:
         return model.model_validate(content)
     except ValidationError as error:
@@ -43,8 +47,10 @@ def read_bounded(source: bytes | str | PathLike[str], field: str, code: Code, ma
 
 def load_json(source: bytes | str | PathLike[str], field: str, code: Code, max_bytes: int) -> dict[str, Any]:
     """The JSON object in some bytes or in a file."""
+    if not (text := read_bounded(source, field, code, max_bytes)) or text.isspace():
+        raise LimbwiseError(code, f"{field} is empty.")
     try:
-        content = json.loads(read_bounded(source, field, code, max_bytes), object_pairs_hook=_without_repeats)
+        content = json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise LimbwiseError(code, f"{field} is nested too deeply.") from None
     except ValueError as error:

@@ -4,9 +4,11 @@ import json
 from typing import Any
 
 import msgspec
+import numpy as np
 
 # Python's own `json` writes these, though JSON has no such numbers.
 _NOT_FINITE = (b"NaN", b"-Infinity", b"Infinity")
+_BLOCK_BYTES = 1 << 20
 
 
 def standard_json(content: bytes) -> bytes:
@@ -29,3 +31,15 @@ def decode(content: bytes | msgspec.Raw, kind: Any) -> Any:
         raise ValueError(str(error).replace("`", "").replace(" - at $.", " at ").replace(" - at $", " at ")) from None
     except msgspec.DecodeError as error:
         raise ValueError(f"it is not valid JSON ({error})") from None
+
+
+def split_list(raw: msgspec.Raw, most_items: int) -> list[msgspec.Raw] | None:
+    """The unparsed items of a list of numbers or lists. None if there are more, which are counted but not made."""
+    codes, depth, commas = np.frombuffer(raw, np.uint8), 0, 0
+    for start in range(0, len(codes), _BLOCK_BYTES):
+        block = codes[start : start + _BLOCK_BYTES]
+        depths = depth + np.cumsum((block == ord("[")).view(np.int8) - (block == ord("]")), dtype=np.int32)
+        depth, commas = depths[-1], commas + int(np.count_nonzero((block == ord(",")) & (depths == 1)))
+        if commas >= most_items:
+            return None
+    return decode(raw, list[msgspec.Raw])

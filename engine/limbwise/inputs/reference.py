@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import JOINTS, joint_index
+from limbwise.body.skeleton import HIPS, JOINTS, LIMB_JOINTS, joint_index
 from limbwise.errors import Code, LimbwiseError
 from limbwise.inputs.c3d import is_c3d, read_c3d
-from limbwise.inputs.documents import Document, parse, read_bounded
-from limbwise.inputs.markers import Markers
+from limbwise.inputs.documents import Document, parse, read_bounded, validate
+from limbwise.inputs.markers import NAMING_ADVICE, Markers
+from limbwise.inputs.reference_parts import PART_BYTES, reference_parts, too_many_frames
 from limbwise.inputs.trc import is_trc, read_trc
 from limbwise.limits import Limits
 
 _MARKER_FORMATS = {"TRC": (is_trc, read_trc), "C3D": (is_c3d, read_c3d)}
 _BODY_EXTENT_M = (0.03, 5)
+_FEWEST_TO_ALIGN = 4
 
 Track = list[list[list[float | None] | None] | None]
 """[frame][joint][axis], with null for what is unknown at any level."""
@@ -111,6 +113,8 @@ def read_reference(document: Document, limits: Limits) -> Reference:
     code: Code = "invalid_reference"
     if not isinstance(document, Mapping):
         document = read_bounded(document, "reference", code, limits.max_reference_bytes)
+        if not document:
+            raise LimbwiseError(code, "reference is empty.")
         for name, (recognises, read) in _MARKER_FORMATS.items():
             if recognises(document):
                 try:
@@ -123,15 +127,43 @@ def read_reference(document: Document, limits: Limits) -> Reference:
             raise LimbwiseError(
                 code, "reference is not JSON, TRC or C3D. JSON starts with {, and TRC with PathFileType."
             )
+        if len(document) > PART_BYTES:
+            return _checked_scale(_read_in_parts(document, limits))
     parsed = parse(document, ReferenceDocument, "reference", code, limits.max_reference_bytes)
     _check_length(parsed.time_s, limits)
     return _checked_scale(parsed.arrays())
 
 
+def check_scorable(reference: Reference) -> None:
+    """With no calibration, markers are compared from the hips or after alignment. Too few would give no score."""
+    known = np.isfinite(reference.xyz_m[..., 0])
+    scored = known[:, LIMB_JOINTS] if known[:, LIMB_JOINTS].any() else known
+    if reference.from_markers and not known[:, HIPS].all(1).any() and scored.sum(1).max() < _FEWEST_TO_ALIGN:
+        found = ", ".join(np.compress(known.any(0), JOINTS)) or "no joint"
+        detail = f"reference gives {found}, but a score needs both hips or four joints. {NAMING_ADVICE}."
+        raise LimbwiseError("invalid_reference", detail)
+
+
+def _read_in_parts(content: bytes, limits: Limits) -> Reference:
+    code: Code = "invalid_reference"
+    try:
+        parts = [
+            validate(part, ReferenceDocument, f"reference[{first}:]" if first else "reference", code).arrays()
+            for first, part in reference_parts(content, limits.max_frames)
+        ]
+    except ValueError as error:
+        raise LimbwiseError(code, f"reference cannot be read as JSON: {error}.") from None
+    names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    whole = Reference(**arrays)
+    if np.any(np.diff(whole.time_s) < 0):
+        raise LimbwiseError(code, "reference: time_s must not fall from frame to frame.")
+    return whole
+
+
 def _check_length(time_s: Sized, limits: Limits) -> None:
     if len(time_s) > limits.max_frames:
-        detail = f"reference has more than the limit of {limits.max_frames:,} frames (LIMBWISE_MAX_FRAMES)."
-        raise LimbwiseError("limit_exceeded", detail)
+        raise too_many_frames(limits.max_frames)
 
 
 def _checked_scale(reference: Reference) -> Reference:

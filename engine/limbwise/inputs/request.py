@@ -12,13 +12,13 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from limbwise.arrays import Array
 from limbwise.body.camera import Camera
 from limbwise.errors import LimbwiseError
-from limbwise.inputs.calibration import read_calibration
+from limbwise.inputs.calibration import Calibration, read_calibration
 from limbwise.inputs.checks import check_shots
 from limbwise.inputs.documents import Document, parse
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.keypoints import KeypointFile, read_keypoints
 from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
-from limbwise.inputs.reference import Reference, read_reference
+from limbwise.inputs.reference import Reference, check_scorable, read_reference
 from limbwise.inputs.shot import MAX_OFFSET_S, Shot
 from limbwise.limits import Limits
 from limbwise.media import Source, open_media
@@ -68,7 +68,7 @@ def prepare(
     names: Sequence[str] | None = None,
     options: Document | None = None,
     initial_pose: Document | None = None,
-    calibration: bytes | File | None = None,
+    calibration: Calibration | None = None,
     background: Files | None = None,
     keypoints: Files | None = None,
     reference: Document | None = None,
@@ -91,6 +91,8 @@ def prepare(
     cameras: list[tuple[Camera, ...]] = [()] * len(paths)
     if calibration is not None:
         cameras = read_calibration(calibration, names, [source.size for source in sources], limits.max_json_bytes)
+    if truth and not cameras[0]:
+        check_scorable(truth)
     pose = pose and _in_its_view(pose, cameras)
     frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, limits)
     points = _read_keypoints(keypoints, names, sources, chosen, limits)
@@ -112,7 +114,13 @@ def _paths(files: Files) -> list[Path]:
 
 def _distinct(names: Sequence[str]) -> list[str]:
     """Phones give their videos the same names."""
-    return [f"{name}_{view + 1}" if names.count(name) > 1 else name for view, name in enumerate(names)]
+    distinct: list[str] = []
+    for view, given in enumerate(names):
+        name = given
+        while name in distinct or names.count(name) > (name == given):
+            name += f"_{view + 1}"
+        distinct.append(name)
+    return distinct
 
 
 def _read_options(options: Document | None, limits: Limits) -> Options:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.inputs.markers import Markers, joint_markers
+from limbwise.inputs.markers import Markers, useful_markers
 
 _ROUNDED_TIME_S = 0.0051  # Some writers give the time two decimals.
 _MOST_CELLS = 30_000
@@ -25,13 +25,15 @@ def read_trc(content: bytes, max_samples: int) -> Markers:
     if len(header := list(itertools.islice(lines, 5))) < 5 or "x" not in header[4][1].lower():
         raise ValueError("its header is incomplete: it must have five lines, the last with X1, Y1, Z1 and so on")
     keys, values, labels = ([cell.strip(' "\n') for cell in line.split("\t", _MOST_CELLS)] for _, line in header[1:4])
+    if len(filled := [value for value in values if value]) >= sum(map(bool, keys)):  # OpenSim's examples double tabs.
+        keys, values = [key for key in keys if key], filled
     settings = dict(zip(map(str.lower, keys), values, strict=False))
     if "units" not in settings:
         raise ValueError(f"line {header[1][0]} names no Units, or its cells are not separated by tabs")
     labels = [label for label in labels[2:] if label]
     if (count := settings.get("nummarkers", "")).isdecimal() and int(count) != len(labels):
         raise ValueError(f"NumMarkers is {count[:20]}, but line {header[3][0]} names {len(labels)} markers")
-    markers = joint_markers(labels)
+    markers = useful_markers(labels)
     columns = [0, 1, *(2 + 3 * place + axis for place in markers.values() for axis in range(3))]
     rows = list(itertools.islice(lines, max_samples + 1))
     table = np.empty((len(rows), len(columns)))
