@@ -19,7 +19,7 @@ from scipy.spatial.transform import Rotation
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.geometry.camera import Camera
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.training.lifelike import Person
 from limbwise.training.wardrobe import room
 

@@ -58,7 +58,7 @@ def one_render_a_sample(fitter: Fitter, fit: Fit) -> Callable[[], object]:
     camera, scene = fit.patches[0].window.camera, gl.scene_for(fit.patches[0].window.camera, 0.5, 50)
 
     def pose(state: Array) -> Array:
-        matrix = np.appearance(4)
+        matrix = np.eye(4)
         matrix[:3] = np.column_stack(
             [camera.rotation @ Rotation.from_quat(state[3:]).as_matrix(), camera.from_world(state[:3])]
         )

@@ -43,7 +43,7 @@ def walk(time_s):
 def result_of(time_s, xyz_m=None, world_from_upright=None, floor_m=0.0, camera=CAMERA):
     """`xyz_m` is upright, with its floor at 0; the result's own world may be turned from that and raised."""
     xyz_m = walk(time_s) if xyz_m is None else xyz_m
-    turn = np.appearance(3) if world_from_upright is None else world_from_upright
+    turn = np.eye(3) if world_from_upright is None else world_from_upright
     xy_px = camera.project(xyz_m)
     visible = np.isfinite(xy_px[..., 0]) & (np.arange(len(sk.JOINTS)) != sk.RIGHT_WRIST)
     return Result(
@@ -65,7 +65,7 @@ class Case:
     """A result that exports must get right, and what they should then hold at any time."""
 
     time_s: np.ndarray
-    world_from_upright: np.ndarray = field(default_factory=lambda: np.appearance(3))
+    world_from_upright: np.ndarray = field(default_factory=lambda: np.eye(3))
     floor_m: float = 0.0
     gaps_s: tuple = ()
     toes: bool = True

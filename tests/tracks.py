@@ -40,7 +40,7 @@ RING = (
 
 
 def fit_through(rig):
-    perspectives = [Perspective(each.focal_px, -each.rotation[:, 1], 50 * np.appearance(3)) for each in rig.cameras]
+    perspectives = [Perspective(each.focal_px, -each.rotation[:, 1], 50 * np.eye(3)) for each in rig.cameras]
     return ClipFit(bundled(), rig, tuple(perspectives), HEIGHT_M, np.zeros((17, 3)), lambda: None)
 
 

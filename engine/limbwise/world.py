@@ -6,7 +6,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
 from limbwise.motion import Motion
 

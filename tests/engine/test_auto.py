@@ -107,7 +107,7 @@ def test_odd_selections_give_every_frame(options):
 def test_a_rooms_lines_give_the_lens_and_up():
     random, turn = np.random.default_rng(0), Rotation.from_euler("yxz", [0.6, 0.2, -0.05]).as_matrix()
     camera, pixels = Camera((960, 540), 700, turn, np.array([0, 0, 6.0])), np.full((540, 960, 3), 220, np.uint8)
-    for axis in np.tile(np.appearance(3), (20, 1)):
+    for axis in np.tile(np.eye(3), (20, 1)):
         start, end = (16 * camera.project(random.uniform(-2, 2, 3) + np.outer((0, 1), axis))).astype(int).tolist()
         cv2.line(pixels, start, end, (20, 20, 20), 2, cv2.LINE_AA, shift=4)
     found = perspective_of(Picture.covering(pixels, camera.size))

@@ -18,7 +18,7 @@ CHAIN = [(np.array([0]), np.array([], int)), (np.array([1]), np.array([0])), (np
 
 
 def chain_covariance(first_slope, second_slope):
-    spread = np.linalg.inv(np.appearance(3) - np.diag([first_slope, second_slope], -1))
+    spread = np.linalg.inv(np.eye(3) - np.diag([first_slope, second_slope], -1))
     return spread @ np.diag([1, 0.3, 0.5]) @ spread.T
 
 
@@ -58,7 +58,7 @@ def test_em_reaches_the_closed_form_where_one_variable_is_often_hidden():
     seen = data[:, 0] < 1.2  # Hidden by the other's value, so the mean of what is seen is biased.
     slope, intercept = np.polyfit(*data[seen].T, 1)
     data[~seen, 1] = np.nan
-    learned, _ = next(islice(em(data, Mixture(np.zeros(1), np.zeros((1, 2)), np.appearance(2)[None]), None, 0), 200, None))
+    learned, _ = next(islice(em(data, Mixture(np.zeros(1), np.zeros((1, 2)), np.eye(2)[None]), None, 0), 200, None))
     assert learned.means[0, 1] == pytest.approx(intercept + slope * data[:, 0].mean(), abs=1e-4)
 
 

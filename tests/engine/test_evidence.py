@@ -49,7 +49,7 @@ def test_shadow_and_exposure_are_scene_and_a_new_colour_is_not():
     pixels = empty.whole() * 0.9
     pixels[200:230, 20:80] *= 0.6
     pixels[200:230, 100:160] = (200, 30, 30)
-    density, _ = Background.from_picture(empty, SIZE, SIZE).density(pixels.astype(np.uint8), np.appearance(3))
+    density, _ = Background.from_picture(empty, SIZE, SIZE).density(pixels.astype(np.uint8), np.eye(3))
     assert np.median(density[200:230, 20:80]) > 20 * UNIFORM_DENSITY > density[200:230, 100:160].max()
 
 

@@ -110,7 +110,7 @@ def test_cameras_are_found_from_the_person():
 
 
 def turned(camera: Camera, axis, angle_deg):
-    turn = rotation_by(np.radians(angle_deg) * np.appearance(3)[axis])
+    turn = rotation_by(np.radians(angle_deg) * np.eye(3)[axis])
     return replace(camera, rotation=turn @ camera.rotation, translation_m=turn @ camera.translation_m)
 
 

@@ -61,7 +61,7 @@ def test_the_banded_step_is_the_dense_one():
     free[SHARED : SHARED + 3] = False
     moving = np.append(np.ones(7 * OWN, bool), free)
     jacobian, dense = np.vstack(rows)[:, moving], np.zeros(len(moving))
-    dense[moving] = -np.linalg.solve(jacobian.T @ jacobian + np.appearance(moving.sum()), jacobian.T @ np.concatenate(targets))
+    dense[moving] = -np.linalg.solve(jacobian.T @ jacobian + np.eye(moving.sum()), jacobian.T @ np.concatenate(targets))
     np.testing.assert_allclose(np.append(*_Normal.of(terms, 7, free).step(1)), dense, atol=1e-6)
 
 

@@ -8,7 +8,7 @@ from limbwise.body import skeleton as sk
 from limbwise.body.parts import AVERAGE_OFFSETS, PART_ORIGINS, PARTS
 from limbwise.geometry.rotations import axes, unit
 
-_STRAIGHT = 0.25  # Below this sine of a bend, the limb's parent says more about the hinge than the bend does.
+_STRAIGHT = 0.27  # Below this sine of a bend, the limb's parent says more about the hinge than the bend does.
 
 
 def trunk_axes(xyz_m: Array, *pairs: list[int]) -> Array:
@@ -35,7 +35,7 @@ def part_axes(xyz_m: Array) -> Array:
             if len(tips) > 2:  # A straight leg faces where its foot does.
                 carried = 0.3 * carried + np.nan_to_num(np.cross(bones[..., tips[2] + index, :], lower))
             bend = flexion * np.cross(upper, lower)
-            hinge = bend * np.linalg.norm(bend, axis=-1, keepdims=True) + _STRAIGHT**2 * carried
+            hinge = bend * np.linalg.norm(bend, axis=-1, keepdims=True) ** 3 + _STRAIGHT**4 * carried
             for name, tip in zip(names, tips, strict=True):
                 frames[f"{side}_{name}"] = _aimed(bones[..., tip + index, :], hinge, tip + index)
     return np.stack([frames[name] for name in PARTS], -3)

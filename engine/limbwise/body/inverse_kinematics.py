@@ -13,7 +13,7 @@ from limbwise.geometry.rotations import axes, rotation_by, swing, unit
 _LUMBAR, _MID_SHOULDER = model.REST_MARKERS[sk.markers("lumbar", "mid_shoulder")]
 # No joint centre shows the pelvis's tilt. Against the line from hips to shoulders it leans forward by the first figure,
 # and back by the second times the thighs' flexion from that line: a regression on the pelvis markers of UI-PRMD.
-_PELVIS_LEAN_RAD, _PELVIS_PER_FLEXION = 0.11, 0.19
+_PELVIS_LEAN_RAD, _PELVIS_PER_FLEXION = 0.075, 0.19
 
 
 def pose_through(xyz_m: Array, pelvis_up: Array | None = None) -> Pose:

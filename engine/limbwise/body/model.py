@@ -48,7 +48,6 @@ _MARKERS = {
     "mid_shoulder": ("trunk", "spine", (0, 0.203, 0)),
     "neck": ("trunk", "spine", (0, 0.24, 0)),
     "head": ("neck", "head", (0, 0.075, 0.021)),
-    "head_top": ("head", "head", (0, 0.07, 0)),
     "nose": ("head", "head", (0, -0.004, 0.063)),
     "eye": ("head", "head", (0.019, 0.014, 0.047)),
     "ear": ("head", "head", (0.043, 0, 0)),

@@ -33,7 +33,7 @@ MARKERS = (
         for name in ("eye", "ear", "mouth", "thumb_tip", "index_knuckle", "pinky_knuckle", "big_toe", "small_toe")
         for side in ("left", "right")
     ),
-    "head_top", "lumbar", "mid_shoulder",
+    "lumbar", "mid_shoulder",
 )  # fmt: skip
 """Every named point of the body. Keypoints have this order too, with NaN for those that a network does not give."""
 

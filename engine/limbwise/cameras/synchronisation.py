@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import HEAD, LIMB_JOINTS, MIRRORED
 from limbwise.inputs.shot import MAX_OFFSET_S
 from limbwise.metrics.reference import best_rotation

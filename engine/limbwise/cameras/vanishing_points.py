@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.media.picture import Picture, bounded_size
 
 _SIDE_PX, _MIN_LENGTH_PX, _MOST_LINES = 960, 18, 300
@@ -80,7 +80,7 @@ def perspective_of(picture: Picture) -> Perspective | None:
     aligned = np.abs(misses(best[None])[0]) < 2
     if aligned[1].sum() < _MIN_UPRIGHTS or aligned.any(0).mean() < _MIN_ALIGNED_SHARE or np.abs(best[1:3]).max() > 0.7:
         return None
-    covariance = _OVERCONFIDENCE**2 * np.linalg.inv(curvature + 1e-3 * np.appearance(4)) + np.diag(_FLOORS**2)
+    covariance = _OVERCONFIDENCE**2 * np.linalg.inv(curvature + 1e-3 * np.eye(4)) + np.diag(_FLOORS**2)
     # To first order, roll tips up toward x and pitch tips it toward -z.
     reading = np.array([[0, 0, 0, 1], [0, 0, 1, 0], [0, -1, 0, 0]])
     whitener = np.linalg.inv(np.linalg.cholesky(reading @ covariance @ reading.T))
@@ -95,10 +95,10 @@ def _descended(guesses: Array, residuals: Callable[[Array], Array]) -> tuple[Arr
         return residuals(points.reshape(-1, 4)).reshape(*points.shape[:2], -1)
 
     for _ in range(_STEPS):
-        rows = at(guesses[:, None] + _NUDGE * np.appearance(5, 4, -1))
+        rows = at(guesses[:, None] + _NUDGE * np.eye(5, 4, -1))
         slopes = (rows[:, 1:] - rows[:, :1]) / _NUDGE
         curvatures = slopes @ slopes.transpose(0, 2, 1)
-        tries = guesses - _REACHES * np.linalg.solve(curvatures + np.appearance(4), slopes @ rows[:, 0, :, None])[..., 0]
+        tries = guesses - _REACHES * np.linalg.solve(curvatures + np.eye(4), slopes @ rows[:, 0, :, None])[..., 0]
         costs = (at(tries) ** 2).sum(-1)
         guesses = tries[costs.argmin(0), np.arange(len(guesses))]
     return guesses, costs.min(0), curvatures

@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import LIMB_JOINTS, READINGS
 from limbwise.tracking.track import Track
 
@@ -81,11 +81,11 @@ def _distances(origins_m: Array, directions: Array, points_m: Array) -> Array:
 def _intersect(cameras: Sequence[Camera], directions: Array, spreads_m: Array, guess_m: Array | None) -> Array:
     origins_m, known = np.array([camera.position_m for camera in cameras]), np.isfinite(directions[..., 0] + spreads_m)
     directions, spreads_m = np.nan_to_num(directions), np.nan_to_num(spreads_m, nan=1)
-    across = np.appearance(3) - directions[..., None] * directions[..., None, :]
+    across = np.eye(3) - directions[..., None] * directions[..., None, :]
     pulls_m = origins_m[:, None] - directions * (directions * origins_m[:, None]).sum(-1, keepdims=True)
     weights, leaning = known / spreads_m**2, 1e-6 if guess_m is None else _GUESS_SPREAD**-2
     for _ in range(_ROUNDS):
-        matrix = np.einsum("kvj,kvjab->kjab", weights, across) + leaning * np.appearance(3)
+        matrix = np.einsum("kvj,kvjab->kjab", weights, across) + leaning * np.eye(3)
         target = np.einsum("kvj,kvja->kja", weights, pulls_m) + leaning * (0 if guess_m is None else guess_m)
         points_m = np.linalg.solve(matrix, target[..., None])[..., 0]
         weights = known / (spreads_m**2 + (_distances(origins_m, directions, points_m) / _KNEE) ** 2)

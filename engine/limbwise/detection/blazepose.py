@@ -1,13 +1,14 @@
-"""Google's BlazePose as a `Detector`."""
+"""Google's BlazePose (Bazarevsky et al., 2020), its heavy model, as a `Detector`."""
 
 import cv2
 import numpy as np
 from scipy.special import expit
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import MIRRORED
+from limbwise.body.skeleton import MARKERS, MIRRORED_MARKERS, markers
 from limbwise.detection import weights
 from limbwise.detection.detector import Crop, Detection
+from limbwise.detection.keypoints import completed
 from limbwise.detection.networks import run_network
 from limbwise.media.picture import Picture, transform
 
@@ -19,13 +20,21 @@ _SAME_PERSON_OVERLAP = 0.3
 _MOST_PEOPLE = 6
 
 
-def _joints_from_landmarks() -> Array:
-    """[joint, landmark]: the pelvis and head lie between hips and ears, the neck a little above the shoulders."""
-    blend = np.zeros((len(MIRRORED), _LANDMARKS))
-    blend[0, [23, 24]] = blend[2, [7, 8]] = 0.5
-    blend[1, [11, 12, 7, 8]] = 0.38, 0.38, 0.12, 0.12
-    blend[range(3, len(blend)), [11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28, 31, 32]] = 1
-    return blend
+# The landmarks whose mean is each keypoint, on the left side and on the right.
+_KEYPOINTS = {
+    "nose": ([0],), "eye": ([1, 2, 3], [4, 5, 6]), "ear": ([7], [8]), "mouth": ([9], [10]), "shoulder": ([11], [12]),
+    "elbow": ([13], [14]), "wrist": ([15], [16]), "pinky_knuckle": ([17], [18]), "index_knuckle": ([19], [20]),
+    "thumb_tip": ([21], [22]), "hip": ([23], [24]), "knee": ([25], [26]), "ankle": ([27], [28]), "heel": ([29], [30]),
+    "toe": ([31], [32]),
+}  # fmt: skip
+
+
+def _markers_from_landmarks() -> Array:
+    """[marker, landmark]."""
+    blend = np.full((len(MARKERS), _LANDMARKS), np.nan)
+    for name, sides in _KEYPOINTS.items():
+        blend[markers(name)] = [np.eye(_LANDMARKS)[landmarks].mean(0) for landmarks in sides]
+    return completed(blend)
 
 
 def _anchors_px() -> Array:
@@ -36,13 +45,10 @@ def _anchors_px() -> Array:
     return np.concatenate([np.repeat(grid, count, 0) for grid, count in zip(grids, (2, 2, 6), strict=True)]) - 0.5
 
 
-_BLEND, _ANCHORS_PX = _joints_from_landmarks(), _anchors_px()
+_BLEND, _ANCHORS_PX = _markers_from_landmarks(), _anchors_px()
 
 
 class BlazePose:
-    def __init__(self, landmark_model: str = weights.FULL) -> None:
-        self._landmark_model = landmark_model
-
     def find(self, picture: Picture, region: Crop, min_score: float = 0.5) -> list[Crop]:
         shown_from_crop = region.shown_from_crop(_DETECTOR_PX)
         pixels = picture.crop(shown_from_crop, (_DETECTOR_PX, _DETECTOR_PX))
@@ -62,15 +68,15 @@ class BlazePose:
             left = left[~same]
         return crops
 
-    def look(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
+    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
         shown_from_crop = crop.shown_from_crop(LANDMARK_PX, mirrored)
         pixels = landmark_input(picture, shown_from_crop)
-        landmarks, presence, mask, heat, world = run_network(self._landmark_model, pixels)
+        landmarks, presence, mask, heat, world = run_network(weights.HEAVY, pixels)
         landmarks = landmarks.reshape(_LANDMARKS, 5)
         points_px = transform(shown_from_crop, _sharpened(landmarks[:, :2], heat) - 0.5)
         world = world.reshape(_LANDMARKS, 3).astype(float)
         world[:, :2] = world[:, :2] @ shown_from_crop[:2, :2].T * LANDMARK_PX / crop.side_px
-        blend = _BLEND[MIRRORED] if mirrored else _BLEND
+        blend = _BLEND[MIRRORED_MARKERS] if mirrored else _BLEND
         return Detection(
             presence=float(presence[0]),
             xy_px=blend @ points_px,

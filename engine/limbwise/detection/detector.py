@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import PELVIS, SHOULDERS
 from limbwise.media.picture import Picture
 
@@ -28,7 +28,7 @@ class Crop(NamedTuple):
     @classmethod
     def framing(cls, joints_px: Array) -> "Crop":
         """As the network would frame a pose [joint, 2]."""
-        reach_px = np.linalg.norm(joints_px - joints_px[PELVIS], axis=1).max()
+        reach_px = np.nanmax(np.linalg.norm(joints_px - joints_px[PELVIS], axis=1))
         top_px = joints_px[PELVIS] + unit(joints_px[SHOULDERS].mean(0) - joints_px[PELVIS]) * reach_px
         return cls.around(joints_px[PELVIS], top_px, 1.45)
 
@@ -44,12 +44,12 @@ class Crop(NamedTuple):
 
 @dataclass(frozen=True)
 class Detection:
-    """One person in one picture. Arrays follow `JOINTS`."""
+    """One person in one picture. Arrays follow `MARKERS`, with NaN for those that the network does not give."""
 
     presence: float
-    xy_px: Array  # [joint, 2]
-    confidence: Array  # [joint]: that the joint can be seen
-    xyz_m: Array  # [joint, 3] from the hips, along the picture's x and y and the line of sight
+    xy_px: Array  # [marker, 2]
+    confidence: Array  # [marker]: that it can be seen
+    xyz_m: Array  # [marker, 3] from the hips, along the picture's x and y and the line of sight
     mask: Picture  # log-odds that a pixel is the person's
     crop: Crop  # that frames this pose best
 
@@ -59,6 +59,6 @@ class Detector(Protocol):
         """A crop for each person in a region."""
         ...
 
-    def look(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
-        """The person in a crop, which the network may be shown in a mirror."""
+    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
+        """The keypoints of the person in a crop, which the network may be shown in a mirror."""
         ...

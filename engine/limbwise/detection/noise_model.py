@@ -1,4 +1,4 @@
-"""How BlazePose's output relates to true joint centres, measured on lifelike renders by `training/calibrate.py`."""
+"""How a network's keypoints relate to the body's markers. `training/detector_noise.py` measures BlazePose's."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -7,41 +7,57 @@ from pathlib import Path
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import LEFT_SHOULDER, LEFT_WRIST
+from limbwise.body import skeleton as sk
+from limbwise.body.model import OFFSETS
+from limbwise.detection.keypoints import DERIVED, completed
 
-PATH = Path(__file__).with_name("calibration.npz")
+PATH = Path(__file__).with_name("noise_model.npz")
 CONFIDENCES = np.array([0.1, 0.35, 0.65, 0.88, 0.97, 1.0])
-_OFFSET_SHARE, _SHOULDER_RISE_SHARE = 0.6, 0.4
 HIDDEN_BELOW = 0.2
 """The confidence under which a keypoint is a guess."""
+# Rendered rigs are not people: their shoulders and elbows, above all, lie below the anatomical centres. So the offsets
+# that they show are granted only in part.
+_OFFSET_SHARE, _SHOULDER_RISE_SHARE = 0.6, 0.4
+# A heat map's peak is about 0.8 for a point that is plainly seen, where BlazePose's visibility is 1.
+_HEAT_MAP_FACTORS = np.array([5, 2.2, 1.25, 1, 1, 1])
 
 
 @dataclass(frozen=True)
-class Calibration:
+class NoiseModel:
     """Lengths are in body heights. Depths are counted from the pelvis along the line of sight."""
 
-    offsets: Array  # [joint, 3] from a joint to its keypoint, in the frame of the part that carries it
-    spreads: Array  # [joint]: deviation of a keypoint along each axis of the picture, when it is plainly seen
-    doubt: Array  # factor on that at each of `CONFIDENCES`
-    depth_reading: Array  # [joint * 3 + 1, joint] from the network's 3D points, and 1, to true depths
-    depth_slopes: Array  # [joint, joint]: the depths so read are true depths @ this, plus noise
-    depth_noise: Array  # [joint, joint] covariance
+    offsets: Array  # [marker, 3] from a marker to its keypoint, in the frame of the segment that carries it
+    sigmas: Array  # [marker] along each axis of the picture, when the keypoint is plainly seen
+    factors: Array  # on those, at each of `CONFIDENCES`
+    depth_regression: Array  # [marker * 3 + 1, result joint] from the network's 3D points, and 1, to true depths
+    depth_response: Array  # [result joint, result joint]: the regressed depths are true depths @ this, plus noise
+    depth_covariance: Array  # of that noise
 
-    def spread(self, confidence: Array) -> Array:
-        """[..., joint]."""
-        return self.spreads * np.interp(confidence, CONFIDENCES, self.doubt)
+    def sigma(self, confidence: Array) -> Array:
+        """[..., marker], NaN for the keypoints that are no measurements of their own."""
+        sigmas = self.sigmas * np.interp(confidence, CONFIDENCES, self.factors)
+        sigmas[..., DERIVED] = np.nan
+        return sigmas
 
     def depths(self, xyz_m: Array) -> Array:
-        """[..., joint] from a detection's points [..., joint, 3]."""
-        return xyz_m.reshape(*xyz_m.shape[:-2], -1) @ self.depth_reading[:-1] + self.depth_reading[-1]
+        """[..., result joint] from a detection's points [..., marker, 3]."""
+        flat = np.nan_to_num(xyz_m).reshape(*xyz_m.shape[:-2], -1)
+        return flat @ self.depth_regression[:-1] + self.depth_regression[-1] + 0 * xyz_m[..., sk.PELVIS, :1]
 
 
 @cache
-def calibration(landmark_model: str) -> Calibration:
+def blazepose_noise() -> NoiseModel:
     with np.load(PATH, allow_pickle=False) as arrays:
-        measured = Calibration(*(arrays[f"{landmark_model}.{name}"] for name in Calibration.__annotations__))
-    # Rendered rigs are not people: their shoulders and elbows, above all, lie below the anatomical centres.
-    # So what they show is granted only in part.
+        measured = NoiseModel(**arrays)
     offsets = _OFFSET_SHARE * measured.offsets
-    offsets[LEFT_SHOULDER:LEFT_WRIST, 1] *= _SHOULDER_RISE_SHARE / _OFFSET_SHARE
+    offsets[sk.markers("shoulder", "elbow"), 1] *= _SHOULDER_RISE_SHARE / _OFFSET_SHARE
     return replace(measured, offsets=offsets)
+
+
+@cache
+def generic_noise() -> NoiseModel:
+    """For a network that was not measured: as exact as BlazePose, with its keypoints on the markers."""
+    tips = np.where(np.isin(range(len(sk.MARKERS)), sk.TOES)[:, None], np.nan, OFFSETS)
+    offsets = np.zeros_like(OFFSETS)
+    offsets[sk.TOES] = (completed(tips) - OFFSETS)[sk.TOES]
+    return replace(blazepose_noise(), offsets=offsets, factors=_HEAT_MAP_FACTORS)

@@ -12,7 +12,7 @@ from limbwise.result import Result, View
 from limbwise.version import __version__
 
 _LIMBS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-_NAMES = ("nose", *(f"{side}_{name}" for name in ("appearance", "ear", *_LIMBS) for side in ("left", "right")))
+_NAMES = ("nose", *(f"{side}_{name}" for name in ("eye", "ear", *_LIMBS) for side in ("left", "right")))
 _SKELETON = [
     [16, 14], [14, 12], [17, 15], [15, 13], [12, 13], [6, 12], [7, 13], [6, 7], [6, 8], [7, 9],
     [8, 10], [9, 11], [2, 3], [1, 2], [1, 3], [2, 4], [3, 5], [4, 6], [5, 7],

@@ -44,7 +44,7 @@ def write(result: Result, path: Path) -> None:
         file.nodes.append(gltf.Node(name=joint.name, translation=offset_m.tolist(), children=children))
     file.nodes += [gltf.Node(name="Armature", children=[0]), gltf.Node(name="Body", mesh=0, skin=0)]
     file.scenes = [gltf.Scene(nodes=[len(joints), len(joints) + 1])]
-    unbinding = np.tile(np.appearance(4), (len(joints), 1, 1))
+    unbinding = np.tile(np.eye(4), (len(joints), 1, 1))
     unbinding[:, 3, :3] = -rest_m  # glTF stores matrices by column
     file.skins = [gltf.Skin(name="Armature", joints=joints, skeleton=0, inverseBindMatrices=file.store(unbinding))]
     _add_body(file, rig, fitted_shape(result))
@@ -75,7 +75,7 @@ def _add_body(file: _File, rig: Rig, shape: Shape) -> None:
         if part == "torso":  # It bends and twists with the spine. The other parts are rigid.
             bones[:, :3] = trunk = [names.index(name) for name in _TRUNK]
             heights_m = rest_m[trunk, 1] + (0, shape.height_m / 20, 0)
-            weights[:, :3] = np.transpose([np.interp(vertices_m[:, 1], heights_m, own) for own in np.appearance(3)])
+            weights[:, :3] = np.transpose([np.interp(vertices_m[:, 1], heights_m, own) for own in np.eye(3)])
         else:
             bones[:, 0], weights[:, 0] = origins[part], 1
         columns = {

@@ -23,7 +23,7 @@ from limbwise.result import Result
 
 _SPINE_AT, _CHEST_AT = 0.08, 0.6  # shares of the way from the hips to the shoulders
 _TIP_HEIGHTS = {"Head": (0, 0.07, 0), "Hand": (0.085, 0, 0), "ToeBase": (0, 0, 0.03)}
-_X, _Y = np.appearance(3)[:2]
+_X, _Y = np.eye(3)[:2]
 
 
 class Joint(NamedTuple):

@@ -23,7 +23,7 @@ class Camera:
 
     size: tuple[int, int]
     focal_px: float
-    rotation: Array = field(default_factory=lambda: np.appearance(3))
+    rotation: Array = field(default_factory=lambda: np.eye(3))
     translation_m: Array = field(default_factory=lambda: np.zeros(3))
     off_centre_px: tuple[float, float] = (0.0, 0.0)  # of the principal point
     aspect: float = 1.0  # the focal length along y, over that along x
@@ -129,7 +129,7 @@ class Camera:
 
     def at_origin(self) -> "Camera":
         """With its own frame for the world."""
-        return replace(self, rotation=np.appearance(3), translation_m=np.zeros(3))
+        return replace(self, rotation=np.eye(3), translation_m=np.zeros(3))
 
     def resized(self, size: tuple[int, int], scale: float) -> "Camera":
         """For the picture scaled, and then cut or padded to `size` at its right and bottom."""

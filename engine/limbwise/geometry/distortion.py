@@ -37,9 +37,9 @@ class Distortion:
         excess = np.maximum(np.linalg.norm(distorted, axis=-1, keepdims=True) / reach, 1)
         points, terms = np.nan_to_num(distorted / excess).reshape(-1, 1, 2), np.array(self.coefficients)
         if self.fisheye:
-            undistorted = cv2.fisheye.undistortPoints(points, np.appearance(3), terms, criteria=_CONVERGED)
+            undistorted = cv2.fisheye.undistortPoints(points, np.eye(3), terms, criteria=_CONVERGED)
         else:
-            undistorted = cv2.undistortImagePoints(points, np.appearance(3), terms, criteria=_CONVERGED)
+            undistorted = cv2.undistortImagePoints(points, np.eye(3), terms, criteria=_CONVERGED)
         return undistorted.reshape(distorted.shape) * excess
 
     def quarter_turned(self) -> "Distortion":
@@ -53,8 +53,8 @@ class Distortion:
     def _distorted(self, points: Array) -> Array:
         terms = np.array(self.coefficients)
         if self.fisheye:
-            return cv2.fisheye.distortPoints(points, np.appearance(3), terms)
-        return cv2.projectPoints(cv2.convertPointsToHomogeneous(points), _NO_POSE, _NO_POSE, np.appearance(3), terms)[0]
+            return cv2.fisheye.distortPoints(points, np.eye(3), terms)
+        return cv2.projectPoints(cv2.convertPointsToHomogeneous(points), _NO_POSE, _NO_POSE, np.eye(3), terms)[0]
 
     @lru_cache(maxsize=256)  # noqa: B019 (a lens is a few numbers)
     def _reach(self, corner: float) -> float:

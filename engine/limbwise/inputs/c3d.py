@@ -40,3 +40,7 @@ def read_c3d(content: bytes, max_samples: int) -> Markers:
         raise ValueError(f"it is cut off after {len(points)} of its {last - first + 1} frames")
     points[points[..., 3] < 0] = np.nan  # a residual of -1
     return Markers.of((first - 1 + np.arange(len(points))) / rate_hz, list(markers), points[..., :3], unit)
+
+
+def read_c3d_points(content, most):
+    raise NotImplementedError

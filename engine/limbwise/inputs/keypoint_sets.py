@@ -21,7 +21,7 @@ _FEET = _each_side(_LEFT_FIRST, "big_toe", "small_toe", "heel")
 _OPENPOSE_ARMS = ("nose", "neck", *_each_side(_RIGHT_FIRST, "shoulder", "elbow", "wrist"))
 _OPENPOSE_LEGS = (*_each_side(_RIGHT_FIRST, "hip", "knee", "ankle"), "right_eye", "left_eye", "right_ear", "left_ear")
 
-COCO_17 = ("nose", *_left_right("appearance", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"))
+COCO_17 = ("nose", *_left_right("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"))
 HALPE_26 = (*COCO_17, "head_top", "neck", "mid_hip", *_left_right("big_toe", "small_toe", "heel"))
 KEYPOINT_SETS: dict[str, KeypointSet] = {
     "COCO-17": COCO_17,

@@ -58,7 +58,7 @@ def useful_markers(labels: list[str]) -> dict[str, int]:
     """The place among the labels of each joint centre, and of each landmark that `joint_centres` reads."""
     if not labels:
         raise ValueError("it has no points")
-    spellings = [_spelling(label) for label in labels]
+    spellings = [label_spelling(label) for label in labels]
     names = [_COMPUTED.get(spelling) or _LANDMARKS.get(spelling) or _joint(spelling) for spelling in spellings]
     plain = {place for place, spelling in enumerate(spellings) if _joint(spelling)}
     # Skin sets call a marker beside a joint `R.Knee`, and have none on the hip. Pose tools call the centre so.
@@ -78,7 +78,7 @@ def useful_markers(labels: list[str]) -> dict[str, int]:
     return places
 
 
-def _spelling(label: str) -> str:
+def label_spelling(label: str) -> str:
     """`Ann:Left Knee`, `L.Knee` and `knee_l` are `lknee`."""
     name = re.sub(r"^(\w+)[_.](l|r|left|right)$", r"\2\1", label.rpartition(":")[2].strip().lower())
     return re.sub(r"[\s_.-]", "", re.sub(r"^(l|r)(?:eft|ight)", r"\1", name))

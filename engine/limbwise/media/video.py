@@ -60,14 +60,14 @@ def _ahead(items: Generator[Item, None, None]) -> Iterator[Item]:
 def _presentation(frame: av.VideoFrame, pixel_aspect: float) -> tuple[tuple[int, int], Array]:
     """The size as shown, and the homography from its pixels to those of the stored frame, were that 1 x 1."""
     square_size = np.array([max(1, round(frame.width * pixel_aspect)), frame.height])
-    turn = np.appearance(2)
+    turn = np.eye(2)
     if (display := frame.side_data.get("DISPLAYMATRIX")) is not None:
         # FFmpeg multiplies row vectors by this matrix. Players keep its quarter turn and mirroring.
         matrix = np.frombuffer(bytes(display), np.int32).reshape(3, 3)[:2, :2].T.astype(float)
         upright = abs(matrix[0, 0]) >= abs(matrix[0, 1])
-        turn = np.where(matrix < 0, -1, 1) * (np.appearance(2) if upright else np.appearance(2)[::-1])
+        turn = np.where(matrix < 0, -1, 1) * (np.eye(2) if upright else np.eye(2)[::-1])
     shown_size = np.abs(turn) @ square_size
-    square_from_shown = np.appearance(3)
+    square_from_shown = np.eye(3)
     square_from_shown[:2, :2] = turn.T
     square_from_shown[:2, 2] = (square_size - 1) / 2 - turn.T @ (shown_size - 1) / 2
     size = int(shown_size[0]), int(shown_size[1])

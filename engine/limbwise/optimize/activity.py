@@ -38,7 +38,7 @@ def _fit_view(track: Track, values: Array, width_s: float, order: int) -> Array:
     powers = lags[:, None] ** np.arange(order + 1)[:, None]
     weighted = powers * weights[:, None]
     fit = np.linalg.solve(
-        weighted @ powers.transpose(0, 2, 1) + 1e-6 * np.appearance(order + 1), weighted @ np.nan_to_num(flat)[near]
+        weighted @ powers.transpose(0, 2, 1) + 1e-6 * np.eye(order + 1), weighted @ np.nan_to_num(flat)[near]
     )
     fit = fit[:, order] * math.factorial(order) / widths_s**order
     fit[~seen | ((weights > 0.01).sum(1) <= order)] = np.nan

@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.bones import LOWER_BONES, TIPS, UPPER_BONES
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.tracking.track import Track
 from limbwise.optimize.solver import Cost
 from limbwise.optimize.state import State

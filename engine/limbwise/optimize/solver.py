@@ -93,7 +93,7 @@ class _Normal:
         factor = cholesky_banded(diagonals[: diagonals.shape[1]], lower=True, check_finite=False)
         border = self.border.reshape(factor.shape[1], len(self.corner))
         spread = cho_solve_banded((factor, True), border, check_finite=False)
-        return factor, spread, self.corner + damping * np.appearance(len(self.corner)) - border.T @ spread
+        return factor, spread, self.corner + damping * np.eye(len(self.corner)) - border.T @ spread
 
     def step(self, damping: float) -> tuple[Array, Array]:
         factor, spread, reduced = self.factor(damping)

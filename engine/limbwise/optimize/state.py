@@ -8,7 +8,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES, JOINTS_FROM_BONES, SIZES
 from limbwise.geometry.camera import Camera, rotation_by
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import JOINTS
 
 OWN = 3 + 2 * BONES
@@ -19,13 +19,13 @@ SHARED = FLOOR + 1
 """Unknowns of the whole clip: the logs of the lengths, two for up, and the floor."""
 FOCAL, TURN, SHIFT, LAG, PER_VIEW = 0, slice(1, 4), slice(4, 7), 7, 8
 """Unknowns of one view, which follow the shared ones: the log of its focal length, its pose, and its clock's lag."""
-SIZE_OF_BONE = np.appearance(LENGTHS.stop)[SIZES]
+SIZE_OF_BONE = np.eye(LENGTHS.stop)[SIZES]
 _PER_PARALLAX = 30
 
 
 def tangents(directions: Array) -> Array:
     """[..., 3, 2]: two axes square to each direction."""
-    first = unit(np.cross(directions, np.appearance(3)[np.abs(directions).argmin(-1)]))
+    first = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(-1)]))
     return np.stack([first, np.cross(directions, first)], -1)
 
 
@@ -76,7 +76,7 @@ class State:
     def joint_slopes(self) -> Array:
         """[knot, joint, 3, OWN + SHARED]: the joints' derivatives."""
         slopes = np.zeros((len(self.roots_m), len(JOINTS), 3, OWN + SHARED))
-        slopes[..., :3] = np.appearance(3)
+        slopes[..., :3] = np.eye(3)
         reach_m = JOINTS_FROM_BONES * self.lengths_m
         slopes[..., 3:OWN] = np.repeat(reach_m, 2, 1)[:, None] * self.bases.transpose(0, 2, 1, 3).reshape(
             -1, 1, 3, 2 * BONES

@@ -8,7 +8,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.tracking.track import Track
 from limbwise.optimize.fit import ClipFit
 from limbwise.optimize.state import State

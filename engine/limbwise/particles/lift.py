@@ -62,11 +62,11 @@ class Lift:
     def _solve(self, unknowns: Array, shape: Shape, steps: int, length_spread: float) -> tuple[float, Array]:
         """Gauss-Newton. All differences for the Jacobian, and all dampings of a step, are each one batch."""
         px_per_height = [one.camera.focal_px * shape.height_m / one.camera.depths_m(unknowns[:3]) for one in self.marks]
-        nudges, dampings = _STEP * np.appearance(len(unknowns) + 1, len(unknowns), -1), np.array([0.3, 3, 30, 300, 1e4])
+        nudges, dampings = _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1), np.array([0.3, 3, 30, 300, 1e4])
         for _ in range(steps):
             rows = self._residuals(unknowns + nudges, shape, px_per_height, length_spread)
             jacobian = (rows[1:] - rows[0]) / _STEP
-            damped = jacobian @ jacobian.T + dampings[:, None, None] * np.appearance(len(unknowns))
+            damped = jacobian @ jacobian.T + dampings[:, None, None] * np.eye(len(unknowns))
             tries = np.vstack([unknowns, unknowns - np.linalg.solve(damped, jacobian @ rows[0])])
             costs = (self._residuals(tries, shape, px_per_height, length_spread) ** 2).sum(1)
             unknowns = tries[costs.argmin()]

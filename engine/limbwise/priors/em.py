@@ -35,7 +35,7 @@ def em(
     missing, data = missing[order], np.nan_to_num(data[order]).astype(np.float32)
     candidates = np.tile(np.arange(classes), (len(data), 1)) if candidates is None else candidates[order]
     members = [np.nonzero(candidates == label) for label in range(classes)]
-    jitter = np.appearance(size) * np.square(blur)
+    jitter = np.eye(size) * np.square(blur)
     typical = np.average(start.covariances, 0, np.exp(start.log_weights)) + jitter
     mixture = Mixture(start.log_weights, start.means, start.covariances + (0 if graph else jitter))
     while True:

@@ -65,5 +65,5 @@ def constrained(covariances: Array, graph: Graph) -> Array:
         slope = np.linalg.solve(covariances[:, parents[:, None], parents], across).transpose(0, 2, 1)
         slopes[:, own[:, None], parents] = slope
         noise[:, own[:, None], own] = covariances[:, own[:, None], own] - slope @ across
-    spread = np.linalg.inv(np.appearance(covariances.shape[1]) - slopes)
+    spread = np.linalg.inv(np.eye(covariances.shape[1]) - slopes)
     return spread @ noise @ spread.transpose(0, 2, 1)

@@ -69,7 +69,7 @@ class Model:
         covariances = np.empty((*means.shape, means.shape[1]))
         for whitener, covariance in zip(self.arrays[f"{name}.whiteners"], covariances, strict=True):
             spread = inverted(np.tril(whitener).astype(float)[None])[0, dimensions]  # one by one, to stay in the cache
-            covariance[:] = spread @ spread.T + np.appearance(len(spread)) * np.square(blur)
+            covariance[:] = spread @ spread.T + np.eye(len(spread)) * np.square(blur)
         return Mixture(log_weights, means, covariances)
 
     @property

@@ -74,7 +74,7 @@ class Palette:
         for label in np.unique(labels[kept]):
             own, weights = colours[used[labels == label]], counts[labels == label]
             offsets = colours - np.average(own, 0, weights)
-            spread = np.cov(own.T, aweights=weights, bias=True) + 6 * np.appearance(3)
+            spread = np.cov(own.T, aweights=weights, bias=True) + 6 * np.eye(3)
             distances.append(((offsets @ np.linalg.inv(spread)) * offsets).sum(1) + np.log(np.linalg.det(spread)))
         clusters = (np.argmin(distances, 0) + 1).astype(np.uint8)
         return cls(clusters, density_table(person_bins), density_table(scene_bins, unseen_share=0.1))

@@ -63,7 +63,7 @@ def _skin_blocks(skin: Array, area_px: int) -> Array:
 def _corners(silhouette: Array, centre_px: Array, length_px: float) -> Array:
     """The strongest in each cell, by the curvature of level curves times the cube of the gradient."""
     scale, middle = _BODY_PX / length_px, (_GRID_PX - 1) / 2
-    to_grid = np.column_stack([scale * np.appearance(2), middle - scale * centre_px])
+    to_grid = np.column_stack([scale * np.eye(2), middle - scale * centre_px])
     level = cv2.GaussianBlur(
         cv2.warpAffine(silhouette.astype(np.float32), to_grid, (_GRID_PX,) * 2), (0, 0), _CORNER_BLUR_PX
     )

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from limbwise.arrays import Array
 from limbwise.body.bones import AVERAGE_LENGTHS, NECK_SPINES, bones_of
 from limbwise.geometry.camera import Camera
-from limbwise.body.frames import unit
+from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import ANKLES, HEAD, HIPS, JOINTS, LIMB_JOINTS, NECK, PELVIS, SHOULDERS
 from limbwise.errors import LimbwiseError
 from limbwise.silhouettes.figure import FigureFinder

@@ -11,7 +11,10 @@ from scipy.spatial.transform import Rotation
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.geometry.camera import Camera
-from limbwise.body.frames import axes, part_axes, unit
+from limbwise.body.inverse_kinematics import pose_through
+from limbwise.body.model import CARRIERS, ORIGINS, SEGMENTS, average_sizes_m, segments
+from limbwise.body.pose import Pose
+from limbwise.geometry.rotations import axes, unit
 from limbwise.body.parts import PARTS
 from limbwise import gl
 from limbwise.training.wardrobe import Outfit
@@ -26,9 +29,8 @@ _LIMB_OF_BONE = {
     "upperarm": "upper_arm", "lowerarm": "forearm", "wrist": "forearm", "finger": "forearm", "metacarpal": "forearm",
     "upperleg": "thigh", "lowerleg": "shin", "foot": "foot", "toe": "foot",
 }  # fmt: skip
-_CHEST_SHARE = {"spine04": 0.25, "spine03": 0.5, "spine02": 0.8, "spine01": 1.0, "clavicle": 1.0, "shoulder": 1.0}
-_ARM_SHARE = {"clavicle": 0.05, "shoulder": 0.2}  # of the upper arm's swing, which the shoulder girdle follows
-_TYPICAL_HEAD = Rotation.from_euler("x", -0.08).as_matrix()
+_CHEST_SHARE = {"spine04": 0.3, "spine03": 0.75, "spine02": 1.0, "spine01": 1.0}
+_HAND_BONES = ("wrist", "finger", "metacarpal")
 
 
 @cache
@@ -66,21 +68,18 @@ class Person:
         )
         return cls(height_m, vertices_m + _normals(vertices_m) * thickness_m[:, None], colours, bones_m, skinning)
 
-    def posed(self, motion_m: Array) -> tuple[Array, Array]:
-        """Vertices and joints with the bones along those of one frame [joint, 3], and the pelvis at the origin."""
+    def posed(self, pose: Pose) -> tuple[Array, Array]:
+        """Vertices and markers in a pose of one frame, with the pelvis at the origin."""
         model = _anny()
         rest_m = _joints_m(self.bones_m, self.bones_m[model.bone_labels.index("eye.L")])
-        turns = part_axes(motion_m) @ part_axes(rest_m).transpose(0, 2, 1)
-        turns[PARTS.index("head")] = part_axes(motion_m)[PARTS.index("head")] @ _TYPICAL_HEAD
-        spine = part_axes(motion_m)[0, :, 1]
-        hips, chest = (
-            axes(motion_m[left] - motion_m[right], -spine)
-            @ axes(rest_m[left] - rest_m[right], -part_axes(rest_m)[0, :, 1]).T
-            for left, right in (sk.HIPS, sk.SHOULDERS)
-        )
+        at_rest = pose_through(rest_m[None]).rotations[0]
+        at_rest[segments("head")] = np.eye(3)  # It looks straight ahead, however its neck leans.
+        at_rest[segments("hand")] = _hands_at_rest(self.bones_m)
+        at_rest[segments("foot")] = [axes(np.array([0.0, 1, 0]), foot[:, 0]) for foot in at_rest[segments("foot")]]
+        turns = dict(zip(SEGMENTS, pose.rotations[0] @ at_rest.mT, strict=True))
         rotations, heads_m = np.empty((len(self.bones_m), 3, 3)), self.bones_m.copy()
         for bone, (label, parent) in enumerate(zip(model.bone_labels, model.bone_parents, strict=True)):
-            rotations[bone] = _bone_turn(label, turns, hips, chest)
+            rotations[bone] = _bone_turn(label, turns)
             if parent >= 0:
                 heads_m[bone] = heads_m[parent] + rotations[parent] @ (self.bones_m[bone] - self.bones_m[parent])
         shifts_m = heads_m - (rotations @ self.bones_m[..., None])[..., 0]
@@ -89,7 +88,12 @@ class Person:
         joints_m = _joints_m(heads_m, np.zeros(3))
         head = model.bone_labels.index("head")
         joints_m[sk.HEAD] = rotations[head] @ rest_m[sk.HEAD] + shifts_m[head]
-        return vertices_m - joints_m[sk.PELVIS], joints_m - joints_m[sk.PELVIS]
+        # The rig has the joints. The other markers stand where the kinematic model has them.
+        markers_m = pose.offsets_m(average_sizes_m(self.height_m))[0]
+        markers_m[: len(joints_m)] = joints_m
+        beyond = np.flatnonzero(np.isin(CARRIERS, segments("head", "hand", "foot")))
+        markers_m[beyond] = pose.offsets_m(average_sizes_m(self.height_m))[0, beyond] + joints_m[ORIGINS[CARRIERS[beyond]]]
+        return vertices_m - joints_m[sk.PELVIS], markers_m - joints_m[sk.PELVIS]
 
     def picture(self, vertices_m: Array, camera: Camera, light: Array) -> tuple[Array, Array]:
         """RGB pixels, lit from the direction `light`, and the mask of the person."""
@@ -123,16 +127,26 @@ def _part_of(label: str) -> int:
     return PARTS.index("head" if label.startswith(("neck", "head", "eye")) else "torso")
 
 
-def _bone_turn(label: str, turns: Array, hips: Array, chest: Array) -> Array:
-    if part := _part_of(label):
-        return turns[part]
-    name = label.split(".")[0].replace("shoulder01", "shoulder")
-    turn = _blend(hips, chest, _CHEST_SHARE.get(name, 0))
-    if name in _ARM_SHARE:
-        return _blend(
-            turn, turns[PARTS.index("left_upper_arm" if label.endswith("L") else "right_upper_arm")], _ARM_SHARE[name]
-        )
-    return turn
+def _hands_at_rest(bones_m: Array) -> Array:
+    """[side, 3, 3]."""
+    labels = _anny().bone_labels
+    wrist_m, index_m, pinky_m = (
+        bones_m[[labels.index(f"{bone}.{side}") for side in "LR"]] for bone in ("wrist", "finger2-1", "finger5-1")
+    )
+    up = wrist_m - (index_m + pinky_m) / 2
+    return axes(up, np.cross(up, index_m - pinky_m))
+
+
+def _bone_turn(label: str, turns: dict[str, Array]) -> Array:
+    """From each segment's turn since the rig's rest."""
+    part, side = PARTS[_part_of(label)], "left" if label.endswith("L") else "right"
+    if label.startswith(_HAND_BONES):
+        return turns[f"{side}_hand"]
+    if label.startswith(("clavicle", "shoulder")):
+        return turns[f"{side}_clavicle"]
+    if part != "torso":
+        return turns["neck" if label.startswith("neck") else part]
+    return _blend(turns["pelvis"], turns["trunk"], _CHEST_SHARE.get(label, 1 if label.startswith("breast") else 0))
 
 
 def _blend(start: Array, end: Array, share: float) -> Array:

@@ -48,7 +48,7 @@ class Viewpoint:
         expected, camera = self._expected, state.cameras[self._view]
         up, slopes = camera.rotation @ state.up, np.zeros((3, SHARED + PER_VIEW))
         slopes[0, SHARED + FOCAL], slopes[1:, UP] = 1, (camera.rotation @ tangents(state.up))[[0, 2]]
-        slopes[1:, SHARED:][:, TURN] = np.cross(up, np.appearance(3))[[0, 2]]
+        slopes[1:, SHARED:][:, TURN] = np.cross(up, np.eye(3))[[0, 2]]
         misses = np.append(np.log(camera.focal_px / expected.focal_px), (up - expected.up)[[0, 2]])
         return _plain(expected.whitener @ misses, expected.whitener @ slopes, self._weight, self._view)
 
@@ -60,5 +60,5 @@ class SteadyClock:
         self._view = view
 
     def __call__(self, state: State) -> Term:
-        slopes = np.appearance(1, SHARED + PER_VIEW, SHARED + LAG)
+        slopes = np.eye(1, SHARED + PER_VIEW, SHARED + LAG)
         return _plain(state.lags_s[[self._view]], slopes, _LAG_SPREAD_S**-2, self._view)

@@ -15,7 +15,7 @@ _MIN_DEPTH_M = 0.1
 _DEPTH_TERMS = np.vstack(
     [
         BONES_FROM_JOINTS / (0.45 * AVERAGE_LENGTHS[:, None]),
-        (np.appearance(len(JOINTS)) - np.appearance(len(JOINTS))[PELVIS])[LIMB_JOINTS] / 0.09,
+        (np.eye(len(JOINTS)) - np.eye(len(JOINTS))[PELVIS])[LIMB_JOINTS] / 0.09,
     ]
 )
 _LIFT_MEMORY_S, _LIFT_KNEE = 0.5, 0.9
@@ -44,7 +44,7 @@ class Reprojection:
 
         def slopes() -> Array:
             lens = np.zeros((*projected_px.shape, 3))  # from a move in the camera's frame to one in the picture
-            lens[..., :2], lens[..., 2] = np.appearance(2), -projected_px / camera.focal_px
+            lens[..., :2], lens[..., 2] = np.eye(2), -projected_px / camera.focal_px
             lens *= (px_per_m * self._precision)[..., None]
             by_view = np.empty((*projected_px.shape, PER_VIEW))
             by_view[..., FOCAL], by_view[..., LAG] = (

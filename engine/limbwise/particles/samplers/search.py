@@ -14,7 +14,7 @@ from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, Sampler
 from limbwise.particles.samplers.schedule import Schedule
 
 _LIMB_GUESSES = 40
-_STEPS = np.concatenate([np.zeros((1, 3)), np.appearance(3), -np.appearance(3)])
+_STEPS = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)])
 _DEPTH_PER_SIDEWAYS = 1.2  # times the distance in body heights: a step in depth changes the picture far less
 
 

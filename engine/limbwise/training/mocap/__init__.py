@@ -1,0 +1,1 @@
+"""Motion capture to learn from: its file formats, and its retargeting to the kinematic model."""
