@@ -36,6 +36,12 @@ class MotionLibrary:
         ends = np.column_stack([counts.cumsum() - counts, counts.cumsum() - 1])
         return cls(np.concatenate(rows), *(np.repeat(each, counts, 0) for each in (ends, subjects, weights)))
 
+    @property
+    def held_out(self) -> Array:
+        """[frame]: those of every fifth subject, by how much of them there is, which training leaves for validation."""
+        _, subject, frames = np.unique(self.subjects, return_inverse=True, return_counts=True)
+        return np.isin(subject, np.argsort(-frames, kind="stable")[7::5])
+
     def only(self, chosen: Array) -> "MotionLibrary":
         """With no chance of drawing any frame but the `chosen` [frame]."""
         return MotionLibrary(self.rows, self.runs, self.subjects, self.weights * chosen)
