@@ -2,7 +2,7 @@
 
 from limbwise.errors import LimbwiseError
 from limbwise.pipeline import estimate
-from limbwise.result import Result
+from limbwise.saving import Result
 from limbwise.version import __version__
 
 __all__ = ["LimbwiseError", "Result", "__version__", "estimate"]

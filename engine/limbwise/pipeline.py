@@ -5,7 +5,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from limbwise.progress import Progress, Stages
-from limbwise.result import Result
+from limbwise.saving import Result
 
 if TYPE_CHECKING:
     from limbwise.inputs.calibration import Calibration
@@ -54,4 +54,4 @@ def run(request: "Request", progress: Progress | None = None) -> Result:
 
     cv2.setNumThreads(0)
     with threadpool_limits(1):  # On arrays this small, more threads only spin.
-        return report(request, METHODS[request.options.method](request, stages), stages)
+        return Result(**vars(report(request, METHODS[request.options.method](request, stages), stages)))

@@ -3,19 +3,24 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from limbwise.body.angles import angles_deg
+from limbwise.arrays import Array
+from limbwise.body import model
+from limbwise.body.angles import angles_deg, segments_of
+from limbwise.body.inverse_kinematics import pose_through
 from limbwise.body.occlusion import hidden_by_body
-from limbwise.body.skeleton import PELVIS
+from limbwise.body.skeleton import JOINTS, PELVIS
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.request import Request
 from limbwise.metrics.reference import compare
 from limbwise.missing import known_mean, plain
+from limbwise.motion import FIT_METRICS, Motion
 from limbwise.progress import Stages
 from limbwise.result import Notice, Result, View
-from limbwise.motion import FIT_METRICS, Motion
-from limbwise.world import World, world_of
 from limbwise.version import __version__
+from limbwise.visibility import segments_seen
+from limbwise.world import World, world_of
 
 
 def report(request: Request, motion: Motion, stages: Stages) -> Result:
@@ -24,9 +29,16 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
     missing = np.isnan(motion.xyz_m[:, PELVIS, 0])
     if missing.all():
         raise LimbwiseError("no_person", "The subject was not found in the selected frames. Check start_s and end_s.")
-    world = world_of(motion)
-    xyz_m, camera = world.xyz_m, world.cameras[0]
-    views = [_view(number, shot.name, motion, world) for number, shot in enumerate(request.shots)]
+    world, pose = world_of(motion), motion.pose or pose_through(motion.xyz_m)
+    xyz_m, camera = motion.xyz_m @ world.rotation.T + world.shift_m, world.cameras[0]
+    views = [_view(number, request, motion, world, xyz_m) for number in range(len(request.shots))]
+
+    seen, out_of_view = segments_seen(motion, request.time_s)
+    angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s)
+    angles = {name: np.where(seen[:, segments_of(name)].all(1), track, np.nan) for name, track in angles.items()}
+    bounds = {name: motion.angles90_deg.get(name, np.nan) + 0 * track for name, track in angles.items()}
+    message = "Part of the body is outside the picture here. Its angles are null, and its joints are only a guess."
+    motion.warn("out_of_view", message, out_of_view & ~missing)
 
     fit = dict(zip(FIT_METRICS, motion.fit.T, strict=True))
     metrics: dict[str, Any] = {"fit": {name: plain(known_mean(values)) for name, values in fit.items()}}
@@ -36,13 +48,12 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
     if request.reference:
         height_px = motion.height_m * camera.focal_px / camera.depths_m(xyz_m[:, PELVIS])
         metrics["reference"] = compare(
-            request.time_s, xyz_m, views[0].xy_px, height_px, request.reference, request.calibrated
+            request.time_s, xyz_m[:, : len(JOINTS)], views[0].xy_px[:, : len(JOINTS)], height_px, request.reference, request.calibrated
         )
         if not metrics["reference"]["frames_compared"]:
             message = "No labelled frame of the reference has the time of a frame with an estimate. Check its time_s."
             notices.append(Notice("reference_unmatched", message))
 
-    angles = angles_deg(xyz_m)
     stages.report("reporting", total, total)
     options = request.options.model_dump(mode="json") | {"height_m": motion.height_m} | motion.settings
     run = {
@@ -64,23 +75,37 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
         run,
         up=tuple(world.up.tolist()),
         floor_m=world.floor_m,
+        rotations=_quaternions(world.rotation @ pose.rotations @ model.T_POSE.mT),
+        angles90_deg=bounds,
     )
 
 
-def _view(number: int, name: str, motion: Motion, world: World) -> View:
-    camera, rig = world.cameras[number], motion.rig
-    in_front = camera.depths_m(world.xyz_m) > 0
-    xy_px = np.where(in_front[..., None], camera.project(world.xyz_m), np.nan)
-    if number not in rig.views:
+def _quaternions(rotations: Array) -> dict[str, Array]:
+    """Of [frame, segment, 3, 3]. Each is on the near side of the one before, so that they can be interpolated."""
+    found, quaternions = np.isfinite(rotations).all((1, 2, 3)), np.full((*rotations.shape[:2], 4), np.nan)
+    known = Rotation.from_matrix(rotations[found].reshape(-1, 3, 3), assume_valid=True).as_quat(canonical=True)
+    known = known.reshape(-1, *quaternions.shape[1:])
+    known[1:] *= np.where((known[1:] * known[:-1]).sum(-1, keepdims=True) < 0, -1, 1).cumprod(0)
+    quaternions[found] = known
+    return dict(zip(model.SEGMENTS, np.ascontiguousarray(quaternions.swapaxes(0, 1)), strict=True))
+
+
+def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Array) -> View:
+    name, camera, cameras = request.shots[number].name, world.cameras[number], motion.cameras
+    in_front = camera.depths_m(xyz_m) > 0
+    xy_px = np.where(in_front[..., None], camera.project(xyz_m), np.nan)
+    if number not in cameras.views:
         return View(name, camera.size, camera.fields(), xy_px, np.zeros_like(in_front), None)
-    view, hidden = rig.views.index(number), hidden_by_body(world.xyz_m, camera.position_m, motion.height_m)
-    visible = motion.observed[:, view] & camera.contains(xy_px) & ~hidden
-    return View(name, camera.size, camera.fields(), xy_px, visible, round(float(rig.offsets_s[view]), 4))
+    view, hidden = cameras.views.index(number), hidden_by_body(xyz_m, camera.position_m, motion.height_m)
+    visible = motion.observed[:, view, : xyz_m.shape[1]] & camera.contains(xy_px) & ~hidden
+    offset_s = float(cameras.offsets_s[view])
+    drift_s = (cameras.own_time_s(view, request.time_s) - request.time_s - offset_s).round(4)
+    return View(name, camera.size, camera.fields(), xy_px, visible, round(offset_s, 4), drift_s if view in cameras.drifts else None)
 
 
 def _input_notices(request: Request, motion: Motion) -> list[Notice]:
     notices = []
-    if request.options.height_m is None and not (request.calibrated and len(motion.rig.views) > 1):
+    if request.options.height_m is None and not (request.calibrated and len(motion.cameras.views) > 1):
         message = f"No height_m was given, so {motion.height_m:.2f} m is assumed. All lengths scale with it."
         notices.append(Notice("height_assumed", message))
     for shot in request.shots:

@@ -1,17 +1,17 @@
-"""From the rig's frame to the result's world: the calibration's, or else one with Y up and the floor at y = 0."""
+"""From the first camera's frame to the result's world: the calibration's, or else one with Y up and a floor at y = 0."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.model import ANKLE_HEIGHT
+from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
+from limbwise.cameras.units import scaled, unit_from_floor
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
-from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
 from limbwise.motion import Motion
 
-ANKLE_HEIGHTS = 0.045
-"""An ankle's height over the floor when standing, in body heights."""
 _PICTURE_UP = np.array([0.0, -1.0, 0.0])
 _MAX_TILT_RAD = np.radians(40)
 # Most calibrations have one axis vertical and their origin on the floor, and know both better than a fit does.
@@ -19,10 +19,14 @@ _ON_AXIS_RAD, _AT_ORIGIN_M = np.radians(6), 0.04
 
 
 class World(NamedTuple):
-    xyz_m: Array  # [frame, joint, 3]
+    """x_world = rotation @ x_fit + shift_m."""
+
+    rotation: Array
+    shift_m: Array
     cameras: tuple[Camera, ...]  # of every shot, in the job's order
     up: Array
     floor_m: float
+    fitted_up: Array  # in the fit's frame. Angles are measured from it, so that no world's axes can change them.
 
 
 def _guess_up(xyz_m: Array) -> Array:
@@ -36,22 +40,29 @@ def _guess_up(xyz_m: Array) -> Array:
     return up / np.linalg.norm(up)
 
 
+def _is_origin(camera: Camera) -> bool:
+    return bool(np.linalg.norm(camera.translation_m) < _AT_ORIGIN_M)
+
+
 def world_of(motion: Motion) -> World:
     """With no calibration the origin lies under the first pelvis, X to the picture's right and Z toward the camera."""
-    rig, found_m = motion.rig, motion.xyz_m[np.isfinite(motion.xyz_m[:, PELVIS, 0])]
+    cameras, found_m = motion.cameras, motion.xyz_m[np.isfinite(motion.xyz_m[:, PELVIS, 0])]
     up, floor_m = _guess_up(found_m) if motion.up is None else motion.up, motion.floor_m
     if floor_m is None:
-        floor_m = float(np.percentile((found_m[:, ANKLES] @ up).min(1), 30)) - ANKLE_HEIGHTS * motion.height_m
-    if rig.calibration:
-        first, middle_m = rig.calibration[rig.views[0]], found_m[:, PELVIS].mean(0)
-        underfoot_m, up = first.to_world(middle_m + (floor_m - middle_m @ up) * up), up @ first.rotation
-        up = up.round() + 0.0 if np.abs(up).max() > np.cos(_ON_AXIS_RAD) else up
-        floor_m = 0 if abs(underfoot_m @ up) < _AT_ORIGIN_M else float(underfoot_m @ up)
-        return World(first.to_world(motion.xyz_m), rig.calibration, up, floor_m)
-    first = rig.cameras[rig.views.index(0)]
-    toward = unit(np.cross(first.rotation[0], up))
-    world_from_rig = np.array([np.cross(up, toward), up, toward])
-    shift_m = -world_from_rig @ found_m[0, PELVIS]
+        floor_m = float(np.percentile((found_m[:, ANKLES] @ up).min(1), 30)) - ANKLE_HEIGHT * motion.height_m
+    if calibration := cameras.calibration:
+        if len(cameras.views) == 1:
+            calibration = scaled(calibration, unit_from_floor(calibration[cameras.views[0]], up, floor_m))
+        first, middle_m = calibration[cameras.views[0]], found_m[:, PELVIS].mean(0)
+        underfoot_m, world_up = first.to_world(middle_m + (floor_m - middle_m @ up) * up), up @ first.rotation
+        # A world that is one camera's own frame is only as level as that camera was held.
+        if np.abs(world_up).max() > np.cos(_ON_AXIS_RAD) and not any(map(_is_origin, calibration)):
+            world_up = world_up.round() + 0.0
+        floor_m = 0 if abs(underfoot_m @ world_up) < _AT_ORIGIN_M else float(underfoot_m @ world_up)
+        return World(first.rotation.T, first.position_m, calibration, world_up, floor_m, up)
+    toward = unit(np.cross(cameras.cameras[cameras.views.index(0)].rotation[0], up))
+    rotation = np.array([np.cross(up, toward), up, toward])
+    shift_m = -rotation @ found_m[0, PELVIS]
     shift_m[1] = -floor_m
-    cameras = tuple(rig.cameras[index].in_world(world_from_rig, shift_m) for index in np.argsort(rig.views))
-    return World(motion.xyz_m @ world_from_rig.T + shift_m, cameras, np.array([0.0, 1, 0]), 0.0)
+    moved = tuple(cameras.cameras[index].in_world(rotation, shift_m) for index in np.argsort(cameras.views))
+    return World(rotation, shift_m, moved, np.array([0.0, 1, 0]), 0.0, up)

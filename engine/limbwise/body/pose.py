@@ -13,9 +13,9 @@ _STEP_SEGMENTS, _STEP_AXES = np.nonzero(model.FREE_AXES)
 STEP_SIZE = 3 + len(_STEP_SEGMENTS)
 """A step of one frame moves the pelvis (3), turns it about the world's axes (3), and changes the free joint angles."""
 JOINT_ANGLES = slice(6, STEP_SIZE)
-# [marker * segment, marker]: the offsets between a marker and a segment's origin that turn with that segment.
-_LEVERS = (model.CHAINS[:, None] * model.TURNED_BY[model.CARRIERS].T).reshape(-1, len(model.CHAINS))
-_SIZE_CHAINS = model.CHAINS[:, None] * np.eye(len(model.SIZES))[model.MARKER_SIZES].T
+# [offset, marker * step]: the offsets on the way to a marker that a step's turn swings, and likewise those of a size.
+_LEVERS = (model.CHAINS.T[:, :, None] * model.TURNED_BY[model.CARRIERS][:, None, _STEP_SEGMENTS]).reshape(len(model.CHAINS), -1)
+_SIZE_CHAINS = (model.CHAINS.T[:, :, None] * np.eye(len(model.SIZES))[model.MARKER_SIZES][:, None]).reshape(len(model.CHAINS), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,25 +83,17 @@ class Pose:
         axes[:, 0] = np.eye(3)
         return axes.mT[:, _STEP_SEGMENTS, _STEP_AXES]
 
-    def jacobians(self, sizes_m: Array, chosen: Array, extra_m: Array | None = None) -> tuple[Array, Array]:
-        """Of the `chosen` markers: [frame, marker, 3, step], and [frame, marker, 3, size] by the sizes' logs.
+    def jacobians(self, sizes_m: Array) -> tuple[Array, Array]:
+        """Of the markers: [frame, marker, 3, step], and [frame, marker, 3, size] by the sizes' logs.
 
-        A turn about the axis w through o moves a point p by w x (p - o). `extra_m` [frame, marker, 3] is added to
-        every marker and rides with it.
+        A turn about the axis w through o moves a point p by w x (p - o).
         """
-        offsets_m, count = self.offsets_m(sizes_m), len(self.root_m)
-        levers = _LEVERS.reshape(len(model.CHAINS), len(model.SEGMENTS), -1)[chosen][:, _STEP_SEGMENTS]
-        arms_m = offsets_m.mT @ levers.reshape(-1, len(model.CHAINS)).T
-        by_size = offsets_m.mT @ _SIZE_CHAINS[chosen].reshape(-1, len(model.CHAINS)).T
-        arms_m, by_size = arms_m.reshape(count, 3, len(chosen), -1), by_size.reshape(count, 3, len(chosen), -1)
-        if extra_m is not None:
-            riding_m = extra_m[:, chosen].mT[..., None]
-            arms_m += riding_m * model.TURNED_BY[model.CARRIERS[chosen]][:, _STEP_SEGMENTS]
-            by_size += riding_m * np.eye(len(model.SIZES))[model.MARKER_SIZES[chosen]]
-        by_step, spins = np.empty((count, len(chosen), 3, STEP_SIZE)), self.step_axes.mT[:, :, None]
+        offsets_m, shape = self.offsets_m(sizes_m).mT.reshape(-1, len(model.CHAINS)), (len(self.root_m), 3, len(model.CHAINS), -1)
+        levers_m, by_size = (offsets_m @ _LEVERS).reshape(shape), (offsets_m @ _SIZE_CHAINS).reshape(shape)
+        by_step, spins = np.empty((len(self.root_m), len(model.CHAINS), 3, STEP_SIZE)), self.step_axes.mT[:, :, None].copy()
         by_step[..., :3] = np.eye(3)
         for axis, one, other in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-            by_step[:, :, axis, 3:] = spins[:, one] * arms_m[:, other] - spins[:, other] * arms_m[:, one]
+            by_step[:, :, axis, 3:] = spins[:, one] * levers_m[:, other] - spins[:, other] * levers_m[:, one]
         return by_step, by_size.transpose(0, 2, 1, 3)
 
     def relative_spins(self, segments: Array) -> Array:

@@ -1,113 +1,155 @@
-"""Joining views one by one: in each, the person who moves as the subject does in a view that is already joined."""
+"""Association across views: in each, the person who moves as the subject does in a view that is already joined."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import islice, product
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from limbwise.body.bones import AVERAGE_LENGTHS
-from limbwise.geometry.camera import Camera
-from limbwise.body.skeleton import PELVIS
-from limbwise.errors import LimbwiseError
-from limbwise.inputs.shot import Shot
-from limbwise.metrics.reference import best_rotation
-from limbwise.cameras.synchronisation import Alignment, align_poses, align_rays
-from limbwise.geometry.placement import placed_lifts
-from limbwise.tracking.track import Track
+from limbwise.arrays import Array
+from limbwise.body.skeleton import LIMB_JOINTS, PELVIS
+from limbwise.cameras.camera_set import Drift
 from limbwise.cameras.checks import mismatch
+from limbwise.cameras.clock_drift import offsets_through_time, steadied
+from limbwise.cameras.synchronisation import Comparison, align, by_poses, by_rays
+from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.placement import translation_onto
+from limbwise.geometry.procrustes import best_rotation
+from limbwise.tracking.track import Track
 
-_MOST_PEOPLE = 4  # followed in one view, before it is given up
-# The median misses, in body heights, up to which two views show one person.
+# The median residuals, in body heights, up to which two views show one person.
 _SAME_RAYS, _SAME_OUTLINES, _SAME_POSES, _SAME_MOTION = 0.025, 0.06, 0.05, 0.07
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """One person in one view."""
+class Candidate:
+    """Someone in one view who may be the subject."""
 
     view: int
+    person: int  # among those of that view
     track: Track
+    poses: Array  # [keyframe, joint, 3] lifted, from the pelvis along the view's axes, in body heights
     cameras: tuple[Camera, ...]  # that it may be; one, once it has been joined to another
     offset_s: float = 0.0
     sure: bool = True  # of the offset
+    drift: Drift | None = None
+
+
+class Association(NamedTuple):
+    joined: tuple[Candidate, ...]  # the subject, first in the view in which they were chosen
+    unmatched: tuple[Candidate, ...] = ()
+
+    @property
+    def views(self) -> list[int]:
+        return [each.view for each in self.joined]
 
 
 class _Link(NamedTuple):
     score: float
-    known: Member
-    joining: Member
+    known: Candidate
+    joining: Candidate
 
 
-_Linker = Callable[[Member, Member], _Link | None]
+_Linker = Callable[[Candidate, Candidate], _Link | None]
 
 
-def assemble(
-    shots: Sequence[Shot], first: Member, people_in: Callable[[int], Iterator[Member]], height_m: float, sided: bool
-) -> list[Member]:
-    """The subject in each view that shows them, from `first` on. Without `sided`, the tracks are only outlines."""
-    joined, calibrated = {first.view: first}, bool(shots[0].cameras)
-    unseen = {view: islice(people_in(view), _MOST_PEOPLE) for view in range(len(shots)) if view != first.view}
-    strays: list[Member] = []
+def associate(state: Association, more: Sequence[Candidate], calibrated: bool, sided: bool, height_m: float) -> Association:
+    """With `more` people tried. Without `sided`, the tracks are only outlines."""
+    linker = partial(_by_rays, sided=sided) if calibrated else partial(_by_poses, height_m=height_m)
+    return _strongest_first(Association(state.joined, (*state.unmatched, *more)), linker, state.unmatched)
 
-    def join_strongest_first(linker: _Linker) -> None:
-        """So the order of the files does not matter, and a view may be reached by way of another."""
-        while links := [link for pair in product(joined.values(), strays) if (link := linker(*pair))]:
-            _, known, joining = max(links, key=lambda link: link.score)
-            if len(joined[known.view].cameras) > 1:
-                joined[known.view] = known
-            joined[joining.view] = joining
-            strays[:] = [stray for stray in strays if stray.view != joining.view]
 
-    linker = cache(partial(_by_rays, sided=sided) if calibrated else partial(_by_poses, height_m=height_m))
-    while found := [one for view, people in unseen.items() if view not in joined for one in islice(people, 1)]:
-        strays += found
-        join_strongest_first(linker)
+def concluded(state: Association, names: Sequence[str], calibrated: bool, sided: bool) -> list[Candidate]:
+    """The subject in each view that shows them. Raises where a view cannot be placed."""
     if calibrated and sided:  # A subject who is off the rays joins all the same, so that the right camera is blamed.
-        join_strongest_first(_by_motion)
-    if not calibrated and (left_out := [view for view in unseen if view not in joined]):
-        detail = (
-            f"Nobody in {shots[left_out[0]].name} moves as the subject does in {shots[first.view].name}, so that "
-            "camera cannot be placed. Send videos of the same take, or leave that one out."
-        )
-        raise LimbwiseError("no_person", detail)
-    if strays and (len(joined) == 1 or not sided):
-        views = sorted({one.view for one in strays + [first] * (len(joined) == 1)})
-        raise mismatch([shots[view].name for view in views], "no rays meet on one person at any offset in time")
-    return [joined.pop(first.view), *(joined[view] for view in sorted(joined))]
+        state = _strongest_first(state, _by_motion)
+    first, *others = state.joined
+    if not calibrated and (left_out := [view for view in range(len(names)) if view not in state.views]):
+        raise not_one_take(names[left_out[0]], names[first.view])
+    if state.unmatched and not (others and sided):
+        views = sorted({one.view for one in (*state.unmatched, *[first] * (not others))})
+        raise mismatch([names[view] for view in views], "no rays meet on one person at any offset in time")
+    return [first, *sorted(others, key=lambda each: each.view)]
 
 
-def _linked(known: Member, other: Member, found: Alignment) -> _Link:
+def not_one_take(name: str, first_name: str) -> LimbwiseError:
+    detail = (
+        f"Nobody in {name} moves as the subject does in {first_name}, so that camera cannot be placed. "
+        "Send videos of the same take, or leave that one out."
+    )
+    return LimbwiseError("no_person", detail)
+
+
+def _strongest_first(state: Association, linker: _Linker, tried: Sequence[Candidate] = ()) -> Association:
+    """So the order of the files does not matter, and a view may be reached by way of another."""
+    joined, unmatched = {each.view: each for each in state.joined}, list(state.unmatched)
+    links = [linker(*pair) for pair in product(joined.values(), (one for one in unmatched if one not in tried))]
+    while open_links := [link for link in links if link and link.joining.view not in joined]:
+        _, known, joining = max(open_links, key=lambda link: link.score)
+        if len(joined[known.view].cameras) > 1:
+            joined[known.view] = known
+        joined[joining.view] = joining
+        unmatched = [one for one in unmatched if one.view != joining.view]
+        links += [linker(joining, one) for one in unmatched]
+    return Association(tuple(joined.values()), tuple(unmatched))
+
+
+def _link(
+    known: Candidate, other: Candidate, compare: Callable[[Candidate, Candidate], Comparison], most: tuple[float, float]
+) -> _Link | None:
+    """`most` holds the largest residual of one person: where they stand still, and where the motion tells the offset."""
+    found = align(compare(known, other))
+    if found.residual_heights < 2 * max(most) and found.score:
+        offsets_s = offsets_through_time(compare(other, known), -found.offset_s)
+        if offsets_s is not None:
+            track, rows, drift = steadied(other.track, other.track.time_s + offsets_s - offsets_s[0])
+            other = replace(other, track=track, poses=other.poses[rows], drift=drift)
+            found = align(compare(known, other))
+    if not found.residual_heights < most[bool(found.score)]:
+        return None
     return _Link(found.score, known, replace(other, offset_s=known.offset_s + found.offset_s, sure=found.sure))
 
 
-def _by_rays(known: Member, other: Member, sided: bool) -> _Link | None:
-    for ours, theirs in product(known.cameras, other.cameras):
-        found = align_rays(known.track, other.track, (ours, theirs), sided)
-        if found.miss_heights < (_SAME_RAYS if sided else _SAME_OUTLINES):
-            return _linked(replace(known, cameras=(ours,)), replace(other, cameras=(theirs,)), found)
-    return None
+def _by_rays(known: Candidate, other: Candidate, sided: bool) -> _Link | None:
+    def compare(first: Candidate, second: Candidate) -> Comparison:
+        return by_rays(first.track, second.track, (first.cameras[0], second.cameras[0]), sided)
+
+    most = _SAME_RAYS if sided else _SAME_OUTLINES
+    pairs = product(*([replace(one, cameras=(camera,)) for camera in one.cameras] for one in (known, other)))
+    return next(filter(None, (_link(*pair, compare, (most, most)) for pair in pairs)), None)
 
 
-def _by_motion(known: Member, other: Member) -> _Link | None:
+def _by_motion(known: Candidate, other: Candidate) -> _Link | None:
     """Two people who stand still have much the same pose, so more is asked where the motion says nothing."""
-    found = align_poses(known.track, other.track)
-    return _linked(known, other, found) if found.miss_heights < (_SAME_MOTION if found.score else _SAME_POSES) else None
+
+    def compare(first: Candidate, second: Candidate) -> Comparison:
+        return by_poses(first.track, second.track, (first.poses, second.poses))
+
+    return _link(known, other, compare, (_SAME_POSES, _SAME_MOTION))
 
 
-def _by_poses(known: Member, other: Member, height_m: float) -> _Link | None:
+def _by_poses(known: Candidate, other: Candidate, height_m: float) -> _Link | None:
     """The other camera goes where it sees the poses that the known one does."""
     if not (link := _by_motion(known, other)):
         return None
-    ours_m, theirs_m = (
-        placed_lifts(one.track, 0, one.cameras[0], height_m * AVERAGE_LENGTHS) for one in (known, other)
-    )
-    theirs_m = other.track.between(theirs_m, known.track.time_s - known.offset_s + link.joining.offset_s)
+    other = link.joining
+    ours_m, theirs_m = (_placed_m(one, height_m) for one in (known, other))
+    theirs_m = other.track.between(theirs_m, known.track.time_s - known.offset_s + other.offset_s)
     both = np.isfinite(ours_m + theirs_m).all((1, 2))
+    if not both.any():
+        return None
     ours_m, theirs_m = ours_m[both], theirs_m[both]
     rotation = best_rotation(*((each - each[:, [PELVIS]]).reshape(-1, 3) for each in (ours_m, theirs_m))).T
     translation_m = np.median((theirs_m - ours_m @ rotation.T).mean(1), 0)
     camera = replace(other.cameras[0], rotation=rotation, translation_m=translation_m)
-    return link._replace(joining=replace(link.joining, cameras=(camera,)))
+    return link._replace(joining=replace(other, cameras=(camera,)))
+
+
+def _placed_m(one: Candidate, height_m: float) -> Array:
+    """[keyframe, joint, 3] in the world: the lifted poses, set down where their keypoints are."""
+    joints, camera = [PELVIS, *LIMB_JOINTS], one.cameras[0]
+    poses_m = height_m * one.poses[:, joints]
+    return camera.to_world(poses_m + translation_onto(poses_m, one.track.keypoints_px[:, 0, joints], camera)[:, None])

@@ -1,11 +1,10 @@
-"""The focal length and the direction of up, from the straight lines of a built scene."""
+"""The focal length and the direction of up, from the vanishing points of a Manhattan world."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import cv2
 import numpy as np
+from scipy.optimize import OptimizeResult, least_squares
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
@@ -15,13 +14,12 @@ from limbwise.media.picture import Picture, bounded_size
 _SIDE_PX, _MIN_LENGTH_PX, _MOST_LINES = 960, 18, 300
 _END_NOISE_PX, _MIN_NOISE_RAD = 0.35, 0.003
 _MIN_UPRIGHTS, _MIN_ALIGNED_SHARE = 8, 0.4
-_FOCAL_GUESS, _FOCAL_SPREAD = 0.9, 0.15  # in long sides, and of its log
+_FOCAL_GUESS, _FOCAL_SIGMA = 0.9, 0.15  # in long sides, and of its log
 # No room is quite square, and no lens quite straight: radians about each axis, and the log of the focal length.
 _FLOORS = np.array([0.012, 0.012, 0.008, 0.05])
 _OVERCONFIDENCE = 3
-_STEPS, _NUDGE = 8, 1e-6
-_REACHES = np.array([0, 0.3, 1, 2.5])[:, None, None]
-_TYPICAL_SPREADS = np.array([0.25, np.radians(5), np.radians(20)])
+_STARTS, _MOST_EVALUATIONS, _WIDE_SCALE, _NARROW_SCALE = 4, 50, 5, 2
+_TYPICAL_SIGMAS = np.array([0.25, np.radians(5), np.radians(20)])
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,12 @@ class Perspective:
     focal_px: float
     up: Array  # [3] in the camera's frame
     whitener: Array  # [3, 3] that makes errors of (log focal, up's x, up's z) standard normal
+    measured: bool = True
 
     @classmethod
     def typical(cls, size: tuple[int, int]) -> "Perspective":
         """A phone, held nearly level."""
-        return cls(_FOCAL_GUESS * max(size), np.array([0.0, -1, 0]), np.diag(1 / _TYPICAL_SPREADS))
+        return cls(_FOCAL_GUESS * max(size), np.array([0.0, -1, 0]), np.diag(1 / _TYPICAL_SIGMAS), False)
 
 
 def perspective_of(picture: Picture) -> Perspective | None:
@@ -48,8 +47,8 @@ def perspective_of(picture: Picture) -> Perspective | None:
     middles, along = ends[kept].mean(1) / max(size), unit(ends[kept, 1] - ends[kept, 0])
     noise_rad = np.hypot(2 * _END_NOISE_PX / lengths_px[kept], _MIN_NOISE_RAD)
 
-    def misses(guesses: Array) -> Array:
-        """[guess, axis, line] in deviations, for rows of heading, pitch, roll and log focal."""
+    def angles_off(guesses: Array) -> Array:
+        """[guess, axis, line] in sigmas, for rows of heading, pitch, roll and log focal."""
         scene = np.swapaxes(Rotation.from_euler("yxz", guesses[:, :3]).as_matrix(), 1, 2)
         toward = np.exp(guesses[:, 3, None, None, None]) * scene[:, :, None, :2] - middles * scene[:, :, None, 2:]
         return (
@@ -58,13 +57,14 @@ def perspective_of(picture: Picture) -> Perspective | None:
             / noise_rad
         )
 
-    def residuals(guesses: Array, knee: float) -> Array:
-        """[guess, line + 1]: each line against the axis that suits it best, and then the focal length's prior."""
-        each = misses(guesses)
-        nearest = np.take_along_axis(each, np.abs(each).argmin(1)[:, None], 1)[:, 0]
-        return np.column_stack(
-            [nearest / np.hypot(1, nearest / knee), (guesses[:, 3] - np.log(_FOCAL_GUESS)) / _FOCAL_SPREAD]
-        )
+    def residuals(guess: Array, robust_scale: float) -> Array:
+        """Each line against the axis that suits it best, under the Geman-McClure loss; then the focal length's prior."""
+        each = angles_off(guess[None])[0]
+        nearest = np.take_along_axis(each, np.abs(each).argmin(0)[None], 0)[0]
+        return np.append(nearest / np.hypot(1, nearest / robust_scale), (guess[3] - np.log(_FOCAL_GUESS)) / _FOCAL_SIGMA)
+
+    def descended(guess: Array, robust_scale: float) -> OptimizeResult:
+        return least_squares(residuals, guess, method="lm", x_scale=1.0, ftol=1e-3, max_nfev=_MOST_EVALUATIONS, args=(robust_scale,))
 
     grid = (
         np.radians(np.arange(0, 90, 6)),
@@ -73,11 +73,11 @@ def perspective_of(picture: Picture) -> Perspective | None:
         np.log([0.65, 1, 1.8]),
     )
     guesses = np.stack(np.meshgrid(*grid), -1).reshape(-1, 4)
-    rough = np.minimum(np.abs(misses(guesses)).min(1) * noise_rad, 0.06).sum(1)
-    guesses = _descended(guesses[np.argsort(rough)[:5]], partial(residuals, knee=5))[0]
-    guesses, costs, curvatures = _descended(guesses, partial(residuals, knee=2))
-    best, curvature = guesses[costs.argmin()], curvatures[costs.argmin()]
-    aligned = np.abs(misses(best[None])[0]) < 2
+    rough = np.minimum(np.abs(angles_off(guesses)).min(1) * noise_rad, 0.06).sum(1)
+    fits = [descended(descended(guess, _WIDE_SCALE).x, _NARROW_SCALE) for guess in guesses[np.argsort(rough)[:_STARTS]]]
+    fit = min(fits, key=lambda each: each.cost)
+    best, curvature = fit.x, fit.jac.T @ fit.jac
+    aligned = np.abs(angles_off(best[None])[0]) < 2
     if aligned[1].sum() < _MIN_UPRIGHTS or aligned.any(0).mean() < _MIN_ALIGNED_SHARE or np.abs(best[1:3]).max() > 0.7:
         return None
     covariance = _OVERCONFIDENCE**2 * np.linalg.inv(curvature + 1e-3 * np.eye(4)) + np.diag(_FLOORS**2)
@@ -86,19 +86,3 @@ def perspective_of(picture: Picture) -> Perspective | None:
     whitener = np.linalg.inv(np.linalg.cholesky(reading @ covariance @ reading.T))
     up = Rotation.from_euler("yxz", best[:3]).apply((0, -1, 0))
     return Perspective(float(np.exp(best[3])) * max(picture.size), up, whitener)
-
-
-def _descended(guesses: Array, residuals: Callable[[Array], Array]) -> tuple[Array, Array, Array]:
-    """Gauss-Newton from all of [guess, 4] at once: where each ends, its cost, and its curvature [guess, 4, 4]."""
-
-    def at(points: Array) -> Array:
-        return residuals(points.reshape(-1, 4)).reshape(*points.shape[:2], -1)
-
-    for _ in range(_STEPS):
-        rows = at(guesses[:, None] + _NUDGE * np.eye(5, 4, -1))
-        slopes = (rows[:, 1:] - rows[:, :1]) / _NUDGE
-        curvatures = slopes @ slopes.transpose(0, 2, 1)
-        tries = guesses - _REACHES * np.linalg.solve(curvatures + np.eye(4), slopes @ rows[:, 0, :, None])[..., 0]
-        costs = (at(tries) ** 2).sum(-1)
-        guesses = tries[costs.argmin(0), np.arange(len(guesses))]
-    return guesses, costs.min(0), curvatures

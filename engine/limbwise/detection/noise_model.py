@@ -40,9 +40,11 @@ class NoiseModel:
         return sigmas
 
     def depths(self, xyz_m: Array) -> Array:
-        """[..., result joint] from a detection's points [..., marker, 3]."""
+        """[..., marker] from a detection's points [..., marker, 3]. Only the result's joints have one."""
         flat = np.nan_to_num(xyz_m).reshape(*xyz_m.shape[:-2], -1)
-        return flat @ self.depth_regression[:-1] + self.depth_regression[-1] + 0 * xyz_m[..., sk.PELVIS, :1]
+        depths = np.full(xyz_m.shape[:-1], np.nan)
+        depths[..., : len(sk.RESULT_JOINTS)] = flat @ self.depth_regression[:-1] + self.depth_regression[-1]
+        return depths + 0 * xyz_m[..., sk.PELVIS, :1]
 
 
 @cache

@@ -17,23 +17,25 @@ _CHOSEN_WITHIN = 0.12  # of the crop's side, from the user's points
 
 @dataclass(frozen=True)
 class Choice:
-    """How the user points the person out: by joints [joint, 2] (NaN where not placed), by a pixel, or not at all."""
+    """How the user points the person out: by joints [marker, 2] (NaN where not placed), by a pixel, or not at all."""
 
     joints_px: Array | None = None
     point_px: tuple[float, float] | None = None
 
-    def distance(self, detection: Detection) -> float:
-        """In sides of the person's crop."""
+    def distance_px(self, xy_px: Array) -> float:
+        """From a person's keypoints [marker, 2], whichever way their sides are named."""
         if self.joints_px is not None:
-            misses = [
-                np.linalg.norm(xy - self.joints_px, axis=1) for xy in (detection.xy_px, detection.xy_px[sk.MIRRORED])
-            ]
-            return float(np.nanmedian(np.minimum(*misses))) / detection.crop.side_px
+            distances = np.fmin(*(np.linalg.norm(xy - self.joints_px, axis=1) for xy in (xy_px, xy_px[sk.MIRRORED_MARKERS])))
+            return float(np.nanmedian(distances)) if np.isfinite(distances).any() else np.inf
         if self.point_px is None:
             return 0.0
         along = np.linspace(0, 1, 8)[:, None, None]
-        bones_px = along * detection.xy_px[1:] + (1 - along) * detection.xy_px[list(sk.PARENTS[1:])]
-        return float(np.linalg.norm(bones_px - self.point_px, axis=-1).min()) / detection.crop.side_px
+        bones_px = along * xy_px[1 : len(sk.JOINTS)] + (1 - along) * xy_px[list(sk.PARENTS[1:])]
+        return float(np.fmin.reduce(np.linalg.norm(bones_px - self.point_px, axis=-1), None))
+
+    def distance(self, detection: Detection) -> float:
+        """In sides of the person's crop."""
+        return self.distance_px(detection.xy_px) / detection.crop.side_px
 
     @property
     def centre_px(self) -> Array | None:
@@ -53,18 +55,18 @@ def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool 
     if choice.joints_px is not None and np.isfinite(choice.joints_px[:, 0]).sum() > 3:
         low, high = np.nanmin(choice.joints_px, 0), np.nanmax(choice.joints_px, 0)
         x_px, y_px = (low + high) / 2
-        detection = _settled(detector, picture, Crop(x_px, y_px, 1.6 * float((high - low).max())))
+        detection = _confirmed(detector, picture, Crop(x_px, y_px, 1.6 * float((high - low).max())))
         if detection and choice.distance(detection) < _CHOSEN_WITHIN:
             return detection
     return None
 
 
 def _prominence(detection: Detection) -> float:
-    return detection.crop.side_px * float(detection.confidence.mean())
+    return detection.crop.side_px * float(detection.confidence[: len(sk.JOINTS)].mean())
 
 
 def searches(size: tuple[int, int], near_px: Array | None, thorough: bool) -> Iterator[tuple[list[Crop], float]]:
-    """Ever closer looks: the whole picture, then tiles for small people, then turned for tilted ones."""
+    """Ever closer searches: the whole picture, then tiles for small people, then turned for tilted ones."""
     whole = Crop((size[0] - 1) / 2, (size[1] - 1) / 2, max(size))
     yield [whole], 0.5
     if not thorough:
@@ -97,11 +99,11 @@ def people_in(
     for crop in (crop for region in regions for crop in detector.find(picture, region, min_score)):
         if apart(crop, besides, 0.3) and all(apart(crop, other, 0.08) for other in crops):
             crops.append(crop)
-    return [one for crop in crops if (one := _settled(detector, picture, crop)) and apart(one.crop, besides, 0.3)]
+    return [one for crop in crops if (one := _confirmed(detector, picture, crop)) and apart(one.crop, besides, 0.3)]
 
 
-def _settled(detector: Detector, picture: Picture, crop: Crop) -> Detection | None:
-    """A second look, framed by the first: a person stays a person, and a false alarm seldom does."""
-    first = detector.look(picture, crop)
-    second = detector.look(picture, first.crop) if first.presence > PRESENT / 2 else first
+def _confirmed(detector: Detector, picture: Picture, crop: Crop) -> Detection | None:
+    """A second detection, framed by the first: a person stays a person, and a false alarm seldom does."""
+    first = detector.detect(picture, crop)
+    second = detector.detect(picture, first.crop) if first.presence > PRESENT / 2 else first
     return second if second.presence > PRESENT else None

@@ -58,6 +58,15 @@ class Request:
         return self.shots[0].clock_s[self.frames]
 
     @property
+    def has_keypoints(self) -> bool:
+        return self.options.detector or self.shots[0].keypoints is not None
+
+    @property
+    def has_masks(self) -> bool:
+        """A file of keypoints takes the detector's place, and brings no mask."""
+        return self.options.detector and self.shots[0].keypoints is None
+
+    @property
     def calibrated(self) -> bool:
         return bool(self.shots[0].cameras)
 

@@ -1,4 +1,4 @@
-"""Short recipes that join evidence, scorers and samplers. Each takes a request and gives a `Motion`."""
+"""Recipes that call the stages in order. Each takes a request and gives a `Motion`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ from limbwise.inputs.request import Request
 from limbwise.methods.auto import auto
 from limbwise.methods.bayesian import infer_frames
 from limbwise.lifting.two_stage import OneStage, TwoStage
-from limbwise.methods.samplers import track
+from limbwise.methods.samplers import track_parts
 from limbwise.progress import Stages
 from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.particles.samplers.baselines import apf, bpmc, mnbp
@@ -16,10 +16,10 @@ from limbwise.motion import Motion
 
 METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
     "auto": auto,
-    "amdmc": partial(track, sampler=amdmc),
+    "amdmc": partial(track_parts, sampler=amdmc),
     "two_stage": partial(infer_frames, kind=TwoStage),
     "one_stage": partial(infer_frames, kind=OneStage),
-    "apf": partial(track, sampler=apf),
-    "bpmc": partial(track, sampler=bpmc),
-    "mnbp": partial(track, sampler=mnbp),
+    "apf": partial(track_parts, sampler=apf),
+    "bpmc": partial(track_parts, sampler=bpmc),
+    "mnbp": partial(track_parts, sampler=mnbp),
 }

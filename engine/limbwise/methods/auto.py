@@ -1,70 +1,74 @@
-"""The default method: the network proposes, the two-stage model lifts, and one fit makes it a body in motion."""
+"""The default method: keypoints are tracked, a network lifts them, and one fit makes them a body in motion."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
-from limbwise.body.frames import body_through
-from limbwise.body.parts import Shape
+from limbwise.body.model import OFFSETS
+from limbwise.cameras.voting import outvoted
 from limbwise.errors import LimbwiseError
-from limbwise.cameras.vanishing_points import Perspective, perspective_of
-from limbwise.silhouettes.window import window_around
 from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.inputs.request import Request
-from limbwise.media.playback import frames_at
-from limbwise.methods.bayesian import infer_frames
-from limbwise.methods.following import WHOLE, Recipe, follow
+from limbwise.lifting.temporal import lift
 from limbwise.lifting.two_stage import TwoStage
-from limbwise.methods.lifting import track_of_motion
-from limbwise.tracking.keyframes import Look
-from limbwise.methods.second_look import settle_hard_frames
-from limbwise.methods.samplers import track as track_parts
-from limbwise.silhouettes.overlap import fit_to_silhouette
-from limbwise.missing import known_mean
-from limbwise.progress import Stages
-from limbwise.cameras.camera_set import Rig
-from limbwise.tracking.track import Track
+from limbwise.methods.bayesian import infer_frames
+from limbwise.methods.fitted_motion import fit_metrics, fitted_motion
+from limbwise.methods.outlines import person_in_motion
+from limbwise.methods.samplers import track_parts
+from limbwise.methods.subject import noise_of, people_by_view, scene_perspective, subject_in_views
+from limbwise.methods.views import Views, adjusted_views, joined_views
+from limbwise.motion import Motion
+from limbwise.optimize.problem import Problem
+from limbwise.optimize.settings import FitSettings
+from limbwise.optimize.windows import fit_track
 from limbwise.particles.samplers.amdmc import amdmc
-from limbwise.particles.samplers.schedule import Schedule
-from limbwise.particles.scoring import make_scorer
-from limbwise.optimize.fit import ClipFit
-from limbwise.motion import FIT_METRICS, Motion
-from limbwise.optimize.reading import read_motion
-from limbwise.optimize.state import State
-from limbwise.optimize.windows import fit_track, refit_track, resampled
+from limbwise.progress import Stages
+from limbwise.tracking.keyframes import KeyframeSettings
+from limbwise.tracking.start import no_person
 
 
-def auto(request: Request, stages: Stages, recipe: Recipe = WHOLE) -> Motion:
-    options, random = request.options, np.random.default_rng(request.options.seed)
-    if not options.detector:
+@dataclass(frozen=True)
+class Settings:
+    keyframes: KeyframeSettings = field(default_factory=KeyframeSettings)
+    fit: FitSettings = field(default_factory=FitSettings)
+    scene_lines: bool = True  # read the focal length and up from vanishing points
+
+
+def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> Motion:  # noqa: B008
+    if not request.has_keypoints:
         return _without_network(request, stages)
-    scorer = make_scorer(options.renderer)
     try:
-        following = follow(request, stages, random, recipe)
+        first, others = people_by_view(request, settings.keyframes, stages)
     except LimbwiseError as error:
         return _after_failed_detection(request, stages, error)
-    fit, track = following.fit, following.track
-    state = fit_track(fit, track) if recipe.clip_fit else fit.first_guess(track, deepened=False)
-    schedule = Schedule.for_tracking(fit.height_m).given(options)
-    if recipe.hard_frames:
-        settled = settle_hard_frames(request, following, state, scorer, schedule, random, stages)
-        if settled is not track:
-            state = refit_track(fit, track := settled, state)
-    motion = read_motion(fit, track, state, request.time_s, random)
-    motion.fit = _fits(request, following.looks, track, state, motion)
-    return replace(motion, device=scorer.device, settings=schedule.settings, notices=motion.notices + following.notices)
+    subject = subject_in_views(request, first, others, sided=True, lines=settings.scene_lines)
+    views, problem = _problem(request, joined_views(request, subject, sided=True), stages)
+    problem = replace(problem, settings=settings.fit)
+    state = fit_track(problem)
+    motion = fitted_motion(problem, state, request.time_s, np.random.default_rng(request.options.seed))
+    return replace(motion, fit=fit_metrics(request, subject.people, problem, state), notices=motion.notices + views.notices)
+
+
+def _problem(request: Request, views: Views, stages: Stages) -> tuple[Views, Problem]:
+    total, offsets = len(request.frames), noise_of(request).offsets
+    stages.report("lifting", 0, total)
+    views = adjusted_views(request, views, offsets)
+    track = views.track(request.time_s)
+    if not len(track.time_s):
+        raise no_person("in the selected frames", "Check start_s and end_s.")
+    if len(views.cameras.views) > 1:
+        track = outvoted(views.cameras.cameras, track, views.height_m)
+    return views, replace(views.problem(request, track, offsets), tick=lambda: stages.report("fitting", 0, total))
 
 
 def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseError) -> Motion:
     """One camera and an initial pose are enough without the network."""
-    pose = request.shots[0].initial_pose if len(request.shots) == 1 else None
+    shot = request.shots[0]
+    pose = shot.initial_pose if len(request.shots) == 1 and not shot.keypoints else None
     if error.code != "no_person" or not pose or len(pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR:
         raise error
     try:
-        blind = replace(request, options=request.options.model_copy(update={"detector": False}))
-        motion = _without_network(blind, stages)
+        motion = _without_network(replace(request, options=request.options.model_copy(update={"detector": False})), stages)
     except LimbwiseError as second:
         raise error if second.code == "no_person" else second from None
     message = "The network saw nobody at the initial pose, so silhouettes and colours alone were used."
@@ -73,37 +77,19 @@ def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseErr
 
 
 def _without_network(request: Request, stages: Stages) -> Motion:
-    """AMDMC from the initial pose, or else the two-stage model, takes the network's place."""
+    """AMDMC from the initial pose, or else the two-stage model, gives the keypoints."""
     posed, total = any(shot.initial_pose for shot in request.shots), len(request.frames)
     rough = track_parts(request, stages, amdmc) if posed else infer_frames(request, stages, TwoStage)
-    track, shot = track_of_motion(rough, request.time_s), request.shots[rough.rig.views[0]]
-    picture = next((picture for _, picture in shot.source.read(shot.frames)), None)
-    perspective = (perspective_of(picture) if picture else None) or Perspective.typical(shot.source.size)
-    rig = rough.rig if request.calibrated else Rig.lone(Camera(shot.source.size, perspective.focal_px))
-    offsets = np.zeros_like(rough.xyz_m[0])
-    fit = ClipFit(
-        request.model, rig, (perspective,), rough.height_m, offsets, lambda: stages.report("fitting", 0, total)
-    )
-    motion = read_motion(fit, track, fit_track(fit, track), request.time_s, np.random.default_rng(request.options.seed))
+    person, cameras = person_in_motion(request, rough), rough.cameras
+    perspective = scene_perspective(request.shots[person.view], person)
+    if not request.calibrated:
+        cameras = replace(cameras, cameras=(replace(cameras.cameras[0], focal_px=perspective.focal_px),))
+    lifts = lift(person.track, cameras.cameras, [None] * len(cameras.views), request.model.temporal)
+    problem = Problem(
+        person.track, lifts, cameras, (perspective,), rough.height_m, np.zeros_like(OFFSETS), request.model,
+        tick=lambda: stages.report("fitting", 0, total),
+    )  # fmt: skip
+    motion = fitted_motion(problem, fit_track(problem), request.time_s, np.random.default_rng(request.options.seed))
     message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
     motion.warn("outlines_only", message, np.full(total, not posed))
-    notices = rough.notices + motion.notices
-    return replace(motion, fit=rough.fit, device=rough.device, settings=rough.settings, notices=notices)
-
-
-def _fits(request: Request, looks: list[list[Look]], track: Track, state: State, motion: Motion) -> Array:
-    """[selected frame, metric]: the mean over the views in which the network looked at that moment."""
-    fits, shape = np.full((len(looks), len(request.frames), len(FIT_METRICS)), np.nan), Shape(motion.height_m)
-    for view, (camera, offset_s) in enumerate(zip(motion.rig.cameras, motion.rig.offsets_s, strict=True)):
-        time_s = np.array([look.time_s for look in looks[view]]) - offset_s
-        poses_m, frames = resampled(state, track, time_s).joints_m, frames_at(request.shots[0].clock_s, time_s)
-        found = np.flatnonzero(np.isfinite(poses_m).all((1, 2)))
-        for index, body in zip(found, body_through(poses_m[found]), strict=True):
-            if frames[index] in request.rows and (look := looks[view][index]).mask:
-                window, misses_px = (
-                    window_around(camera, poses_m[index], shape.height_m),
-                    camera.project(poses_m[index]) - look.xy_px,
-                )
-                silhouette, row = look.silhouette(window, camera), request.rows[frames[index]]
-                fits[view, row] = fit_to_silhouette(body, shape, silhouette, window, camera, misses_px)
-    return known_mean(fits, 0)
+    return replace(motion, fit=rough.fit, device=rough.device, settings=rough.settings, notices=rough.notices + motion.notices)

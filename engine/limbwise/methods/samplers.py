@@ -4,24 +4,27 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import Shape
+from limbwise.body.skeleton import JOINTS
+from limbwise.cameras.checks import mismatch
+from limbwise.inputs.request import Request
+from limbwise.methods.pins import keep_pins
+from limbwise.methods.sampler_views import SamplerViews, sampler_views
+from limbwise.missing import known_mean
+from limbwise.motion import Motion
+from limbwise.particles.appearance import AppearanceModel, Observation
 from limbwise.particles.first_frame import fit_first
 from limbwise.particles.fitter import Fit, Fitter
-from limbwise.silhouettes.scene import background_for, background_without_pose
-from limbwise.particles.tracker import LOST_OVERLAP, Tracker
-from limbwise.inputs.request import Request
-from limbwise.methods.guides import Guide, guide_for
-from limbwise.methods.moments import pictures_at
-from limbwise.tracking.routes import routes
-from limbwise.tracking.start import no_person
-from limbwise.missing import known_mean
-from limbwise.progress import Stages
-from limbwise.resampling import nearest
-from limbwise.cameras.checks import mismatch
+from limbwise.particles.lift import Marks
 from limbwise.particles.samplers.amdmc import Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.scoring import make_scorer
-from limbwise.motion import Motion
+from limbwise.particles.tracker import LOST_OVERLAP, PartTracker
+from limbwise.progress import Stages
+from limbwise.resampling import nearest
+from limbwise.silhouettes.scene import background_for, background_without_pose
+from limbwise.tracking.routes import routes
+from limbwise.tracking.start import no_person, posed_picture
 
 _UNKNOWN_SCENE = (
     "The scene behind the person is not known, because they stay in one place or the camera moves, so colours "
@@ -29,78 +32,72 @@ _UNKNOWN_SCENE = (
 )
 
 
-def track(request: Request, stages: Stages, sampler: Sampler) -> Motion:
-    options, total, random = request.options, len(request.frames), np.random.default_rng(request.options.seed)
-    scorer, guide = make_scorer(options.renderer), guide_for(request, stages, random)
-    fitter = Fitter(scorer, sampler, random, PosePrior(request.model), Shape(guide.height_m))
-    wide, narrow = Schedule(guide.height_m).given(options), Schedule.for_tracking(guide.height_m).given(options)
-    stages.report("first pose", 0, total)
-    first = _first_fit(request, guide, fitter, wide)
+def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
+    options, total, shot = request.options, len(request.frames), request.shots[0]
+    scorer, views = make_scorer(options.renderer), sampler_views(request, stages)
+    fitter = Fitter(scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m))
+    wide, narrow = Schedule(views.height_m).given(options), Schedule.for_tracking(views.height_m).given(options)
+    appearances, start_s = [AppearanceModel(camera) for camera in views.cameras.cameras], views.start_s(request)
+    motion, scene_trust = Motion.empty(total, views.cameras, views.height_m), np.full(total, np.nan)
+    overlaps = np.full((total, len(appearances)), np.nan)
 
-    motion, scene_trust = Motion.empty(total, guide.rig, guide.height_m), np.full(total, np.nan)
-    overlaps, shot = np.full((total, len(guide.appearances)), np.nan), request.shots[0]
-
-    def record(frame: int, fit: Fit | None, points_px: list[Array]) -> None:
+    def record(frame: int, fit: Fit | None, marks: list[Marks]) -> None:
         if fit and (row := request.rows.get(frame)) is not None:
-            cameras, views = zip(*((each.appearance.camera, guide.appearances.index(each.appearance)) for each in fit.patches), strict=True)
-            misses_px = [camera.project(fit.joints_m) - each for camera, each in zip(cameras, points_px, strict=False)]
-            reprojection_px = known_mean(np.linalg.norm(misses_px, axis=-1)) if misses_px else np.nan
-            motion.xyz_m[row], scene_trust[row], overlaps[row, views] = (
-                fit.joints_m,
-                fit.scene_trusts.max(),
-                fit.overlaps,
-            )
-            motion.fit[row] = fit.overlaps.mean(), known_mean(fit.edge_distances_px), reprojection_px
-            motion.observed[row] = np.isin(range(len(guide.appearances)), views)[:, None]
+            used = [appearances.index(each.appearance) for each in fit.patches]
+            errors_px = [np.linalg.norm(each.camera.project(fit.joints_m) - each.points_px, axis=-1) for each in marks]
+            motion.xyz_m[row, : len(JOINTS)], motion.observed[row, used, : len(JOINTS)] = fit.joints_m, True
+            scene_trust[row], overlaps[row, used] = fit.scene_trusts.max(), fit.overlaps
+            motion.fit[row] = fit.overlaps.mean(), known_mean(fit.edge_distances_px), known_mean(np.array(errors_px))
 
-    start_frame = int(nearest(np.array(guide.start_s), shot.clock_s))
-    record(start_frame, first, [guide.start.points_px])
+    stages.report("first pose", 0, total)
+    first, marks = _first_fit(request, views, appearances, fitter, wide)
+    start_frame = int(nearest(np.array(start_s), shot.clock_s))
+    record(start_frame, first, marks)
     done = int(start_frame in request.rows)
     for frames in routes(shot, request.frames, start_frame):
-        tracker, glimpses_in, time_s = (
-            Tracker(fitter, narrow, first, guide.start_s),
-            guide.new_run(),
-            shot.clock_s[frames],
-        )
-        for frame, now_s, pictures in zip(frames, time_s, pictures_at(request, guide.rig, time_s), strict=True):
+        tracker, time_s = PartTracker(fitter, narrow, first, start_s), shot.clock_s[frames]
+        for frame, now_s, (observations, filmed) in zip(frames, time_s, views.observations(request, appearances, time_s), strict=True):
             stages.report("tracking", done, total)
-            done += frame in request.rows
             if frame in request.rows:
-                overlaps[request.rows[frame]] = [0 if picture else np.nan for picture in pictures]
-            if observations := glimpses_in(now_s, pictures):
-                record(
-                    frame, tracker.step(observations, now_s), [each.detection.xy_px for each in observations if each.detection]
-                )
+                done, overlaps[request.rows[frame], filmed] = done + 1, 0
+            if observations:
+                record(frame, tracker.step(observations, now_s), [each.marks for each in observations if each.tracked])
 
-    if not options.detector:
-        _check_overlaps(request, guide, overlaps)
-    motion.device, motion.settings, motion.notices = (
-        scorer.device,
-        (narrow if total > 1 else wide).settings,
-        [*guide.notices],
-    )
+    if not request.has_keypoints:
+        _check_overlaps(request, views, overlaps)
+    keep_pins(request, motion, views.people[0] if views.people else None)
+    motion.device, motion.settings, motion.notices = scorer.device, (narrow if total > 1 else wide).settings, [*views.notices]
     motion.warn_of_poor_fits()
-    motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not options.detector))
+    motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not request.has_masks))
     return motion
 
 
-def _first_fit(request: Request, guide: Guide, fitter: Fitter, schedule: Schedule) -> Fit:
-    start, detector, shots = guide.start, request.options.detector, [request.shots[view] for view in guide.rig.views]
-    body, fitter.shape = fitter.lifted_afresh(guide.marks, start.detection)
-    posed, *others = guide.appearances
-    posed.background = background_for(shots[0], detector, start.frame, start.picture, body, fitter.shape, posed.camera)
+def _first_fit(
+    request: Request, views: SamplerViews, appearances: list[AppearanceModel], fitter: Fitter, schedule: Schedule
+) -> tuple[Fit, list[Marks]]:
+    """With the points that it was given in the first view: the user's joints where there are any, else keypoints."""
+    shots, masks = [request.shots[view] for view in views.cameras.views], request.has_masks
+    (lead, *others), pose = appearances, shots[0].initial_pose
+    observations = next(views.observations(request, appearances, np.array([views.start_s(request)])))[0]
+    if not observations or observations[0].appearance is not lead:
+        observations.insert(0, Observation(lead, posed_picture(shots[0])))
+    clicks_px = pose.points_px()[: len(JOINTS)] if pose else np.full((len(JOINTS), 2), np.nan)
+    points_px = np.where(np.isnan(clicks_px) & bool(observations[0].tracked), observations[0].marks.points_px, clicks_px)
+    marks = [Marks(lead.camera, points_px), *(each.marks for each in observations[1:] if each.tracked), *views.outline_marks]
+    body, fitter.shape = fitter.lifted_afresh(marks, observations[0].tracked)
+    lead.background = background_for(shots[0], masks, views.start_frame, observations[0].picture, body, fitter.shape, lead.camera)
     for appearance, shot in zip(others, shots[1:], strict=True):
-        appearance.background = background_without_pose(shot, detector)
-    first = fit_first(fitter, guide.observations, body, start.clicks_px, schedule)
-    if not detector and first.overlaps.max() < 2 * LOST_OVERLAP:
-        raise no_person(f"at the initial pose in frame {start.frame}", "Check the pose, or set detector to true.")
-    return first
+        appearance.background = background_without_pose(shot, masks)
+    first = fit_first(fitter, observations, body, clicks_px if pose else None, schedule, bool(pose and pose.exact))
+    if not request.has_keypoints and first.overlaps.max() < 2 * LOST_OVERLAP:
+        raise no_person(f"at the initial pose in frame {views.start_frame}", "Check the pose, or set detector to true.")
+    return first, marks[:1]
 
 
-def _check_overlaps(request: Request, guide: Guide, overlaps: Array) -> None:
+def _check_overlaps(request: Request, views: SamplerViews, overlaps: Array) -> None:
     """With no keypoints to compare, a wrong camera shows in a body that never covers its silhouette."""
     found = np.nan_to_num(overlaps).any(1)
     best = np.array([np.percentile(each[each >= 0], 80) if (each >= 0).any() else np.nan for each in overlaps[found].T])
     if len(best) > 1 and (poor := np.flatnonzero(best < np.fmax(2 * LOST_OVERLAP, 0.8 * np.fmax.reduce(best)))).size:
-        names = [request.shots[guide.rig.views[view]].name for view in poor]
+        names = [request.shots[views.cameras.views[view]].name for view in poor]
         raise mismatch(names, "the body that the other views show does not cover the person in it")

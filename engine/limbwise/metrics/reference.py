@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import HIPS, JOINTS, LIMB_JOINTS
+from limbwise.geometry.procrustes import best_rotation
 from limbwise.inputs.reference import Reference
 from limbwise.missing import known_mean, plain
 from limbwise.resampling import interpolate, nearest, usual_step_s
@@ -64,13 +65,6 @@ def compare(
             for name, values in errors.items()
         },
     }
-
-
-def best_rotation(source: Array, target: Array) -> Array:
-    """[..., 3, 3] R that brings source @ R nearest to target, for [..., point, 3]."""
-    left, _, right = np.linalg.svd(np.swapaxes(source, -1, -2) @ target)
-    left[..., 2] *= np.linalg.det(left @ right)[..., None]
-    return left @ right
 
 
 def _between_samples(time_s: Array, reference: Reference, nearest_m: Array) -> Array:

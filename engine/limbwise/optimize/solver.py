@@ -1,148 +1,165 @@
-"""Gauss-Newton over a whole clip. Costs join only neighbouring knots, so the matrix is banded and time is linear."""
+"""Levenberg-Marquardt over a whole clip.
 
-from collections.abc import Callable, Sequence
+A cost joins only neighbouring frames, and variables that all frames share. The normal equations are then a band with a
+border, which a banded Cholesky factor and a Schur complement solve in time linear in the frames.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
-from scipy.linalg import cho_solve_banded, cholesky_banded
+from numpy.lib.stride_tricks import as_strided
+from scipy.linalg import cholesky_banded
 from scipy.linalg.lapack import dtbtrs
 
 from limbwise.arrays import Array
-from limbwise.optimize.state import OWN, PER_VIEW, SHARED, State
 
 SPAN = 3
-"""The most knots that one residual may involve."""
-_ROWS, _COLUMNS = np.indices((SPAN * OWN, OWN))
+"""The most consecutive frames that one residual may involve."""
+_LEAST_DAMPING, _MOST_DAMPING, _POSTERIOR_DAMPING = 0.01, 1e5, 0.5
+_CONVERGED_PER_FRAME = 2e-3
 
 
-class Linear(NamedTuple):
-    """A cost near a state: half the square of residuals + slopes @ step."""
+class Variables(Protocol):
+    """What is being solved for: the same unknowns in each frame, and named ones that all frames share."""
 
-    residuals: Array  # [group, residual]; group k involves knot k and those that follow
-    slopes: Array  # [group, residual, knots * OWN + SHARED], and PER_VIEW more if they involve a view
-    view: int | None = None
+    @property
+    def frame_shape(self) -> tuple[int, int]:
+        """The number of frames, and of unknowns in each."""
+        ...
+
+    @property
+    def shared_sizes(self) -> Mapping[Hashable, int]: ...
+
+    def moved(self, frame_steps: Array, shared_steps: Mapping[Hashable, Array]) -> Self: ...
+
+
+class Linearisation(NamedTuple):
+    """A cost near a state: half the square of the residuals plus each Jacobian times its variable's step."""
+
+    residuals: Array  # [group, residual]
+    frames: Sequence[Array] = ()  # [group, residual, unknown] for the group's own frame and those that follow
+    shared: Mapping[Hashable, Array] = {}  # [group, residual, size] by name
+
+    def scaled(self, factors: Array) -> "Linearisation":
+        """With each residual times its factor, and all axes between the first and the last made one."""
+
+        def rows(jacobian: Array) -> Array:
+            return (factors[..., None] * jacobian).reshape(len(factors), -1, jacobian.shape[-1])
+
+        residuals = (factors * self.residuals).reshape(len(factors), -1)
+        return Linearisation(residuals, [*map(rows, self.frames)], {name: rows(each) for name, each in self.shared.items()})
 
 
 class Term(NamedTuple):
-    energies: Array  # [group]
-    linearise: Callable[[], Linear]  # deferred, since most states are only tried
-
-    @property
-    def energy(self) -> float:
-        return float(self.energies.sum())
+    energy: float
+    linearise: Callable[[], Linearisation]  # deferred, since some states are only tried
 
 
-Cost = Callable[[State], Term]
+def robust_term(
+    errors: Array,
+    sigmas: Array | float,
+    weights: Array | float,
+    robust_scale: float,
+    jacobians: Callable[[], tuple[Sequence[Array], Mapping[Hashable, Array]]],
+) -> Term:
+    """Cauchy's loss, w c^2 / 2 log(1 + |e / sigma|^2 / c^2), on each of `errors` [group, point, axis].
 
-
-def robust(residuals: Array, weights: Array, knee: float, slopes: Callable[[], Array], view: int | None = None) -> Term:
-    """Cauchy's loss on the length of each of [group, point, axis], times `weights` [group, point].
-
-    Residuals are in deviations; beyond `knee` of them, a point pulls ever less. `slopes` gives
-    [group, point, axis, unknown]. Gauss-Newton sees the quadratic that touches the loss from above.
+    `sigmas` and `weights` are [group, point], and `jacobians` gives those of the errors, [group, point, axis, unknown].
+    Gauss-Newton sees the quadratic that touches the loss from above, as in iteratively reweighted least squares.
     """
-    squares = (residuals**2).sum(-1) / knee**2
+    squares = (errors**2).sum(-1) / (robust_scale * sigmas) ** 2
 
-    def linearise() -> Linear:
-        scale, full = np.sqrt(weights / (1 + squares))[..., None], slopes()
-        flat = (len(residuals), residuals.shape[1] * residuals.shape[2])
-        return Linear((scale * residuals).reshape(flat), (scale[..., None] * full).reshape(*flat, full.shape[-1]), view)
+    def linearise() -> Linearisation:
+        return Linearisation(errors, *jacobians()).scaled((np.sqrt(weights / (1 + squares)) / sigmas)[..., None])
 
-    return Term(knee**2 / 2 * (weights * np.log1p(squares)).sum(1), linearise)
+    return Term(robust_scale**2 / 2 * float((weights * np.log1p(squares)).sum()), linearise)
+
+
+def shared_term(residuals: Array, jacobians: Mapping[Hashable, Array], weight: float = 1) -> Term:
+    """A sum of squares on shared variables alone, given [residual] and its Jacobians [residual, size]."""
+    linear = Linearisation(residuals[None], (), {name: each[None] for name, each in jacobians.items()})
+    return Term(weight * float(residuals @ residuals) / 2, lambda: linear.scaled(np.full((1, 1), np.sqrt(weight))))
 
 
 @dataclass
-class _Normal:
-    """The normal equations. The band is [knot, SPAN * OWN, OWN]: each knot's columns, from the diagonal down."""
+class NormalEquations:
+    """The last column of the border and of the corner holds the gradient."""
 
-    band: Array
-    border: Array  # [knot, OWN, shared]
-    corner: Array  # [shared, shared]
-    own_gradient: Array
-    shared_gradient: Array
-    free: Array  # [shared]: the others are held
+    band: Array  # [frame, unknown, (SPAN + 1) * unknown]: each frame's rows from its own block on; the last is padding
+    border: Array  # [frame, unknown, shared + 1]
+    corner: Array  # [shared + 1, shared + 1]
+    columns: dict[Hashable, Array]  # of each free variable
 
     @classmethod
-    def of(cls, terms: Sequence[Term], knots: int, free: Array) -> "_Normal":
-        count = len(free)
-        band, border, corner = (
-            np.zeros((knots, SPAN * OWN, OWN)),
-            np.zeros((knots, OWN, count)),
-            np.zeros((count, count)),
-        )
-        own_gradient, shared_gradient = np.zeros((knots, OWN)), np.zeros(count)
-        for residuals, slopes, view in (term.linearise() for term in terms):
-            shared = np.r_[:SHARED] if view is None else np.r_[:SHARED, SHARED + view * PER_VIEW + np.arange(PER_VIEW)]
-            hessian, gradient = slopes.transpose(0, 2, 1) @ slopes, (residuals[:, None] @ slopes)[:, 0]
-            groups, width = len(slopes), slopes.shape[2] - len(shared)
-            for offset, first in enumerate(range(0, width, OWN)):
-                own, rows = slice(first, first + OWN), slice(offset, offset + groups)
-                band[rows, : width - first] += hessian[:, first:width, own]
-                border[rows, :, shared] += hessian[:, own, width:]
-                own_gradient[rows] += gradient[:, own]
-            corner[np.ix_(shared, shared)] += hessian[:, width:, width:].sum(0)
-            shared_gradient[shared] += gradient[:, width:].sum(0)
-        return cls(band, border[..., free], corner[np.ix_(free, free)], own_gradient, shared_gradient[free], free)
+    def of(cls, terms: Sequence[Term], state: Variables, free: Sequence[Hashable]) -> "NormalEquations":
+        (count, width), ends = state.frame_shape, np.cumsum([0, *(state.shared_sizes[name] for name in free)])
+        columns = {name: np.arange(start, end) for name, start, end in zip(free, ends, ends[1:], strict=False)}
+        band, border = np.zeros((count, width, (SPAN + 1) * width)), np.zeros((count, width, ends[-1] + 1))
+        corner = np.zeros((ends[-1] + 1,) * 2)
+        for residuals, frames, shared in (term.linearise() for term in terms):
+            names = [name for name in shared if name in columns]
+            own = np.concatenate([*(columns[name] for name in names), ends[-1:]])
+            dense = np.concatenate([*(shared[name] for name in names), residuals[..., None]], -1)
+            for lag, jacobian in enumerate(frames):
+                rows = slice(lag, lag + len(jacobian))
+                border[rows, :, own] += jacobian.mT @ dense
+                for ahead, later in enumerate(frames[lag:]):
+                    band[rows, :, ahead * width : (ahead + 1) * width] += jacobian.mT @ later
+            flat = dense.reshape(-1, len(own))
+            corner[np.ix_(own, own)] += flat.T @ flat
+        return cls(band, border, corner, columns)
 
-    def factor(self, damping: float) -> tuple[Array, Array, Array]:
-        """The band's Cholesky factor, the band's inverse times the border, and the shared unknowns' own matrix."""
-        padded = np.pad(self.band, ((0, 0), (0, OWN), (0, 0)))
-        diagonals = padded[:, _ROWS.T + _COLUMNS.T, _COLUMNS.T].reshape(-1, SPAN * OWN).T
+    def step(self, damping: float) -> tuple[Array, dict[Hashable, Array]]:
+        factor, whitened, schur = self._factorised(damping)
+        shared = -np.linalg.solve(schur[:-1, :-1], schur[:-1, -1])
+        own = -dtbtrs(factor, whitened @ np.append(shared, 1)[:, None], uplo="L", trans="T")[0]
+        return own.reshape(self.band.shape[:2]), {name: shared[each] for name, each in self.columns.items()}
+
+    def draws(self, count: int, random: np.random.Generator) -> tuple[Array, dict[Hashable, Array]]:
+        """Steps from the Laplace approximation of the posterior, each with a last axis of `count`."""
+        factor, whitened, schur = self._factorised(_POSTERIOR_DAMPING)
+        shared = np.linalg.solve(np.linalg.cholesky(schur[:-1, :-1]).T, random.standard_normal((len(schur) - 1, count)))
+        noise = random.standard_normal((len(whitened), count)) - whitened[:, :-1] @ shared
+        own = dtbtrs(factor, noise, uplo="L", trans="T")[0]
+        return own.reshape(*self.band.shape[:2], count), {name: shared[each] for name, each in self.columns.items()}
+
+    def _factorised(self, damping: float) -> tuple[Array, Array, Array]:
+        """The band's Cholesky factor L, the inverse of L times the border, and the corner's Schur complement."""
+        (count, width, _), (by_frame, by_row, by_column) = self.band.shape, self.band.strides
+        from_diagonal = as_strided(self.band, (count, width, SPAN * width), (by_frame, by_row + by_column, by_column))
+        diagonals = from_diagonal.copy().reshape(count * width, -1).T
         diagonals[0] += damping
-        factor = cholesky_banded(diagonals[: diagonals.shape[1]], lower=True, check_finite=False)
-        border = self.border.reshape(factor.shape[1], len(self.corner))
-        spread = cho_solve_banded((factor, True), border, check_finite=False)
-        return factor, spread, self.corner + damping * np.eye(len(self.corner)) - border.T @ spread
+        factor = cholesky_banded(diagonals[: count * width], overwrite_ab=True, lower=True, check_finite=False)
+        whitened = dtbtrs(factor, self.border.reshape(count * width, -1), uplo="L")[0]
+        return factor, whitened, self.corner + damping * np.eye(len(self.corner)) - whitened.T @ whitened
 
-    def step(self, damping: float) -> tuple[Array, Array]:
-        factor, spread, reduced = self.factor(damping)
-        gradient = self.own_gradient.ravel()
-        shared = np.zeros(len(self.free))
-        shared[self.free] = np.linalg.solve(reduced, spread.T @ gradient - self.shared_gradient)
-        own = -cho_solve_banded((factor, True), gradient, check_finite=False) - spread @ shared[self.free]
-        return own.reshape(-1, OWN), shared
+
+State = TypeVar("State", bound=Variables)
 
 
 def solve(
-    state: State, costs: Sequence[Cost], steps: int, free: Array, tick: Callable[[], None] | None = None
+    state: State, costs: Sequence[Callable[[State], Term]], steps: int, free: Sequence[Hashable], tick: Callable[[], None]
 ) -> State:
-    """Descend until the energy stops falling. `free` marks the shared unknowns that may move."""
-    knots, damping = len(state.roots_m), 1.0
-    terms = [cost(state) for cost in costs]
+    """Descend until the energy stops falling. Of the shared variables, only those named in `free` move."""
+    terms, damping = [cost(state) for cost in costs], 1.0
     for _ in range(steps):
-        if tick:
-            tick()
-        energy, normal = sum(term.energy for term in terms), _Normal.of(terms, knots, free)
+        tick()
+        energy, equations = sum(term.energy for term in terms), NormalEquations.of(terms, state, free)
         while True:
-            own, shared = normal.step(damping)
-            # Robust losses and mixtures are bounded from above by their quadratics, so a longer step often pays.
-            tries = [state.moved(reach * own, reach * shared) for reach in (1, 2)]
-            tried, tried_terms = min(
-                ((one, [cost(one) for cost in costs]) for one in tries),
-                key=lambda pair: sum(term.energy for term in pair[1]),
-            )
-            gain = energy - sum(term.energy for term in tried_terms)
+            own, shared = equations.step(damping)
+            # The quadratics of robust losses and mixtures lie above them, so a longer step often pays.
+            for reach in (1.7, 1):
+                tried = state.moved(reach * own, {name: reach * each for name, each in shared.items()})
+                tried_terms = [cost(tried) for cost in costs]
+                if (gain := energy - sum(term.energy for term in tried_terms)) > _CONVERGED_PER_FRAME * len(own):
+                    break
             if gain > 0:
                 break
-            if (damping := 10 * damping) > 1e4:
+            if (damping := 10 * damping) > _MOST_DAMPING:
                 return state
-        state, terms, damping = tried, tried_terms, max(damping / 4, 0.01)
-        if gain < 2e-4 * knots:
+        state, terms, damping = tried, tried_terms, max(damping / 4, _LEAST_DAMPING)
+        if gain < _CONVERGED_PER_FRAME * len(own):
             break
     return state
-
-
-def joint_deviations_m(
-    state: State, costs: Sequence[Cost], free: Array, random: np.random.Generator, draws: int = 96
-) -> Array:
-    """[knot, joint]: the posterior's root-mean-square distance of each joint from its place relative to the pelvis."""
-    factor, spread, reduced = _Normal.of([cost(state) for cost in costs], len(state.roots_m), free).factor(0.5)
-    shared = np.linalg.solve(np.linalg.cholesky(reduced).T, random.standard_normal((len(reduced), draws)))
-    own = dtbtrs(factor, random.standard_normal((len(spread), draws)), uplo="L", trans="T")[0] - spread @ shared
-    slopes = (state.joint_slopes - state.joint_slopes[:, :1]).reshape(len(state.roots_m), -1, OWN + SHARED)
-    of_the_body = np.flatnonzero(free[:SHARED])
-    moves_m = (
-        slopes[..., :OWN] @ own.reshape(-1, OWN, draws) + slopes[..., OWN + of_the_body] @ shared[: len(of_the_body)]
-    )
-    return np.sqrt((moves_m**2).mean(-1).reshape(len(slopes), -1, 3).sum(-1))

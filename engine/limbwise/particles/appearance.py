@@ -1,4 +1,4 @@
-"""One camera's part in a fit: what has been learned through it, and what it shows at one moment."""
+"""One view's appearance model, its observation at one moment, and the patch of it around the body."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -9,8 +9,12 @@ from limbwise.body.parts import Shape
 from limbwise.particles.part_colours import NO_COLOURS, PartColours, learn_palette
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.colours import Palette
-from limbwise.particles.cost_maps import Evidence, agreement, gather
-from limbwise.detection.detector import Detection
+from limbwise.particles.cost_maps import Evidence, gather
+from limbwise.tracking.person import TrackedPose
+from limbwise.body.skeleton import JOINTS
+from limbwise.particles.lift import Marks
+from limbwise.silhouettes.overlap import agreement
+import numpy as np
 from limbwise.silhouettes.window import Window
 from limbwise.media.picture import Picture
 from limbwise.silhouettes.outlines import silhouette_of
@@ -29,11 +33,17 @@ class AppearanceModel:
 class Observation(NamedTuple):
     appearance: AppearanceModel
     picture: Picture
-    detection: Detection | None = None
+    tracked: TrackedPose | None = None
+
+    @property
+    def marks(self) -> Marks:
+        """The keypoints; NaN without any."""
+        points_px = self.tracked.xy_px[: len(JOINTS)] if self.tracked else np.full((len(JOINTS), 2), np.nan)
+        return Marks(self.appearance.camera, points_px)
 
     def around(self, body: Array, shape: Shape, learning: bool = False) -> "Patch":
-        """With `learning`, or in an appearance's first observation, the body says which colours are the person's."""
-        appearance, mask = self.appearance, self.detection.mask if self.detection else None
+        """With `learning`, or in a view's first observation, the body says which colours are the person's."""
+        appearance, mask = self.appearance, self.tracked.mask if self.tracked else None
         window = Window.cut(self.picture, appearance.camera, shape.joints_m(body), shape.height_m, appearance.background, mask)
         if learning or appearance.palette is None:
             appearance.palette = learn_palette(window, silhouette_of(body, shape, window.camera), appearance.palette)
@@ -46,7 +56,7 @@ class Patch(NamedTuple):
     evidence: Evidence
 
     def with_colours_of(self, body: Array, shape: Shape) -> "Patch":
-        """Teach the appearance each part's colours."""
+        """Teach the appearance model each part's colours."""
         self.appearance.colours = PartColours.learn(self.window, self.evidence.maps.clusters, body, shape).costs()
         return self._replace(
             evidence=replace(self.evidence, maps=self.evidence.maps._replace(colours=self.appearance.colours))

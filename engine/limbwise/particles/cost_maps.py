@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.silhouettes.overlap import distance_to_px
 from limbwise.silhouettes.colours import Palette
 from limbwise.silhouettes.window import SURE_ODDS, Window
 from limbwise.particles.scoring.scorer import EDGE_DIRECTIONS, CostMaps
@@ -45,10 +46,6 @@ def gather(window: Window, palette: Palette, colours: Array) -> Evidence:
     return Evidence(CostMaps(costs.astype(np.int8), edge_costs, clusters, colours), odds, edges)
 
 
-def distance_to_px(marked: Array) -> Array:
-    return np.minimum(cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 3), 1e4)
-
-
 def _borders(labels: Array) -> tuple[Array, Array]:
     """The pixels on either side of a change of label, and the direction in which that border runs."""
     differs_x, differs_y = np.zeros(labels.shape, bool), np.zeros(labels.shape, bool)
@@ -59,21 +56,3 @@ def _borders(labels: Array) -> tuple[Array, Array]:
     cosine = cv2.blur(differs_y.astype(np.float32) - differs_x, (5, 5))
     sine = cv2.blur(rising - falling, (5, 5))
     return differs_x | differs_y, np.arctan2(sine * np.float32(0.7), cosine) / 2
-
-
-def outline_of(mask: Array) -> Array:
-    return mask & (cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
-
-
-def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, float]:
-    """A body's silhouette against the evidence: intersection over union, and its outline's mean distance to an edge.
-
-    Other people in the window are not the body's to cover, so only regions that it touches count.
-    """
-    regions: Array = cv2.connectedComponents(silhouette.view(np.uint8))[1]
-    touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
-    seen = touched[regions] & silhouette
-    outline = outline_of(covered)
-    if not outline.any() or not edges.any():
-        return 0.0, np.nan
-    return float((seen & covered).sum() / (seen | covered).sum()), float(distance_to_px(edges)[outline].mean())

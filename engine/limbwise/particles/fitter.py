@@ -9,7 +9,7 @@ from limbwise.arrays import Array
 from limbwise.particles.lift import Lift, Marks
 from limbwise.body.parts import TORSO, Shape
 from limbwise.body.skeleton import HIPS, JOINTS, PELVIS
-from limbwise.detection.detector import Detection
+from limbwise.tracking.person import TrackedPose
 from limbwise.particles.appearance import Patch, Observation
 from limbwise.particles.samplers.amdmc import Posterior, Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
@@ -19,8 +19,10 @@ from limbwise.particles.samplers.search import anneal
 from limbwise.particles.scoring.scorer import Scorer
 
 # In body heights. The network's hips are far from the joints' centres.
-_KEYPOINT_SPREAD = np.where(np.isin(range(len(JOINTS)), [PELVIS, *HIPS]), 0.012, 0.007)
-_KEYPOINT_DEPTH_SPREAD, _KEYPOINT_CEILING = 0.06, 25
+_KEYPOINT_SIGMA = np.where(np.isin(range(len(JOINTS)), [PELVIS, *HIPS]), 0.012, 0.007)
+_KEYPOINT_DEPTH_SIGMA, _KEYPOINT_CEILING = 0.06, 25
+FREE_DEPTH = 1e3
+"""A sigma, in body heights, that leaves a depth open."""
 
 
 @dataclass(frozen=True)
@@ -54,29 +56,29 @@ class Fitter:
     def anneal(self, start: Array, posterior: Posterior, schedule: Schedule) -> Array:
         return anneal(start, posterior, self.shape, self.sampler, schedule, self.random)
 
-    def lift(self, marks: Sequence[Marks], depths_m: Array | None, depth_spread: Array | float) -> Lift:
-        return Lift(marks, self.pose_prior.residuals, depths_m, depth_spread)
+    def lift(self, marks: Sequence[Marks], depths_m: Array | None, depth_sigma: Array | float) -> Lift:
+        return Lift(marks, self.pose_prior.residuals, depths_m, depth_sigma)
 
-    def lifted_afresh(self, marks: Sequence[Marks], detection: Detection | None) -> tuple[Array, Shape]:
-        """`detection` is in the first of the marks' views."""
-        depths_m = np.append(np.nan, detection.xyz_m[1:, 2]) if detection else None
+    def lifted_afresh(self, marks: Sequence[Marks], tracked: TrackedPose | None) -> tuple[Array, Shape]:
+        """`tracked` is in the first of the marks' views."""
+        depths_m = np.append(np.nan, self.shape.height_m * tracked.depths[1 : len(JOINTS)]) if tracked else None
         return self.lift(marks, depths_m, 0.04).afresh(self.shape.height_m)
 
-    def pulls(self, marks: Marks, body: Array, depth_spread: Array | float, ceiling: float) -> Array:
-        """Anchors at pixels, at the body's own depths. Spreads are in body heights."""
+    def pulls(self, marks: Marks, body: Array, depth_sigma: Array | float, ceiling: float) -> Array:
+        """Anchors at pixels, at the body's own depths. Sigmas are in body heights."""
         camera, height_m = marks.camera, self.shape.height_m
         points_m = camera.unproject(marks.points_px, camera.depths_m(self.shape.joints_m(body)))
-        return anchors(camera.position_m, points_m, marks.spread * height_m, depth_spread * height_m, ceiling)
+        return anchors(camera.position_m, points_m, marks.sigma * height_m, depth_sigma * height_m, ceiling)
 
     def keypoint_pulls(self, observations: Sequence[Observation], body: Array) -> list[Array]:
         pulls, height_m = [], self.shape.height_m
-        for camera, detection in ((each.appearance.camera, each.detection) for each in observations if each.detection):
-            points_m = camera.unproject(detection.xy_px, camera.depths_m(body[:3, TORSO]) + detection.xyz_m[:, 2])
-            across_m, along_m = (
-                height_m * _KEYPOINT_SPREAD / np.sqrt(0.1 + detection.confidence),
-                height_m * _KEYPOINT_DEPTH_SPREAD,
-            )
-            pulls.append(anchors(camera.position_m, points_m, across_m, along_m, _KEYPOINT_CEILING))
+        for each in observations:
+            if each.tracked:
+                camera, depths_m = each.appearance.camera, height_m * each.tracked.depths[: len(JOINTS)]
+                points_m = camera.unproject(each.marks.points_px, camera.depths_m(body[:3, TORSO]) + np.nan_to_num(depths_m))
+                across_m = height_m * _KEYPOINT_SIGMA / np.sqrt(0.1 + each.tracked.confidence[: len(JOINTS)])
+                along_m = height_m * np.where(np.isnan(depths_m), FREE_DEPTH, _KEYPOINT_DEPTH_SIGMA)
+                pulls.append(anchors(camera.position_m, points_m, across_m, along_m, _KEYPOINT_CEILING))
         return pulls
 
     def judged(self, body: Array, patches: Sequence[Patch]) -> Fit:

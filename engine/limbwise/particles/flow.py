@@ -16,7 +16,7 @@ from limbwise.particles.scoring.probes import FLESH_STEPS, seen_flesh
 _ENDS = np.array(
     [(sk.LEFT_HIP, sk.LEFT_SHOULDER), (sk.RIGHT_HIP, sk.RIGHT_SHOULDER), *zip(PART_ORIGINS[1:], TIPS, strict=True)]
 )
-_FLOW_SPREAD_PX = 8.5  # Neighbouring points err alike, so each counts for little.
+_FLOW_SIGMA_PX = 8.5  # Neighbouring points err alike, so each counts for little.
 _ROUND_TRIP_PX = 1.5
 
 
@@ -35,11 +35,11 @@ def person_alone(window: Window, odds: Array) -> Array:
 
 
 def joint_steps_px(
-    before: Array, after: Array, outlines: Array, expected_px: Array, spread_px: Array
+    before: Array, after: Array, outlines: Array, expected_px: Array, sigma_px: Array
 ) -> tuple[Array, Array]:
-    """Each joint's step [joint, 2] between two windows' pixels, and its spread [joint].
+    """Each joint's step [joint, 2] between two windows' pixels, and its sigma [joint].
 
-    `expected_px` and `spread_px` are the prior, which is all that a hidden limb has.
+    `expected_px` and `sigma_px` are the prior, which is all that a hidden limb has.
     """
     points, seen = seen_flesh(outlines)
     capsule, step, _ = np.nonzero(seen)
@@ -53,12 +53,12 @@ def joint_steps_px(
         1 - along,
         along,
     )
-    prior = np.diag(spread_px**-2.0)
-    weights = sound / _FLOW_SPREAD_PX**2
+    prior = np.diag(sigma_px**-2.0)
+    weights = sound / _FLOW_SIGMA_PX**2
     for _ in range(3):
         covariance = np.linalg.inv(prior + (weights * shares.T) @ shares)
         steps = covariance @ (prior @ expected_px + (weights * shares.T) @ moves)
-        weights = sound / _FLOW_SPREAD_PX**2 / (1 + ((shares @ steps - moves) ** 2).sum(1) / 2)
+        weights = sound / _FLOW_SIGMA_PX**2 / (1 + ((shares @ steps - moves) ** 2).sum(1) / 2)
     steps[sk.PELVIS] = steps[sk.HIPS].mean(0)
     return steps, np.sqrt(np.diag(covariance))
 

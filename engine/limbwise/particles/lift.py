@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
-from limbwise.body.limits import SPREAD, STANCE, range_residuals
+from limbwise.particles.joint_preferences import STANCE_SIGMAS, STANCE, CONES
 from limbwise.body.parts import (
     JOINT_PARTS,
     KINDS,
@@ -22,9 +23,9 @@ from limbwise.body.parts import (
 )
 from limbwise.body.skeleton import PELVIS
 
-_LENGTH_SPREAD = 0.05
+_LENGTH_SIGMA = 0.05
 _HEADINGS = 8
-_STEP = 1e-5
+_STEP, _CONVERGED = 1e-5, 2e-3
 
 
 class Marks(NamedTuple):
@@ -32,23 +33,23 @@ class Marks(NamedTuple):
 
     camera: Camera
     points_px: Array  # [joint, 2]
-    spread: Array | float = 0.012
+    sigma: Array | float = 0.012
 
 
 @dataclass(frozen=True)
 class Lift:
-    """Spreads are in body heights, and NaN marks what is unknown. Depths are those in the first of the views."""
+    """Sigmas are in body heights, and NaN marks what is unknown. Depths are those in the first of the views."""
 
     marks: Sequence[Marks]
     pose_prior: Callable[[Array], Array]  # residuals for [body, 7, part] that lie near each other
     depths_m: Array | None = None  # [joint] behind the pelvis; in the pelvis's own place, its distance
-    depth_spread: Array | float = 0.04
+    depth_sigma: Array | float = 0.04
 
     def afresh(self, height_m: float) -> tuple[Array, Shape]:
         """The best body [7, part] from starts that face every way, with the proportions that suit it."""
         shape = Shape(height_m)
         headings = np.arange(_HEADINGS) * 2 * np.pi / _HEADINGS
-        fits = [self._solve(self._stance(heading, shape), shape, 20, _LENGTH_SPREAD) for heading in headings]
+        fits = [self._solve(self._stance(heading, shape), shape, 20, _LENGTH_SIGMA) for heading in headings]
         unknowns = min(fits, key=lambda fit: fit[0])[1]
         return _pose(unknowns[None], shape)[0][0].astype(np.float32), Shape(
             height_m, unknowns[-len(KINDS) :].clip(0.8, 1.2)
@@ -59,37 +60,37 @@ class Lift:
         start = np.concatenate([body[:3, TORSO], relative_turns(body).as_rotvec().ravel(), np.ones(len(KINDS))])
         return _pose(self._solve(start, shape, 4, 1e-3)[1][None], shape)[0][0].astype(np.float32)
 
-    def _solve(self, unknowns: Array, shape: Shape, steps: int, length_spread: float) -> tuple[float, Array]:
-        """Gauss-Newton. All differences for the Jacobian, and all dampings of a step, are each one batch."""
+    def _solve(self, unknowns: Array, shape: Shape, steps: int, length_sigma: float) -> tuple[float, Array]:
+        """Levenberg-Marquardt. All differences for the Jacobian are one batch."""
         px_per_height = [one.camera.focal_px * shape.height_m / one.camera.depths_m(unknowns[:3]) for one in self.marks]
-        nudges, dampings = _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1), np.array([0.3, 3, 30, 300, 1e4])
-        for _ in range(steps):
-            rows = self._residuals(unknowns + nudges, shape, px_per_height, length_spread)
-            jacobian = (rows[1:] - rows[0]) / _STEP
-            damped = jacobian @ jacobian.T + dampings[:, None, None] * np.eye(len(unknowns))
-            tries = np.vstack([unknowns, unknowns - np.linalg.solve(damped, jacobian @ rows[0])])
-            costs = (self._residuals(tries, shape, px_per_height, length_spread) ** 2).sum(1)
-            unknowns = tries[costs.argmin()]
-            if costs.min() > costs[0] - 0.05:
-                break
-        return float(costs.min()), unknowns
+        nudges = _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1)
 
-    def _residuals(self, unknowns: Array, shape: Shape, px_per_height: list[Array], length_spread: float) -> Array:
+        def residuals(points: Array) -> Array:
+            return self._residuals(np.atleast_2d(points), shape, px_per_height, length_sigma).squeeze()
+
+        def jacobian(point: Array) -> Array:
+            rows = residuals(point + nudges)
+            return (rows[1:] - rows[0]).T / _STEP
+
+        fit = least_squares(residuals, unknowns, jacobian, method="lm", ftol=_CONVERGED, x_scale=1.0, max_nfev=2 * steps)
+        return float(fit.cost), fit.x
+
+    def _residuals(self, unknowns: Array, shape: Shape, px_per_height: list[Array], length_sigma: float) -> Array:
         bodies, turns, joints_m = _pose(unknowns, shape)
-        misses = np.hstack([
-            np.nan_to_num(camera.project(joints_m) - points_px) / (scale * np.reshape(spread, (-1, 1)))
-            for (camera, points_px, spread), scale in zip(self.marks, px_per_height, strict=True)
+        errors = np.hstack([
+            np.nan_to_num(camera.project(joints_m) - points_px) / (scale * np.reshape(sigma, (-1, 1)))
+            for (camera, points_px, sigma), scale in zip(self.marks, px_per_height, strict=True)
         ])  # fmt: skip
         terms = [
-            misses / (1 + (misses**2).sum(-1, keepdims=True) / 25) ** 0.25,
-            (unknowns[:, 3 : -len(KINDS)].reshape(len(unknowns), -1, 3) - STANCE)[:, 1:] / (3 * SPREAD[1:]),
-            (unknowns[:, -len(KINDS) :] - 1) / length_spread,
-            2 * range_residuals(turns.as_matrix()),
+            errors / (1 + (errors**2).sum(-1, keepdims=True) / 25) ** 0.25,
+            (unknowns[:, 3 : -len(KINDS)].reshape(len(unknowns), -1, 3) - STANCE)[:, 1:] / (3 * STANCE_SIGMAS[1:]),
+            (unknowns[:, -len(KINDS) :] - 1) / length_sigma,
+            2 * CONES.residuals(turns.as_matrix()),
             self.pose_prior(bodies),
         ]
         if self.depths_m is not None:
             depths_m = depths_behind_pelvis_m(self.marks[0].camera, joints_m)
-            terms.append(np.nan_to_num(depths_m - self.depths_m) / (self.depth_spread * shape.height_m))
+            terms.append(np.nan_to_num(depths_m - self.depths_m) / (self.depth_sigma * shape.height_m))
         return np.concatenate([term.reshape(len(unknowns), -1) for term in terms], axis=1)
 
     def _stance(self, heading: float, shape: Shape) -> Array:
@@ -101,9 +102,9 @@ class Lift:
         turns[TORSO] = facing.as_rotvec()
         model = shape.joints_m(assemble(np.zeros(3), Rotation.from_rotvec(turns), shape.sockets_m))[known, :2] @ [1, 1j]
         seen = points_px[known] @ [1, 1j]
-        model_spread, seen_spread = model - model.mean(), seen - seen.mean()
-        roll = float(np.angle(np.vdot(model_spread, seen_spread)))
-        px_per_m = np.linalg.norm(seen_spread) / np.linalg.norm(model_spread)
+        model_sigma, seen_sigma = model - model.mean(), seen - seen.mean()
+        roll = float(np.angle(np.vdot(model_sigma, seen_sigma)))
+        px_per_m = np.linalg.norm(seen_sigma) / np.linalg.norm(model_sigma)
         pelvis = seen.mean() - px_per_m * np.exp(1j * roll) * model.mean()
         turns[TORSO] = (Rotation.from_matrix(camera.rotation.T) * Rotation.from_euler("z", roll) * facing).as_rotvec()
         root_m = camera.unproject(np.array([pelvis.real, pelvis.imag]), camera.focal_px / px_per_m)

@@ -10,29 +10,29 @@ from limbwise.arrays import Array
 from limbwise.particles.lift import Marks, depths_behind_pelvis_m
 from limbwise.body.parts import shifted
 from limbwise.body.skeleton import JOINTS, LEFT_KNEE, LIMB_JOINTS, MIRRORED, PELVIS
-from limbwise.detection.detector import Detection
+from limbwise.tracking.person import TrackedPose
 from limbwise.particles.flow import joint_steps_px, person_alone
 from limbwise.silhouettes.window import Window
 from limbwise.particles.appearance import Patch, Observation
-from limbwise.particles.fitter import Fit, Fitter
+from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
 from limbwise.media.picture import transform
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import slide
 from limbwise.silhouettes.outlines import outlines_of
-from limbwise.particles.scoring.scorer import PERSON_PX
+from limbwise.silhouettes.window import PERSON_PX
 
 LOST_OVERLAP = 0.25
 # How fast each joint tends to stray from its expected place, in body heights a second.
 _AGILITY = np.array([0.25, 0.25, 0.3, 0.3, 0.3, 0.6, 0.6, 1.0, 1.0, 0.25, 0.25, 0.5, 0.5, 0.7, 0.7, 0.8, 0.8])
 _MOMENTUM_S, _VELOCITY_MEMORY_S = 0.25, 0.06
-_EXPECTATION_CEILING = 6
+_EXPECTATION_CEILING, _RESTART_HEIGHTS = 6, 0.14
 _LEGS = np.arange(LEFT_KNEE, len(JOINTS))
 _COAST_FROM_S, _COAST_BASE_S = 0.18, 0.1  # how long ago a leg's pace is taken, and over how long
-_COAST_SPREAD_HEIGHTS, _COAST_WEIGHT, _EXCHANGE_MARGIN = 0.06, 3, 2
+_COAST_SIGMA_HEIGHTS, _COAST_WEIGHT, _EXCHANGE_MARGIN = 0.06, 3, 2
 
 
-class Tracker:
+class PartTracker:
     """Follows time forwards or backwards."""
 
     def __init__(self, fitter: Fitter, schedule: Schedule, first: Fit, time_s: float) -> None:
@@ -42,10 +42,10 @@ class Tracker:
         self._lost = False
 
     def step(self, observations: Sequence[Observation], time_s: float) -> Fit | None:
-        """None where the person is not there. Either all the observations have detections, or none has."""
+        """None where the person is not there. Either all the observations have keypoints, or none has."""
         elapsed_s = time_s - self._last_s
-        if detection := observations[0].detection:
-            fit = self._with_keypoints(observations, detection, abs(elapsed_s))
+        if tracked := observations[0].tracked:
+            fit = self._with_keypoints(observations, tracked, abs(elapsed_s))
         else:
             fit = self._found_again(observations) if self._lost else self._with_flow(observations, time_s)
             # It takes more to claim a person than to keep one.
@@ -60,16 +60,16 @@ class Tracker:
         self._past.append((time_s, fit.joints_m))
         return fit
 
-    def _with_keypoints(self, observations: Sequence[Observation], first: Detection, elapsed_s: float) -> Fit:
+    def _with_keypoints(self, observations: Sequence[Observation], first: TrackedPose, elapsed_s: float) -> Fit:
         fitter, last, camera = self._fitter, self._last, observations[0].appearance.camera
-        marks = [Marks(each.appearance.camera, each.detection.xy_px) for each in observations if each.detection]
-        misses_px = np.linalg.norm(camera.project(last.joints_m) - first.xy_px, axis=1)
-        if np.median(misses_px[LIMB_JOINTS]) > 0.1 * first.crop.side_px:
+        marks = [each.marks for each in observations]
+        errors_px = np.linalg.norm(camera.project(last.joints_m) - marks[0].points_px, axis=1)
+        if np.nanmedian(errors_px[LIMB_JOINTS]) > _RESTART_HEIGHTS * first.height_px:
             body = fitter.lifted_afresh(marks, first)[0]
         else:
-            depths_m = np.append(camera.depths_m(last.joints_m[PELVIS]), first.xyz_m[1:, 2])
-            depth_spread = np.append(0.02 + elapsed_s, np.full(len(JOINTS) - 1, 0.05))
-            body = fitter.lift(marks, depths_m, depth_spread).near(last.body, fitter.shape)
+            depths_m = np.append(camera.depths_m(last.joints_m[PELVIS]), fitter.shape.height_m * first.depths[1 : len(JOINTS)])
+            depth_sigma = np.append(0.02 + elapsed_s, np.full(len(JOINTS) - 1, 0.05))
+            body = fitter.lift(marks, depths_m, depth_sigma).near(last.body, fitter.shape)
         patches = fitter.cut(observations, body)
         posterior = fitter.posterior(patches, *fitter.keypoint_pulls(observations, body))
         return fitter.judged(fitter.anneal(body, posterior, self._schedule), patches)
@@ -82,16 +82,16 @@ class Tracker:
         body = shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS])
         patches = self._unblocked(fitter.cut(observations, body), body)
         marks, camera = [self._flowed(patch, expected_m, stray) for patch in patches], patches[0].appearance.camera
-        depth_spread = 0.01 + stray
-        depth_spread[PELVIS] *= 2
-        body = fitter.lift(marks, depths_behind_pelvis_m(camera, expected_m), depth_spread).near(
+        depth_sigma = 0.01 + stray
+        depth_sigma[PELVIS] *= 2
+        body = fitter.lift(marks, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(
             last.body, fitter.shape
         )
         # The body finds its distance first; after that, depths are held relative to it.
-        near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_spread[PELVIS], 20)
+        near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_sigma[PELVIS], 20)
         body = slide(body, fitter.posterior(patches, near_last), height_m, 0.015)
         expected = [
-            fitter.pulls(each._replace(spread=1.2 * each.spread), body, 2 * depth_spread, _EXPECTATION_CEILING)
+            fitter.pulls(each._replace(sigma=1.2 * each.sigma), body, 2 * depth_sigma, _EXPECTATION_CEILING)
             for each in marks
         ]
         body = fitter.anneal(body, fitter.posterior(patches, *expected), self._schedule)
@@ -110,13 +110,13 @@ class Tracker:
         if before is None:
             return Marks(camera, camera.project(expected_m), 0.006 + stray)
         before_px = before.window.camera.project(last.joints_m)
-        steps_px, spread_px = joint_steps_px(
+        steps_px, sigma_px = joint_steps_px(
             person_alone(before.window, before.evidence.odds), person_alone(window, now.evidence.odds),
             outlines_of(last.body, self._fitter.shape, before.window.camera),
             window.camera.project(expected_m) - before_px, stray * PERSON_PX,
         )  # fmt: skip
         points_px = camera.project(window.camera.unproject(before_px + steps_px, 1.0))
-        return Marks(camera, points_px, 0.006 + spread_px / PERSON_PX + 0.15 * stray)
+        return Marks(camera, points_px, 0.006 + sigma_px / PERSON_PX + 0.15 * stray)
 
     def _uncrossed(self, body: Array, time_s: float, patches: Sequence[Patch]) -> Array:
         """The body, or its rival with the legs exchanged.
@@ -140,12 +140,12 @@ class Tracker:
             camera.project(np.array([joints_m, exchanged_m])),
             depths_behind_pelvis_m(camera, exchanged_m),
         )
-        spread_px = _COAST_SPREAD_HEIGHTS * fitter.shape.height_m * camera.focal_px / depths_m[PELVIS]
-        pace = _COAST_WEIGHT * np.log1p(((points_px - coasted_px)[:, _LEGS] ** 2).sum(-1) / spread_px**2).sum(1)
+        sigma_px = _COAST_SIGMA_HEIGHTS * fitter.shape.height_m * camera.focal_px / depths_m[PELVIS]
+        pace = _COAST_WEIGHT * np.log1p(((points_px - coasted_px)[:, _LEGS] ** 2).sum(-1) / sigma_px**2).sum(1)
         if pace[1] > pace[0] - 1:
             return body
         start = fitter.lift([Marks(camera, points_px[1])], depths_m, 0.1).near(body, fitter.shape)
-        held = fitter.pulls(Marks(camera, points_px[1], 0.02), start, 1e3, 10)
+        held = fitter.pulls(Marks(camera, points_px[1], 0.02), start, FREE_DEPTH, 10)
         rival = fitter.anneal(start, fitter.posterior(patches, held), self._schedule)
         energy = fitter.posterior(patches).energy(np.array([body, rival])) + pace
         return rival if energy[1] < energy[0] - _EXCHANGE_MARGIN else body

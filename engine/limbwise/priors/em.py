@@ -57,10 +57,10 @@ def em(
             weights = responsibilities[points, slots]
             points, weights = points[weights > _NEGLIGIBLE], weights[weights > _NEGLIGIBLE]
             offsets, totals[label] = (data[points] - means[label]) * ~missing[points], weights.sum() + _NEGLIGIBLE
-            doubt = _complete(offsets, offsets @ precisions[label], missing[points], precisions[label], weights)
+            covariance = _complete(offsets, offsets @ precisions[label], missing[points], precisions[label], weights)
             shift = weights @ offsets / totals[label]
             means[label] += shift
-            scatters[label] = (weights * (offsets - shift).T) @ (offsets - shift) + doubt + totals[label] * jitter
+            scatters[label] = (weights * (offsets - shift).T) @ (offsets - shift) + covariance + totals[label] * jitter
         covariances = (scatters + (prior_points + _NEGLIGIBLE) * typical) / (totals + prior_points)[:, None, None]
         mixture = Mixture(
             np.log(totals / totals.sum()), means, constrained(covariances, graph) if graph else covariances
@@ -145,7 +145,7 @@ def _log_marginals(offsets: Array, pulls: Array, missing: Array, precision: Arra
 @kernel
 def _complete(offsets: Array, pulls: Array, missing: Array, precision: Array, weights: Array) -> Array:
     """Fill the missing offsets with their expectations. Returns the weighted sum of their covariances."""
-    doubt, inverse = np.zeros_like(precision), np.empty_like(precision)
+    covariance, inverse = np.zeros_like(precision), np.empty_like(precision)
     gaps = np.empty(0, np.int64)
     for point in range(len(offsets)):
         if _differs(missing, point):
@@ -154,5 +154,5 @@ def _complete(offsets: Array, pulls: Array, missing: Array, precision: Array, we
         for row in range(len(gaps)):
             for column in range(len(gaps)):
                 offsets[point, gaps[row]] -= inverse[row, column] * pulls[point, gaps[column]]
-                doubt[gaps[row], gaps[column]] += weights[point] * inverse[row, column]
-    return doubt
+                covariance[gaps[row], gaps[column]] += weights[point] * inverse[row, column]
+    return covariance

@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from limbwise.errors import LimbwiseError
 from limbwise.priors.mixture import Mixture, inverted
 from limbwise.priors.networks import NETWORKS
 from limbwise.priors.posture import GROUPS
+from limbwise.priors.temporal_network import SHAPES, bundled_weights
 
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.npz")
@@ -68,9 +69,19 @@ class Model:
         means = means[:, dimensions]
         covariances = np.empty((*means.shape, means.shape[1]))
         for whitener, covariance in zip(self.arrays[f"{name}.whiteners"], covariances, strict=True):
-            spread = inverted(np.tril(whitener).astype(float)[None])[0, dimensions]  # one by one, to stay in the cache
-            covariance[:] = spread @ spread.T + np.eye(len(spread)) * np.square(blur)
+            root = inverted(np.tril(whitener).astype(float)[None])[0, dimensions]  # one by one, to stay in the cache
+            covariance[:] = root @ root.T + np.eye(len(root)) * np.square(blur)
         return Mixture(log_weights, means, covariances)
+
+    @cached_property
+    def temporal(self) -> dict[str, Array]:
+        """The temporal network's weights. A model that was learned without one has the bundled one."""
+        prefix = "temporal."
+        own = {name.removeprefix(prefix): each.astype(np.float32) for name, each in self.arrays.items() if name.startswith(prefix)}
+        return own or bundled_weights()
+
+    def with_temporal(self, weights: dict[str, Array]) -> "Model":
+        return Model(self.arrays | {f"temporal.{name}": each for name, each in weights.items()})
 
     @property
     def plane_error(self) -> float:
@@ -91,11 +102,18 @@ class Model:
             classes = len(self.arrays[f"{name}.log_weights"])
             shapes = {"log_weights": (classes,), "means": (classes, size), "whiteners": (classes, size, size)}
             for part, shape in shapes.items():
-                array = self.arrays[f"{name}.{part}"]
-                if array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
-                    raise ValueError(f"{name}.{part} must be finite numbers of shape {shape}")
-            if not 0 < classes <= MAX_CLASSES or (np.diagonal(array, axis1=1, axis2=2) <= 0).any():
+                self._check_array(f"{name}.{part}", shape)
+            if not 0 < classes <= MAX_CLASSES or (np.diagonal(self.arrays[f"{name}.whiteners"], axis1=1, axis2=2) <= 0).any():
                 raise ValueError(f"{name} must be a mixture of 1 to {MAX_CLASSES} Gaussians")
+        if any(name.startswith("temporal.") for name in self.arrays):
+            for name, (rows, columns) in SHAPES.items():
+                self._check_array(f"temporal.{name}", (rows, columns))
+                self._check_array(f"temporal.{name}_bias", (columns,))
+
+    def _check_array(self, name: str, shape: tuple[int, ...]) -> None:
+        array = self.arrays[name]
+        if array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
+            raise ValueError(f"{name} must be finite numbers of shape {shape}")
 
 
 def _array(content: bytes) -> Array:

@@ -6,18 +6,18 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.skeleton import JOINTS
 from limbwise.geometry.camera import Camera
-from limbwise.detection import weights
 from limbwise.silhouettes.background import Background
-from limbwise.detection.noise_model import HIDDEN_BELOW, calibration
-from limbwise.detection.detector import Detection
+from limbwise.detection.noise_model import HIDDEN_BELOW
+from limbwise.tracking.person import TrackedPose
 from limbwise.silhouettes.features import Shape2d, describe
 from limbwise.silhouettes.skin import SkinModel
 from limbwise.silhouettes.window import Window
 from limbwise.media.picture import Picture, transform
 from limbwise.priors.networks import JOINT_COUNT
 
-_MIN_AREA_PX = 40
+_MIN_AREA_PX, _FLESH_HEIGHTS = 40, 0.085
 _KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
 
 
@@ -49,11 +49,11 @@ class FigureFinder:
         self._camera, self._background, self.near_px = camera, background, near_px
         self._skin = SkinModel()
 
-    def find(self, picture: Picture, detection: Detection | None = None) -> Figure | None:
+    def find(self, picture: Picture, tracked: TrackedPose | None = None) -> Figure | None:
         camera = self._camera
-        if detection:
-            corners_px = np.array([detection.xy_px.min(0), detection.xy_px.max(0)])
-            corners_px += 0.06 * detection.crop.side_px * np.array([[-1], [1]])
+        if tracked:
+            corners_px = np.array([np.nanmin(tracked.xy_px[: len(JOINTS)], 0), np.nanmax(tracked.xy_px[: len(JOINTS)], 0)])
+            corners_px += _FLESH_HEIGHTS * tracked.height_px * np.array([[-1], [1]])
         else:
             frame = Window.of_frame(picture, camera, self._background)
             near_px = None if self.near_px is None else transform(frame.camera.homography_from(camera), self.near_px)
@@ -71,7 +71,7 @@ class FigureFinder:
             corners_m,
             np.ptp(corners_m, axis=0).max(),
             self._background,
-            detection.mask if detection else None,
+            tracked.mask if tracked else None,
         )
         if (silhouette := _region(window.person_odds(None) > 0, window.camera.centre_px)) is None:
             return None
@@ -79,13 +79,12 @@ class FigureFinder:
         centre_px = transform(camera.homography_from(window.camera), shape.centre_px)
         place = np.append(centre_px - camera.centre_px, shape.length_px * camera.focal_px / window.camera.focal_px)
         figure = Figure(window, silhouette, shape, feature_values(shape, place / max(camera.size)))
-        if not detection:
+        if not tracked:
             return figure
-        points = figure.normalised(transform(window.camera.homography_from(camera), detection.xy_px))
-        points[(detection.confidence < HIDDEN_BELOW) | ~camera.contains(detection.xy_px)] = np.nan
-        depths = calibration(weights.FULL).depths(detection.xyz_m)
+        points = figure.normalised(transform(window.camera.homography_from(camera), tracked.xy_px))
+        points[tracked.confidence < HIDDEN_BELOW] = np.nan
         return replace(
-            figure, values=figure.values | {"keypoints": points[:JOINT_COUNT], "depths": depths[:JOINT_COUNT]}
+            figure, values=figure.values | {"keypoints": points[:JOINT_COUNT], "depths": tracked.depths[:JOINT_COUNT]}
         )
 
 

@@ -1,5 +1,6 @@
-"""How well joints explain a silhouette, for methods that fit no fleshed body themselves."""
+"""How well a body explains a silhouette."""
 
+import cv2
 import numpy as np
 
 from limbwise.arrays import Array
@@ -7,9 +8,30 @@ from limbwise.geometry.camera import Camera
 from limbwise.body.frames import body_through
 from limbwise.body.parts import Shape
 from limbwise.body.skeleton import ANKLES, LEFT_KNEE, RIGHT_KNEE, TOES
-from limbwise.particles.cost_maps import agreement, outline_of
 from limbwise.missing import known_mean
 from limbwise.silhouettes.outlines import silhouette_of
+
+
+def distance_to_px(marked: Array) -> Array:
+    return np.minimum(cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 3), 1e4)
+
+
+def outline_of(mask: Array) -> Array:
+    return mask & (cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+
+
+def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, float]:
+    """A body's silhouette against the evidence: intersection over union, and its outline's mean distance to an edge.
+
+    Other people in the window are not the body's to cover, so only regions that it touches count.
+    """
+    regions: Array = cv2.connectedComponents(silhouette.view(np.uint8))[1]
+    touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
+    seen = touched[regions] & silhouette
+    outline = outline_of(covered)
+    if not outline.any() or not edges.any():
+        return 0.0, np.nan
+    return float((seen & covered).sum() / (seen | covered).sum()), float(distance_to_px(edges)[outline].mean())
 
 
 def fleshed(joints_m: Array) -> Array:
@@ -20,8 +42,8 @@ def fleshed(joints_m: Array) -> Array:
 
 
 def fit_to_silhouette(
-    body: Array, shape: Shape, silhouette: Array, window: Camera, camera: Camera, misses_px: Array
+    body: Array, shape: Shape, silhouette: Array, window: Camera, camera: Camera, errors_px: Array
 ) -> tuple[float, float, float]:
-    """The values of `FIT_METRICS`, given the keypoints' misses [joint, 2]. The edges are the silhouette's own."""
+    """The values of `FIT_METRICS`, given the keypoints' errors [joint, 2]. The edges are the silhouette's own."""
     overlap, edge_px = agreement(silhouette, outline_of(silhouette), silhouette_of(body, shape, window))
-    return overlap, edge_px * camera.focal_px / window.focal_px, float(known_mean(np.linalg.norm(misses_px, axis=1)))
+    return overlap, edge_px * camera.focal_px / window.focal_px, float(known_mean(np.linalg.norm(errors_px, axis=1)))

@@ -6,7 +6,7 @@ from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
 from limbwise.body.parts import TORSO, Shape
 from limbwise.silhouettes.background import Background
-from limbwise.particles.cost_maps import distance_to_px
+from limbwise.silhouettes.overlap import distance_to_px
 from limbwise.silhouettes.window import window_around
 from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture, bounded_size, resizing
@@ -18,7 +18,7 @@ _CHANCE_OF_PERSON = {1: 1.0, 2: 0.7, 7: 0.6, 8: 0.0}  # by distance from the pos
 
 
 def background_for(
-    shot: Shot, detector: bool, frame: int, picture: Picture, body: Array, shape: Shape, camera: Camera
+    shot: Shot, masks: bool, frame: int, picture: Picture, body: Array, shape: Shape, camera: Camera
 ) -> Background | None:
     """The uploaded scene; else, if there is no detector to give a mask, the scene learned around a posed frame."""
     window = window_around(camera, body[None, :3, TORSO].astype(float), shape.height_m)
@@ -26,7 +26,7 @@ def background_for(
     size = bounded_size(camera.size, min(_MAX_SIDE_PX, 1.5 * max(camera.size) * window.focal_px / camera.focal_px))
     if shot.background:
         return _uploaded(shot, size)
-    if detector:
+    if masks:
         return None
     outside_px = distance_to_px(silhouette_of(body, shape, window))
     chance = np.interp(outside_px, list(_CHANCE_OF_PERSON), list(_CHANCE_OF_PERSON.values())).astype(np.float32)
@@ -36,11 +36,11 @@ def background_for(
     return Background.from_video(picture, chance, (other for _, other in others))
 
 
-def background_without_pose(shot: Shot, detector: bool) -> Background | None:
+def background_without_pose(shot: Shot, masks: bool) -> Background | None:
     """The uploaded scene; else, if there is no detector to give a mask, the median of the whole video."""
     source = shot.source
     size = bounded_size(source.size, _MAX_SIDE_PX)
-    if shot.background or detector:
+    if shot.background or masks:
         return _uploaded(shot, size)
     pictures = source.read(np.unique(np.linspace(0, len(source.time_s) - 1, _FRAMES).astype(int)))
     median = np.median([picture.whole(size) for _, picture in pictures], 0).astype(np.uint8)

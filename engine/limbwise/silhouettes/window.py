@@ -10,8 +10,11 @@ from limbwise.geometry.camera import Camera
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.colours import UNIFORM_DENSITY, Palette, colour_bins
 from limbwise.media.picture import Picture
-from limbwise.particles.scoring.scorer import PERSON_PX, WINDOW_PX
 
+WINDOW_PX = 256
+"""The side of the square around the person in which all scoring happens."""
+PERSON_PX = 160
+"""The person's standing height in that window, whatever the size of the frame."""
 _SIZE = (WINDOW_PX, WINDOW_PX)
 _SCENE_CHANGES = 0.004  # how often a pixel of a known scene shows something else that is not the person
 _UNSEEN_COLOUR_DENSITY = 8 * UNIFORM_DENSITY

@@ -12,7 +12,7 @@ _EVERY_S, _RENEW_S = 0.15, 1.0
 _MOVED_SHARE = 0.004  # of the frame's longer side, within `_RENEW_S`
 
 
-class CameraWatch:
+class CameraMotionDetector:
     def __init__(self) -> None:
         self._scene: tuple[float, Array, Array] | None = None
         self._checked_s, self._moving = np.inf, False

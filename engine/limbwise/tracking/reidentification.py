@@ -1,4 +1,4 @@
-"""Telling people apart by the colours that they wear."""
+"""Re-identification: telling people apart by colour histograms of their clothes."""
 
 import cv2
 import numpy as np
@@ -24,7 +24,7 @@ def colours_of(picture: Picture, detection: Detection) -> Array:
     pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX))
     # Square roots spread the dark colours that most clothes have.
     bins = (np.sqrt(pixels / 256) * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
-    joints = transform(np.linalg.inv(shown_from_crop), detection.xy_px).round().astype(int).tolist()
+    joints = transform(np.linalg.inv(shown_from_crop), detection.xy_px[: len(sk.JOINTS)]).round().astype(int).tolist()
     colours = np.zeros((len(_BANDS), _LEVELS**3))
     for band, bones in enumerate(_BANDS):
         stripe = np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
@@ -35,7 +35,7 @@ def colours_of(picture: Picture, detection: Detection) -> Array:
     return colours
 
 
-def likeness(colours: Array, other: Array) -> float:
+def similarity(colours: Array, other: Array) -> float:
     """The Bhattacharyya coefficient, over the bands that both show."""
     weights = _BAND_WEIGHTS * np.minimum(colours.sum(1), other.sum(1))
     return float(weights @ np.sqrt(colours * other).sum(1) / max(weights.sum(), 1e-9))

@@ -27,13 +27,3 @@ def onward(shot: Shot, start_frame: int) -> list[Iterator[tuple[int, Picture]]]:
     """The pictures along both routes through the shot."""
     forwards, backwards = routes(shot, shot.frames, start_frame)
     return [shot.source.read(forwards), read_backwards(shot.source, backwards[::-1])]
-
-
-def sighted(shot: Shot, detector: Detector, start: Start) -> Iterator[tuple[int, Picture, Detection | None]]:
-    """The start, then each frame of the runs from it, with the subject as the network sees them there."""
-    assert start.detection is not None
-    yield start.frame, start.picture, start.detection
-    for run in onward(shot, start.frame):
-        tracker = Tracker(detector, start.picture, start.detection, shot.clock_s[start.frame])
-        for frame, picture in run:
-            yield frame, picture, tracker.see(picture, shot.clock_s[frame])

@@ -1,49 +1,68 @@
-"""Keeping left and right apart. The network now and then exchanges the legs, the arms or the whole body."""
+"""Keeping left and right apart. A network now and then swaps the legs, the arms or the whole body.
+
+Viterbi's algorithm finds the swaps under which the keypoints move least, given that a swap is rare.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import MIRRORED, READINGS, WHOLLY_MIRRORED
+from limbwise.body.skeleton import JOINTS, MIRRORED_MARKERS, SIDE_SWAPS, WHOLE_BODY_SWAP
+from limbwise.missing import known_mean
 from limbwise.viterbi import cheapest_path
 
-_DOUBT = np.array([0, 1, 1.2, 2, 1.5])  # of each reading; the network is right far more often than not
-_DOUBT_PER_S, _END_COST, _JUMP_WEIGHT, _USUAL_HEIGHTS_S = 20, 4, 1.5, 1.0
-_CLICK_WEIGHT, _CLEARLY_NEARER = 300, 0.6
+_SWAPS = SIDE_SWAPS[:, : len(JOINTS)]
 
 
-def true_sides(time_s: Array, points: Array, spreads: Array, clicks: Array) -> Array:
-    """[look, joint]: which of the network's joints is really each joint.
+@dataclass(frozen=True)
+class SideSettings:
+    """Costs are in nats."""
 
-    `points` and `clicks` are [look, joint, 2] from the pelvis, and `spreads` is [look, joint], all in body heights.
+    swap_costs_per_s: tuple[float, ...] = (0, 20, 24, 40, 30)  # The network is right far more often than not.
+    end_cost: float = 4  # Else a swap at either end of the clip would pay for one change only.
+    jump_weight: float = 1.5
+    usual_speed_heights_s: float = 1.0
+    pin_cost_per_height: float = 300
+    clearly_nearer: float = 0.6  # Rough pins favour some swap by chance, so one must beat the rest by this factor.
+
+
+_SETTINGS = SideSettings()
+
+
+def true_sides(time_s: Array, points: Array, sigmas: Array, pins: Array) -> Array:
+    """[keyframe, marker]: which of the network's keypoints is really each marker.
+
+    `points` and the user's `pins` are [keyframe, marker, 2], and `sigmas` [keyframe, marker], all in body heights.
     """
-    order = READINGS[_likeliest(time_s, points, spreads, np.nan * clicks)]
-    if np.isnan(clicks).all():
+    order = SIDE_SWAPS[_likeliest(time_s, points, sigmas, np.nan * pins)]
+    if np.isnan(pins).all():
         return order
     # A user who names the whole body's sides otherwise does so for the whole clip: nobody turns round in a frame.
-    misses = _click_misses(np.take_along_axis(points, order[..., None], 1), clicks).sum(0)
-    if misses.argmin() == WHOLLY_MIRRORED and misses.min() < _CLEARLY_NEARER * misses[0]:
-        return order[:, MIRRORED]
-    return READINGS[_likeliest(time_s, points, spreads, clicks)]
+    distances = _pin_distances(np.take_along_axis(points, order[..., None], 1), pins).sum(0)
+    if distances.argmin() == WHOLE_BODY_SWAP and distances.min() < _SETTINGS.clearly_nearer * distances[0]:
+        return order[:, MIRRORED_MARKERS]
+    return SIDE_SWAPS[_likeliest(time_s, points, sigmas, pins)]
 
 
-def _click_misses(points: Array, clicks: Array) -> Array:
-    """[look, reading]."""
-    return np.nansum(np.linalg.norm(points[:, READINGS] - clicks[:, None], axis=-1), -1)
+def _pin_distances(points: Array, pins: Array) -> Array:
+    """[keyframe, swap]."""
+    return np.nansum(np.linalg.norm(points[:, SIDE_SWAPS] - pins[:, None], axis=-1), -1)
 
 
-def _likeliest(time_s: Array, points: Array, spreads: Array, clicks: Array) -> Array:
-    """[look] readings."""
-    read, steps_s, misses = points[:, READINGS], np.diff(time_s), _click_misses(points, clicks)
-    clear = (
-        misses.min(1, keepdims=True) < _CLEARLY_NEARER * misses[:, :1]
-    )  # Rough clicks favour some reading by chance.
-    own = _DOUBT_PER_S * np.minimum(np.append(steps_s, 0.04), 0.15)[:, None] * _DOUBT + _CLICK_WEIGHT * misses * clear
+def _likeliest(time_s: Array, points: Array, sigmas: Array, pins: Array) -> Array:
+    """[keyframe] swaps."""
+    swapped, steps_s, distances = points[:, _SWAPS], np.diff(time_s), _pin_distances(points, pins)
+    clear = distances.min(1, keepdims=True) < _SETTINGS.clearly_nearer * distances[:, :1]
+    own = np.outer(np.minimum(np.append(steps_s, 0.04), 0.15), _SETTINGS.swap_costs_per_s)
+    own += _SETTINGS.pin_cost_per_height * distances * clear
+    own[[0, -1], 1:] += _SETTINGS.end_cost
 
-    own[[0, -1]] += _END_COST * (_DOUBT > 0)  # Else a spell at either end would pay for one change only.
+    def transitions(row: int) -> Array:
+        variances = sigmas[row, _SWAPS][:, None] ** 2 + sigmas[row - 1, _SWAPS] ** 2
+        variances += (_SETTINGS.usual_speed_heights_s * steps_s[row - 1]) ** 2
+        costs = np.log1p(((swapped[row][:, None] - swapped[row - 1]) ** 2).sum(-1) / (3 * variances))
+        # A swap that pairs fewer keypoints must not be the cheaper for it.
+        return _SETTINGS.jump_weight * np.nan_to_num(known_mean(costs, -1)) * np.isfinite(costs[0, 0]).sum()
 
-    def step(look: int) -> Array:
-        variances = spreads[look, READINGS][:, None] ** 2 + spreads[look - 1, READINGS] ** 2
-        variances += (_USUAL_HEIGHTS_S * steps_s[look - 1]) ** 2
-        return _JUMP_WEIGHT * np.log1p(((read[look][:, None] - read[look - 1]) ** 2).sum(-1) / (3 * variances)).sum(-1)
-
-    return cheapest_path(own, map(step, range(1, len(points))))
+    return cheapest_path(own, map(transitions, range(1, len(points))))

@@ -1,4 +1,4 @@
-"""What the whole-clip fit is given: the subject's keypoints in each view, at the knots."""
+"""One person's 2D keypoints through time, in one view or in several."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -7,58 +7,55 @@ from functools import cached_property
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.detection.noise_model import HIDDEN_BELOW
 from limbwise.resampling import nearest
 
 LONGEST_GAP_S = 1.2
 """A person who is unseen for longer is absent."""
-_HELD_S, _CLOSEST_KNOTS_S = 0.018, 0.025
+_HELD_S, _CLOSEST_KEYFRAMES_S = 0.018, 0.025
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """NaN marks what was not seen. Spreads and depths are in body heights."""
+    """NaN marks what was not seen. Sigmas and depths are in body heights."""
 
-    time_s: Array  # [knot]
-    joined: Array  # [knot]: the person moved here from the knot before, with no long absence between
-    keypoints_px: Array  # [knot, view, joint, 2]
-    spreads: Array  # [knot, view, joint]
-    observed: Array  # [knot, view, joint]: the keypoint is more than a guess
-    clicks_px: Array  # [knot, view, joint, 2] of the initial pose, where it overrules a keypoint
-    fitted_px: Array  # [knot, view, joint, 2] by AMDMC, on hard frames
-    lifted: Array  # [knot, view, joint, 3]: the two-stage model's pose, from the pelvis along the view's axes
-    height_px: Array  # [knot, view]: about how tall the person would look standing
-    still_camera: Array  # [knot, view]
+    time_s: Array  # [keyframe]
+    joined: Array  # [keyframe]: the person moved here from the keyframe before, with no long absence between
+    keypoints_px: Array  # [keyframe, view, marker, 2]
+    sigmas: Array  # [keyframe, view, marker]
+    confidence: Array  # [keyframe, view, marker]; 0 outside the picture
+    depths: Array  # [keyframe, view, marker] from the pelvis, where the detector gives them
+    height_px: Array  # [keyframe, view]: about how tall the person would look standing
+    pinned_px: Array  # [keyframe, view, marker, 2]: the user's joints, where they overrule the keypoints
+    pin_sigmas: Array  # [keyframe, view]
+    still_camera: Array  # [keyframe, view]
 
     @classmethod
     def together(cls, tracks: Sequence["Track"], offsets_s: Array, ends_s: Array) -> "Track":
-        """Tracks on their own clocks, which are ahead by `offsets_s`, on one. The knots include `ends_s`."""
+        """Tracks on their own clocks, which are ahead by `offsets_s`, on one. The keyframes include `ends_s`."""
         time_s = np.unique(ends_s)
         for track, offset_s in zip(tracks, offsets_s, strict=True):
             own_s = track.time_s - offset_s
-            apart = np.abs(own_s - time_s[nearest(own_s, time_s)]) > _CLOSEST_KNOTS_S
+            apart = np.abs(own_s - time_s[nearest(own_s, time_s)]) > _CLOSEST_KEYFRAMES_S
             near = (own_s > ends_s[0] - LONGEST_GAP_S) & (own_s < ends_s[-1] + LONGEST_GAP_S)
             time_s = np.union1d(time_s, own_s[apart & near])
         views = [track.at(time_s + offset_s) for track, offset_s in zip(tracks, offsets_s, strict=True)]
         merged = {name: np.concatenate([getattr(view, name) for view in views], 1) for name in _BY_VIEW}
-        kept, joined = knots_among(time_s, np.isfinite(merged["height_px"]).any(1))
+        kept, joined = rows_present(time_s, np.isfinite(merged["height_px"]).any(1))
         return cls(time_s[kept], joined, **{name: values[kept] for name, values in merged.items()})
 
     def at(self, time_s: Array) -> "Track":
-        """One view at other times. Keypoints follow a curve; all else is the nearest knot's."""
-        closest, keypoints_px = (
-            nearest(time_s, self.time_s),
-            self.between(self.keypoints_px, time_s, curved=True),
-        )
-        unseen = np.isnan(keypoints_px[:, 0, 0, 0])
+        """One view at other times. Keypoints follow a curve; all else is the nearest keyframe's."""
+        closest, keypoints_px = nearest(time_s, self.time_s), self.between(self.keypoints_px, time_s, curved=True)
+        missing = np.isnan(keypoints_px[..., 0])
         values = {name: getattr(self, name)[closest] for name in _BY_VIEW} | {"keypoints_px": keypoints_px}
-        for name in ("spreads", "lifted", "height_px", "fitted_px"):
-            values[name][unseen] = np.nan
-        values["observed"][unseen] = False
-        values["clicks_px"][np.abs(self.time_s[closest] - time_s) > _CLOSEST_KNOTS_S] = np.nan
+        values["sigmas"][missing], values["depths"][missing], values["confidence"][missing] = np.nan, np.nan, 0
+        values["height_px"][missing.all(-1)] = np.nan
+        values["pinned_px"][np.abs(self.time_s[closest] - time_s) > _CLOSEST_KEYFRAMES_S] = np.nan
         return Track(time_s, np.arange(len(time_s)) > 0, **values)
 
     def between(self, values: Array, time_s: Array, curved: bool = False) -> Array:
-        """Values [knot, ...] at times of any shape: on lines, or on cubics. NaN in an absence."""
+        """Values [keyframe, ...] at times of any shape: on lines, or on cubic Hermite curves. NaN in an absence."""
         closest, spare = nearest(time_s, self.time_s), (..., *[None] * (values.ndim - 1))
         held = np.where((np.abs(self.time_s[closest] - time_s) < _HELD_S)[spare], values[closest], np.nan)
         if len(self.time_s) < 2:
@@ -76,39 +73,44 @@ class Track:
         curve = values[before] + share * rise
         return np.where(np.isnan(curve), held, curve)
 
-    def only(self, knots: Array | slice) -> "Track":
-        rows = np.arange(len(self.time_s))[knots]
-        joined = self.joined[rows] & np.append(False, np.diff(rows) == 1)
+    def only(self, keyframes: Array | slice) -> "Track":
+        rows = np.arange(len(self.time_s))[keyframes]
+        joined = self.joined[rows] & np.append(False, np.diff(rows) == 1)[: len(rows)]
         return Track(self.time_s[rows], joined, **{name: getattr(self, name)[rows] for name in _BY_VIEW})
 
     @cached_property
     def seen(self) -> Array:
-        """[knot, view]."""
-        return np.isfinite(self.keypoints_px[:, :, 0, 0])
+        """[keyframe, view]."""
+        return np.isfinite(self.height_px)
+
+    @cached_property
+    def observed(self) -> Array:
+        """[keyframe, view, marker]: the keypoint is more than a guess."""
+        return self.confidence > HIDDEN_BELOW
 
     @cached_property
     def steps_s(self) -> Array:
-        """[knot - 1]; infinite across an absence."""
+        """[keyframe - 1]; infinite across an absence."""
         return np.where(self.joined[1:], np.maximum(np.diff(self.time_s), 1e-4), np.inf)
 
-    def _speeds(self, values: Array) -> Array:
-        """Of the parabola through each knot and its neighbours, or of the line to the one neighbour that is known."""
-        steps_s, ends = self.steps_s.reshape(-1, *[1] * (values.ndim - 1)), [(1, 1)] + [(0, 0)] * (values.ndim - 1)
-        slopes = np.diff(values, axis=0) / steps_s
-        weights = np.pad(np.isfinite(slopes) / steps_s, ends)
-        weighted = np.pad(np.nan_to_num(slopes), ends) * weights
-        return (weighted[1:] + weighted[:-1]) / (weights[1:] + weights[:-1] + 1e-12)
-
-    def shares(self, memory_s: float) -> Array:
-        """[knot]: how much of an independent observation each is, for errors that last `memory_s`."""
-        halves = np.minimum(np.pad(self.steps_s, 1, constant_values=np.inf) / memory_s, 1) / 2
+    def independence(self, correlation_s: float) -> Array:
+        """[keyframe]: how much of an independent observation each is, for errors that last `correlation_s`."""
+        halves = np.minimum(np.pad(self.steps_s, 1, constant_values=np.inf) / correlation_s, 1) / 2
         return halves[1:] + halves[:-1]
+
+    def _speeds(self, values: Array) -> Array:
+        """Of the parabola through each keyframe and its neighbours, or of the line to the one that is known."""
+        steps_s, ends = self.steps_s.reshape(-1, *[1] * (values.ndim - 1)), [(1, 1)] + [(0, 0)] * (values.ndim - 1)
+        speeds = np.diff(values, axis=0) / steps_s
+        weights = np.pad(np.isfinite(speeds) / steps_s, ends)
+        weighted = np.pad(np.nan_to_num(speeds), ends) * weights
+        return (weighted[1:] + weighted[:-1]) / (weights[1:] + weights[:-1] + 1e-12)
 
 
 _BY_VIEW = [field.name for field in fields(Track)][2:]
 
 
-def knots_among(time_s: Array, seen: Array) -> tuple[Array, Array]:
+def rows_present(time_s: Array, seen: Array) -> tuple[Array, Array]:
     """The rows that are seen or lie in a short gap, and whether each of those follows on from the one before."""
     gaps_s = np.diff(time_s[seen], prepend=-np.inf, append=np.inf)[np.searchsorted(time_s[seen], time_s)]
     kept = np.flatnonzero(seen | (gaps_s < LONGEST_GAP_S))

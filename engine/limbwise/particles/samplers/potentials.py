@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.limits import CONES
+from limbwise.particles.joint_preferences import CONES
 from limbwise.body.parts import CAPSULE_PARTS, JOINT_PARTS, PART_KINDS, PART_ORIGINS, PART_PARENTS, Shape
 from limbwise.compiled import (
     HALF,

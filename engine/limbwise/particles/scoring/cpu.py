@@ -32,7 +32,8 @@ from limbwise.silhouettes.outlines import (
     span_buffer,
 )
 from limbwise.particles.scoring.probes import COST, DEPTH, X, Y, lay_probes
-from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, WINDOW_PX, CostMaps
+from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, CostMaps
+from limbwise.silhouettes.window import WINDOW_PX
 
 
 class CpuScorer:

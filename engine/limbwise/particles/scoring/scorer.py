@@ -12,10 +12,6 @@ from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
 from limbwise.body.parts import Shape
 
-WINDOW_PX = 256
-"""The side of the square around the person in which all scoring happens."""
-PERSON_PX = 160
-"""The person's standing height in that window, whatever the size of the frame."""
 STATIONS = 6
 """Places along a capsule that carry probes."""
 EDGE_DIRECTIONS = 4

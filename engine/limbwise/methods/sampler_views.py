@@ -1,0 +1,92 @@
+"""What the samplers are given: the cameras, and at each moment the views that show the subject."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.skeleton import HEAD, JOINTS, MIRRORED, NECK, PELVIS
+from limbwise.cameras.camera_set import CameraSet
+from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
+from limbwise.inputs.request import Request
+from limbwise.lifting.two_stage import TwoStage
+from limbwise.media.playback import frames_at, read_each
+from limbwise.methods.bayesian import infer_frames
+from limbwise.methods.outlines import person_in_motion
+from limbwise.methods.subject import noise_of, people_by_view, subject_in_views
+from limbwise.methods.views import adjusted_views, joined_views
+from limbwise.motion import ASSUMED_HEIGHT_M
+from limbwise.particles.appearance import AppearanceModel, Observation
+from limbwise.particles.lift import Marks
+from limbwise.progress import Stages
+from limbwise.result import Notice
+from limbwise.tracking.keyframes import EVERY_FRAME
+from limbwise.tracking.person import Person
+
+_OUTLINE_SIGMAS = np.where(np.isin(range(len(JOINTS)), [PELVIS, NECK, HEAD]), 0.04, 0.15)
+
+
+@dataclass(frozen=True)
+class SamplerViews:
+    cameras: CameraSet
+    height_m: float
+    start_frame: int  # of the first view in `cameras`
+    people: list[Person] = field(default_factory=list)  # [view], where there are keypoints
+    outline_marks: list[Marks] = field(default_factory=list)  # of the later views at the start, where there are none
+    notices: list[Notice] = field(default_factory=list)
+
+    def start_s(self, request: Request) -> float:
+        return float(request.shots[self.cameras.views[0]].clock_s[self.start_frame] - self.cameras.offsets_s[0])
+
+    def observations(self, request: Request, appearances: list[AppearanceModel], time_s: Array) -> Iterator[tuple[list[Observation], Array]]:
+        """For each of some rising or falling times: what shows the subject, and [view] which views have a picture."""
+        shots = [request.shots[view] for view in self.cameras.views]
+        frames = [frames_at(shot.clock_s, self.cameras.own_time_s(view, time_s)) for view, shot in enumerate(shots)]
+        readers = [read_each(shot.source, own) for shot, own in zip(shots, frames, strict=True)]
+        for row, pictures in enumerate(zip(*readers, strict=True)):
+            tracked = [person.in_frame(own[row]) for person, own in zip(self.people, frames, strict=False)] or [None] * len(shots)
+            observations = [
+                Observation(appearance, picture, pose)
+                for appearance, picture, pose in zip(appearances, pictures, tracked, strict=True)
+                if picture and (pose or not self.people)
+            ]
+            yield observations, np.array([picture is not None for picture in pictures])
+
+
+def sampler_views(request: Request, stages: Stages) -> SamplerViews:
+    if len(request.shots) > 1:
+        return _by_keypoints(request, stages) if request.has_keypoints else _by_outlines(request, stages)
+    shot, height_m = request.shots[0], request.options.height_m or ASSUMED_HEIGHT_M
+    cameras = CameraSet.lone(shot.cameras[0] if shot.cameras else Camera.typical(shot.source.size), request.calibrated)
+    if shot.initial_pose and not request.has_keypoints:
+        return SamplerViews(cameras, height_m, shot.initial_pose.frame)
+    person = people_by_view(request, EVERY_FRAME, stages)[0]
+    return SamplerViews(cameras, height_m, person.start_frame, [person])
+
+
+def _by_keypoints(request: Request, stages: Stages) -> SamplerViews:
+    subject = subject_in_views(request, *people_by_view(request, EVERY_FRAME, stages), sided=True)
+    views = adjusted_views(request, joined_views(request, subject, sided=True), noise_of(request).offsets)
+    return SamplerViews(views.cameras, views.height_m, subject.people[0].start_frame, subject.people, notices=views.notices)
+
+
+def _by_outlines(request: Request, stages: Stages) -> SamplerViews:
+    """The two-stage model's poses, rough as they are from outlines alone, line the views up."""
+    lead, pose = next((view, shot.initial_pose) for view, shot in enumerate(request.shots) if shot.initial_pose)
+    people: dict[int, Iterator[Person]] = {}
+    for view, shot in enumerate(request.shots):
+        alone = replace(request, shots=(shot,), frames=shot.frames)
+        try:
+            people[view] = iter([replace(person_in_motion(alone, infer_frames(alone, stages, TwoStage)), view=view)])
+        except LimbwiseError as error:
+            if error.code != "no_person" or view == lead:
+                raise
+    subject = subject_in_views(request, next(people.pop(lead)), people, sided=False, lines=False)
+    views = joined_views(request, subject, sided=False)
+    found = SamplerViews(views.cameras, views.height_m, pose.frame, notices=views.notices)
+    for camera, match, offset_s in list(zip(views.cameras.cameras, subject.matches, views.cameras.offsets_s, strict=True))[1:]:
+        points_px = match.track.between(match.track.keypoints_px, np.array([found.start_s(request) + offset_s]))[0, 0]
+        found.outline_marks.append(Marks(camera, (points_px[: len(JOINTS)] + points_px[MIRRORED]) / 2, _OUTLINE_SIGMAS))
+    return found

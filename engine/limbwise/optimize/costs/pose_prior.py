@@ -1,0 +1,78 @@
+"""The model's mixtures over the bones' directions and gravity, in the trunk's frame."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import logsumexp
+
+from limbwise.arrays import Array
+from limbwise.body.bones import BONES_FROM_JOINTS, HIP_LINE, SHOULDER_LINE, SPINE
+from limbwise.body.skeleton import JOINTS
+from limbwise.geometry.rotations import axes, tangents
+from limbwise.optimize.problem import Problem
+from limbwise.optimize.solver import Linearisation, Term
+from limbwise.optimize.state import State
+from limbwise.priors.mixture import Mixture
+from limbwise.priors.model import Model
+from limbwise.priors.posture import GROUPS, UP
+
+_TAIL = 30  # degrees of freedom of each class's Student t, so that a pose never seen is still allowed
+_GROUP_WEIGHTS = {"arms": 0.6, "legs": 0.6, "body": 0.4}  # The groups overlap.
+
+
+@lru_cache(maxsize=1)
+def _blurred(model: Model, blur: float) -> dict[str, Mixture]:
+    return {name: model.mixture(name, blur=blur) for name in GROUPS}
+
+
+class PosePrior:
+    """-log of each mixture's density. Gauss-Newton sees the quadratic bound that EM would use."""
+
+    def __init__(self, problem: Problem) -> None:
+        settings = problem.settings
+        self._weights = settings.pose_prior_weight * problem.track.independence(settings.pose_prior_correlation_s)
+        self._mixtures = _blurred(problem.model, settings.pose_prior_blur)
+
+    def __call__(self, state: State) -> Term:
+        bones_m = BONES_FROM_JOINTS @ state.markers_m[:, : len(JOINTS)]
+        lengths_m = np.linalg.norm(bones_m, axis=-1, keepdims=True)
+        trunk = axes(bones_m[:, SPINE], (bones_m / lengths_m)[:, [HIP_LINE, SHOULDER_LINE]].sum(1))
+        lines = bones_m / lengths_m @ trunk
+        directions = lines.copy()
+        directions[:, UP] = state.up @ trunk
+        energy, responsibilities = 0.0, {}
+        for name, mixture in self._mixtures.items():
+            points, weights = directions[:, GROUPS[name]].reshape(len(lines), -1), _GROUP_WEIGHTS[name] * self._weights
+            distances, power = 2 * (mixture.log_peaks - mixture.log_joint(points)), _TAIL + points.shape[1]
+            log_joint = mixture.log_peaks - power / 2 * np.log1p(distances / _TAIL)
+            log_density = logsumexp(log_joint, axis=1, keepdims=True)
+            energy -= weights @ log_density[:, 0]
+            responsibilities[name] = weights[:, None] * np.exp(log_joint - log_density) * power / (_TAIL + distances)
+
+        def linearise() -> Linearisation:
+            by_body = _direction_jacobians(np.concatenate([each[:, : len(JOINTS)] for each in state.marker_jacobians], -1), trunk, lines, lengths_m, directions)
+            by_up = np.zeros((*directions.shape, 2))
+            by_up[:, UP] = trunk.mT @ tangents(state.up)
+            whole, residuals, jacobians = np.concatenate([by_body, by_up], -1), [], []
+            for name, weights in responsibilities.items():
+                mixture, points = self._mixtures[name], directions[:, GROUPS[name]].reshape(len(lines), -1, 1)
+                precision = np.tensordot(weights, mixture.precisions, 1)
+                gradient = precision @ points - np.tensordot(weights, mixture.precisions @ mixture.means[..., None], 1)
+                root = np.linalg.cholesky(precision)
+                residuals.append(np.linalg.solve(root, gradient)[..., 0])
+                jacobians.append(root.mT @ whole[:, GROUPS[name]].reshape(*points.shape[:2], -1))
+            by_pose, by_sizes, by_up = np.split(np.hstack(jacobians), [state.frame_shape[1], -2], -1)
+            return Linearisation(np.hstack(residuals), [by_pose], {"sizes": by_sizes, "up": by_up})
+
+        return Term(float(energy), linearise)
+
+
+def _direction_jacobians(by_joint: Array, trunk: Array, lines: Array, lengths_m: Array, directions: Array) -> Array:
+    """[keyframe, direction, 3, unknown] in the trunk's frame, which the spine and the two cross lines turn as well."""
+    by_bone = (BONES_FROM_JOINTS @ by_joint.reshape(*by_joint.shape[:2], -1)).reshape(*lines.shape, -1)
+    moves = (np.eye(3) - lines[..., None] * lines[..., None, :]) / lengths_m[..., None] @ trunk.mT[:, None] @ by_bone
+    across, across_moves = (each[:, HIP_LINE] + each[:, SHOULDER_LINE] for each in (lines, moves))
+    twist = (across[:, 1:2] * moves[:, SPINE, 2] - across_moves[:, 2]) / np.maximum(across[:, :1], 0.1)
+    spin = np.stack([moves[:, SPINE, 2], twist, -moves[:, SPINE, 0]], 1)
+    moves[:, UP] = 0
+    return moves + np.cross(np.eye(3), directions[:, :, None]) @ spin[:, None]

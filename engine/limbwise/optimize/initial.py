@@ -1,0 +1,40 @@
+"""The 3D guess that a fit starts from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from limbwise.body import skeleton as sk
+from limbwise.body.model import average_sizes_m
+from limbwise.body.pose import Pose
+from limbwise.geometry.placement import translation_onto
+from limbwise.geometry.rotations import axes
+from limbwise.geometry.triangulation import ray_directions, triangulate
+from limbwise.missing import filled, known_mean
+from limbwise.optimize.costs.lifted import lifted_angles
+from limbwise.optimize.problem import Problem
+from limbwise.optimize.state import State
+
+_PLACED = sk.markers("nose", "ear") + sk.LIMB_JOINTS
+
+
+def initial_state(problem: Problem, shared: State | None = None) -> State:
+    """The lifted poses, set down on the keypoints' rays and carried across the gaps. `shared` gives all but the pose."""
+    track, cameras, seen = problem.track, (shared or problem.cameras).cameras, problem.track.seen.any(1)
+    sizes_m = shared.sizes_m if shared else average_sizes_m(problem.height_m)
+    to_world = np.array([camera.rotation for camera in cameras])
+    pelvis = filled(known_mean(problem.lifts.pelvis[seen].reshape(-1, len(cameras), 2, 3) @ to_world, 1), seen)
+    pose = Pose.from_free_angles(np.zeros((len(seen), 3)), axes(pelvis[:, 1], pelvis[:, 0]), lifted_angles(problem)[0])
+
+    shape_m, points_px = pose.markers_m(sizes_m)[seen][:, _PLACED], track.keypoints_px[seen][:, :, _PLACED]
+    observed = track.observed[seen][..., _PLACED]
+    points_px = np.where((observed | (observed.sum(-1, keepdims=True) < 4))[..., None], points_px, np.nan)
+    by_view = [each.to_world(translation_onto(shape_m @ each.rotation.T, points_px[:, view], each)) for view, each in enumerate(cameras)]
+    root_m = known_mean(np.array(by_view), 0)
+    if len(cameras) > 1:
+        sigmas_m, guess_m = problem.height_m * track.sigmas[seen][..., _PLACED], root_m[:, None] + shape_m
+        root_m = (triangulate(cameras, ray_directions(cameras, points_px), sigmas_m, guess_m) - shape_m).mean(1)
+    pose = replace(pose, root_m=filled(root_m, seen))
+    if shared:
+        return replace(shared, pose=pose)
+    return State(pose, sizes_m, cameras, np.zeros(len(cameras)), problem.perspectives[0].up, 0)

@@ -1,0 +1,98 @@
+"""The people in a file of keypoints: its entries linked from frame to frame by the Hungarian algorithm."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
+from limbwise.detection.search import Choice
+from limbwise.inputs.shot import Shot
+from limbwise.missing import known_mean
+from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe
+
+# How far a person may be from where they were expected, in body heights, and how much farther for each second unseen.
+_REACH, _REACH_PER_S = 0.3, 1.3
+_FEWEST_POINTS, _FLEETING_ENTRIES, _FORGOTTEN_S = 4, 5, 1.0
+_VELOCITY_MEMORY_S, _LONGEST_COAST_S = 0.15, 0.5
+_CHOSEN_WITHIN_HEIGHTS, _CHOSEN_WITHIN_S = 0.17, 0.2
+
+
+@dataclass
+class _Tracklet:
+    entries: list[int]
+    time_s: float
+    velocity_px_s: Array
+
+
+def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
+    """Each person's keyframes: those whom the user points at, or else everyone, the most prominent first."""
+    file, pose = shot.keypoints, shot.initial_pose
+    assert file is not None
+    wanted = [*shot.frames[[0, -1]], *([pose.frame] if pose else [])]
+    rows = np.flatnonzero((file.frames >= min(wanted)) & (file.frames <= max(wanted)))
+    values = completed(in_marker_order(np.dstack([file.xy_px[rows], file.confidence[rows]]) + 0 * file.xy_px[rows, :, :1], file.names))
+    xy_px, confidence, frames = values[..., :2], values[..., 2], file.frames[rows]
+    height_px = apparent_height(xy_px)
+    usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
+    people = _linked(np.flatnonzero(usable), shot.clock_s[frames], xy_px, height_px)
+    people.sort(key=lambda entries: -(height_px[entries] * np.nansum(confidence[entries], 1)).sum())
+    if pose or shot.subject_px:
+        choice = Choice(pose.points_px() if pose else None, shot.subject_px)
+        when_s = shot.clock_s[pose.frame if pose else shot.frames[0]]
+
+        def distance(entries: Array) -> tuple[bool, float, float]:
+            """Whoever is at the user's point soonest, or at their pose in its own frame."""
+            waits_s = np.abs(shot.clock_s[frames[entries]] - when_s) // _CHOSEN_WITHIN_S
+            tried = entries[[waits_s.argmin()]] if pose else entries[np.unique(waits_s, return_index=True)[1]]
+            for entry in tried:
+                if (heights := choice.distance_px(xy_px[entry]) / height_px[entry]) < _CHOSEN_WITHIN_HEIGHTS:
+                    return False, waits_s[entries == entry][0], heights
+            return True, 0, 0
+
+        people = [entries for entries in sorted(people, key=distance) if not distance(entries)[0]]
+
+    def keyframes(entries: Array) -> list[Keyframe]:
+        entry_of, unseen = dict(zip(frames[entries].tolist(), entries, strict=True)), Keyframe.unseen(0)
+        chosen = np.union1d(shot.frames if every_frame else _thinned(shot, min(wanted), max(wanted), frames[entries]), wanted)
+        return [
+            Keyframe(frame, xy_px[entry], confidence[entry], unseen.xyz_m, unseen.scatter_px, height_px[entry])
+            if (entry := entry_of.get(frame)) is not None
+            else Keyframe.unseen(frame)
+            for frame in chosen.tolist()
+        ]
+
+    return map(keyframes, people)
+
+
+def _thinned(shot: Shot, first: int, last: int, seen: Array) -> Array:
+    """One frame for each `SHORTEST_STEP_S`, which is one that shows the person where there is any."""
+    frames = np.concatenate([seen, np.arange(first, last + 1)])
+    return frames[np.unique((shot.clock_s[frames] + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]]
+
+
+def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array) -> list[Array]:
+    """The entries of each person. Whoever was seen last has the first claim, and may come back after any absence."""
+    tracklets: list[_Tracklet] = []
+    for group in filter(len, np.split(entries, np.flatnonzero(np.diff(time_s[entries])) + 1)):
+        now_s = time_s[group[0]]
+        tracklets = [one for one in tracklets if len(one.entries) >= _FLEETING_ENTRIES or now_s - one.time_s < _FORGOTTEN_S or len(tracklets) <= len(group)]
+        last, waits_s = [one.entries[-1] for one in tracklets], now_s - np.array([one.time_s for one in tracklets])
+        coasted_px = np.reshape([one.velocity_px_s for one in tracklets], (-1, 2)) * np.minimum(waits_s, _LONGEST_COAST_S)[:, None]
+        steps_px = xy_px[group][None, :, : len(sk.JOINTS)] - xy_px[last][:, None, : len(sk.JOINTS)]
+        distances = known_mean(np.linalg.norm(steps_px - coasted_px[:, None, None], axis=-1), -1) / height_px[last][:, None]
+        near = distances < _REACH + _REACH_PER_S * waits_s[:, None]
+        costs = np.where(near, distances + np.log1p(waits_s)[:, None], 1e6)
+        pairs = {column: row for row, column in zip(*linear_sum_assignment(costs), strict=True) if near[row, column]}
+        for column, entry in enumerate(group):
+            if (row := pairs.get(column)) is None:
+                tracklets.append(_Tracklet([entry], now_s, np.zeros(2)))
+                continue
+            one, blend = tracklets[row], min(1, waits_s[row] / _VELOCITY_MEMORY_S)
+            one.velocity_px_s += blend * (known_mean(steps_px[row, column], 0) / waits_s[row] - one.velocity_px_s)
+            one.entries.append(entry)
+            one.time_s = now_s
+    return [np.array(one.entries) for one in tracklets]
