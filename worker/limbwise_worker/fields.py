@@ -25,7 +25,11 @@ FIELDS = {
     "media": InputField("A photo or a video for each camera.", "max_upload_bytes", per_camera=True, binary=True),
     "options": InputField("What to estimate and how.", "max_json_bytes", Options),
     "initial_pose": InputField("Joints roughly placed on one frame.", "max_json_bytes", InitialPose),
-    "calibration": InputField("The cameras, in Pose2Sim's or Anipose's TOML.", "max_json_bytes"),
+    "calibration": InputField(
+        "The cameras: the TOML of Pose2Sim, Anipose or Caliscope, or OpenCap's JSON for each camera.",
+        "max_json_bytes",
+        per_camera=True,
+    ),
     "background": InputField(
         "A picture of the empty scene for each camera.", "max_upload_bytes", per_camera=True, binary=True
     ),
