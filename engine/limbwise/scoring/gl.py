@@ -3,6 +3,7 @@
 Each is made at first use, since a context does not survive a fork.
 """
 
+import ctypes
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ def _opening() -> Iterator[Any]:
     try:
         from pyrender.platforms.egl import query_devices
 
+        _register_byref()
         devices, chosen = query_devices(), os.environ.get("EGL_DEVICE_ID", "0")
         if not devices:
             raise RuntimeError("it lists no device")
@@ -46,6 +48,13 @@ def _opening() -> Iterator[Any]:
             f"EGL does not work on this machine ({error}). Install its libraries (Debian: libegl1 libegl-mesa0 "
             "libgl1 libgl1-mesa-dri libxrender1)"
         ) from None
+
+
+def _register_byref() -> None:
+    """pyrender pins PyOpenGL 3.1.0, which knows what `ctypes.byref` gives only by the name it had until Python 3.11."""
+    from OpenGL.arrays.ctypesparameters import CtypesParameterHandler
+
+    CtypesParameterHandler().register([type(ctypes.byref(ctypes.c_int()))])
 
 
 @cache
