@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -17,6 +18,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from scipy.spatial.transform import Rotation
 
+from clips import need
 from limbwise import LimbwiseError, Result, exports
 from limbwise.body import skeleton as sk
 from limbwise.body.angles import angles_deg
@@ -61,6 +63,7 @@ def test_csv_has_the_result_s_own_rows(tmp_path, case):
 @pytest.fixture(scope="module")
 def opensim(tmp_path_factory):
     """What OpenSim read from each case's files, and the folder."""
+    need(find_spec("opensim"), "OpenSim, which has wheels for few platforms,")
     folder = tmp_path_factory.mktemp("opensim")
     for name, case in CASES.items():
         case.result.save(folder / f"{name}.trc"), case.result.save(folder / f"{name}.mot")
@@ -131,7 +134,48 @@ def test_rounded_stamps_of_an_even_rate_are_not_resampled(rate_hz, tick_s, rows,
 
 
 def test_a_long_pause_does_not_multiply_the_samples():
-    assert len(Clock.of(np.array([0, 0.001, 0.002, 3600])).time_s) < 40
+    with pytest.raises(LimbwiseError, match="3,600,000 rows"):
+        Clock.of(np.array([0, 0.001, 0.002, 3600]))
+
+
+@given(st.sampled_from([24, 30, 60]), st.integers(1, 59), st.integers(2, 600))
+def test_a_pause_keeps_the_rate_and_stays_empty(rate_hz, rows_before, pause_s):
+    rows_s = np.arange(60) / rate_hz + pause_s * (np.arange(60) >= rows_before)
+    clock = Clock.of(rows_s)
+    samples = clock.sample(rows_s)
+    assert clock.rate_hz == rate_hz
+    np.testing.assert_allclose(samples[np.isfinite(samples)], rows_s)
+
+
+@pytest.mark.parametrize("name", ["a.trc", "a.c3d", "a.mot", "a.bvh"])
+def test_every_format_of_one_rate_spans_a_pause(tmp_path, name):
+    time_s = np.arange(60) / 30 + 60 * (np.arange(60) >= 30)
+    path = saved(result_of(time_s), tmp_path, name)
+    if name in ("a.trc", "a.c3d"):
+        xyz_m = read_reference(path, Limits()).xyz_m
+        assert (len(xyz_m), np.isfinite(xyz_m[:, 0, 0]).sum()) == (1860, 60)
+    else:
+        assert len(path.read_text().splitlines()) > 1860
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_another_library_reads_the_c3d(tmp_path, case):
+    need(find_spec("ezc3d"), "ezc3d, which has no wheel for Linux on ARM,")
+    import ezc3d
+
+    file = ezc3d.c3d(str(saved(case.result, tmp_path, "a.c3d")))
+    header, xyz_m = file["header"]["points"], file["data"]["points"][:3].T / 1e3
+    time_s = (header["first_frame"] + np.arange(len(xyz_m))) / header["frame_rate"]
+    assert tuple(file["parameters"]["POINT"]["LABELS"]["value"]) == case.result.joints
+    case.check_clock(time_s, header["frame_rate"])
+    np.testing.assert_allclose(xyz_m, case.world_m(time_s), atol=case.slack_m)
+
+
+@pytest.mark.parametrize("first", [65_533, 65_535, 140_000])
+def test_c3d_may_begin_past_sixteen_bits(tmp_path, first):
+    time_s = (first + np.arange(4)) / 100
+    reference = read_reference(saved(result_of(time_s), tmp_path, "a.c3d"), Limits())
+    np.testing.assert_allclose(reference.time_s, time_s, rtol=1e-9)
 
 
 def two_views(*names):

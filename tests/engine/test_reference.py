@@ -3,7 +3,6 @@ import tracemalloc
 import warnings
 
 import c3d
-import ezc3d
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -134,11 +133,11 @@ def test_long_and_cut_off_files_are_refused(tmp_path):
 
 
 def test_a_c3d_of_force_plates_alone_has_no_points(tmp_path):
-    file = ezc3d.c3d()
-    file["parameters"]["ANALOG"]["RATE"]["value"], file["parameters"]["ANALOG"]["LABELS"]["value"] = [1000], ["Fz"]
-    file["parameters"]["POINT"]["RATE"]["value"] = [100]
-    file["data"]["points"], file["data"]["analogs"] = np.ones((4, 0, 5)), np.ones((1, 1, 50))
-    file.write(str(tmp_path / "plates.c3d"))
+    writer = c3d.Writer(point_rate=100, analog_rate=1000)
+    writer.set_analog_labels(["Fz"])
+    writer.add_frames([(np.empty((0, 5)), np.ones((1, 10)))] * 5)
+    with (tmp_path / "plates.c3d").open("wb") as file, warnings.catch_warnings(action="ignore"):
+        writer.write(file)
     with pytest.raises(LimbwiseError, match="no points"):
         read(tmp_path / "plates.c3d")
 

@@ -1,32 +1,38 @@
 """Joint centres as C3D markers, in millimetres and in the result's own axes."""
 
+import warnings
 from pathlib import Path
 
-import ezc3d
+import c3d
 import numpy as np
 
 from limbwise.exports.clock import Clock
 from limbwise.result import Result
 
-_WORD = 1 << 16
+
+class _Writer(c3d.Writer):
+    """The library's own reads a first frame past 65,535 back wrongly, and so moves it."""
+
+    first_frame = 1
+
+    def set_start_frame(self, frame: int = 1) -> None:
+        self.first_frame = frame
+        super().set_start_frame(frame)
 
 
 def write(result: Result, path: Path) -> None:
     clock = Clock.of(result.time_s, whole_ticks=True)  # C3D has frame numbers but no times
-    first = round(clock.time_s[0] * clock.rate_hz) + 1
-    last = first + len(clock.time_s) - 1
-    file = ezc3d.c3d()
-    point = file["parameters"]["POINT"]
-    point["RATE"]["value"], point["UNITS"]["value"] = [clock.rate_hz], ["mm"]
-    point["LABELS"]["value"] = list(result.joints)
+    writer = _Writer(point_rate=clock.rate_hz, point_units="mm")
+    writer.set_point_labels(result.joints)
+    writer.set_start_frame(round(clock.time_s[0] * clock.rate_hz) + 1)
     up = int(np.abs(result.up).argmax())
-    file.add_parameter("POINT", "X_SCREEN", ["+Y" if up == 0 else "+X"])
-    file.add_parameter("POINT", "Y_SCREEN", [("+" if result.up[up] > 0 else "-") + "XYZ"[up]])
-    # The header counts frames in 16 bits. These two hold the low and the high word of longer counts.
-    file["header"]["points"]["first_frame"] = first - 1 if last < _WORD else 0
-    for name, frame in (("ACTUAL_START_FIELD", first), ("ACTUAL_END_FIELD", last)):
-        file.add_parameter("TRIAL", name, [frame % _WORD, frame // _WORD])
-        file["parameters"]["TRIAL"][name]["type"] = ezc3d.ezc3d.INT
-    points_mm = 1e3 * clock.sample(result.xyz_m).T
-    file["data"]["points"] = np.concatenate([points_mm, np.ones_like(points_mm[:1])])  # NaN becomes residual -1
-    file.write(str(path))
+    writer.set_screen_axis("+Y" if up == 0 else "+X", ("+" if result.up[up] > 0 else "-") + "XYZ"[up])
+    points = np.zeros((len(clock.time_s), len(result.joints), 5), np.float32)  # x, y, z, residual and cameras
+    points[..., :3] = 1e3 * clock.sample(result.xyz_m)
+    points[np.isnan(points).any(-1), 3] = -1
+    frames = np.empty((len(points), 2), object)  # Each has its points, and no analog samples.
+    for frame, its_points in zip(frames, points, strict=True):
+        frame[0], frame[1] = its_points, np.empty((0, 0))
+    writer.add_frames(frames)
+    with path.open("wb") as file, warnings.catch_warnings(action="ignore"):  # It warns that there is no analog data.
+        writer.write(file)

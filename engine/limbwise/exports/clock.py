@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.errors import LimbwiseError
 from limbwise.resampling import interpolate, usual_step_s
 
 _ROUNDING_S = 0.0011  # Matroska stamps whole milliseconds, and QuickTime 600ths of a second.
-_MOST_SAMPLES_A_ROW = 8  # Two frames close together and one an hour later must not make millions.
+# Two frames close together and one an hour later must not make millions of samples.
+_MOST_SAMPLES_A_ROW, _SAMPLES_ALWAYS_ALLOWED = 8, 250_000
+_PAUSE_S, _PAUSE_STEPS = 1, 4  # A step longer than both is a pause in the recording, and nothing is known of it.
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,14 @@ class Clock:
                 rows_s = even_s
                 break
         else:
-            rate_hz = min(1 / usual_step_s(rows_s), _MOST_SAMPLES_A_ROW * mean_hz)
+            rate_hz = 1 / usual_step_s(rows_s)
             rate_hz = round(rate_hz) if rate_hz > 10 else rate_hz
+            if span_s * rate_hz > max(_MOST_SAMPLES_A_ROW * len(rows_s), _SAMPLES_ALWAYS_ALLOWED):
+                detail = (
+                    f"This format has one rate, and at {rate_hz:.4g} Hz the pauses in the recording would take "
+                    f"{span_s * rate_hz:,.0f} rows. Use CSV, or run each part alone with start_s and end_s."
+                )
+                raise LimbwiseError("invalid_export", detail)
         start_s, slack = rows_s[0], min(_ROUNDING_S * rate_hz, 0.1)
         if whole_ticks:
             start_s = np.ceil(start_s * rate_hz - slack) / rate_hz
@@ -42,5 +51,10 @@ class Clock:
         return cls(float(rate_hz), start_s + np.arange(count) / rate_hz, rows_s)
 
     def sample(self, values: Array) -> Array:
-        """[sample, ...] of [row, ...]. A gap stays a gap."""
-        return interpolate(self.time_s, self._rows_s, values)
+        """[sample, ...] of [row, ...]. A gap stays a gap, and a pause becomes one."""
+        pauses = np.flatnonzero(np.diff(self._rows_s) > max(_PAUSE_S, _PAUSE_STEPS / self.rate_hz))
+        samples = interpolate(self.time_s, self._rows_s, values)
+        for start_s, end_s in zip(self._rows_s[pauses], self._rows_s[pauses + 1], strict=True):
+            first, end = np.searchsorted(self.time_s, [start_s + 0.5 / self.rate_hz, end_s - 0.5 / self.rate_hz])
+            samples[first:end] = np.nan
+        return samples

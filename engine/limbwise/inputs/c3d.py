@@ -4,6 +4,7 @@ import io
 import itertools
 import warnings
 
+import c3d
 import numpy as np
 
 from limbwise.inputs.markers import Markers, useful_markers
@@ -13,14 +14,20 @@ def is_c3d(content: bytes) -> bool:
     return content[1:2] == b"\x50" and not content[:1].isalnum()  # a block number, then the format's mark
 
 
+class _Reader(c3d.Reader):
+    @property
+    def first_frame(self) -> int:
+        """The library's own weighs the high word by 65,535, one too few."""
+        words = self.get("TRIAL:ACTUAL_START_FIELD")
+        return int(words.uint16_array[0]) + (int(words.uint16_array[1]) << 16) if words else self.header.first_frame
+
+
 def read_c3d(content: bytes, max_samples: int) -> Markers:
     """Stops one sample past `max_samples`. Frame 1 is at time 0."""
-    import c3d  # type: ignore[import-untyped, unused-ignore]
-
     # It warns of every file that has no force plates.
     with warnings.catch_warnings(action="ignore"):
         try:
-            reader = c3d.Reader(io.BytesIO(content))
+            reader = _Reader(io.BytesIO(content))
             lists = itertools.takewhile(bool, (reader.get(f"POINT:LABELS{more}") for more in ("", *range(2, 99))))
             labels = [str(label) for names in lists for label in names.string_array.ravel()][: reader.point_used]
             unit = reader.get("POINT:UNITS")
