@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 		{ echo "openapi/openapi.json is stale: run make openapi."; exit 1; }
 
 openapi: .venv/installed
-	$(BIN)/python -m limbwise_service.api.app > openapi/openapi.json
+	spec=$$($(BIN)/python -m limbwise_service.api.app) && printf '%s\n' "$$spec" > openapi/openapi.json
 
 # Needs uv. It keeps the pins that still fit; ARGS=--upgrade renews them all.
 constraints:
@@ -28,8 +28,7 @@ constraints:
 		--quiet --output-file constraints.txt $(ARGS)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Limbwise needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) .ci/check_platform.py
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip

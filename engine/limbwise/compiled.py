@@ -4,6 +4,7 @@ Vectors and quaternions (x, y, z, w) are tuples, which stay in registers, so tha
 compiles to SIMD. Kernels keep to float32 for the same reason; hence the typed constants.
 """
 
+import contextlib
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 from limbwise.arrays import Array
@@ -27,6 +29,22 @@ _TABLES = ("skeleton.py", "parts.py", "joint_ranges.py")
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc", "nnan", "ninf"}
 
 
+class _KernelCache(FunctionCache):
+    """Numba's own fails for good on a file that a crash cut short, and fails a job when the disk is full."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling damaged bytes raises nearly anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):  # It reads the index first, which may be damaged and read-only.
+            super().save_overload(sig, data)
+
+
 def kernel(function: Function) -> Function:
     """Compile once and keep on disk. Kernels must not be given NaN or infinity."""
     config = vars(numba.config)
@@ -34,7 +52,9 @@ def kernel(function: Function) -> Function:
     root = Path(chosen) if chosen else user_cache_path("limbwise") / "kernels"
     config["CACHE_DIR"] = str(root / _source_digest(Path(inspect.getfile(function)).parent))
     try:
-        return cast(Function, numba.njit(cache=True, fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function))
+        dispatcher = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
+        vars(dispatcher)["_cache"] = _KernelCache(function)  # what `cache=True` does, with our class
+        return cast(Function, dispatcher)
     finally:
         config["CACHE_DIR"] = chosen
 

@@ -17,6 +17,7 @@ from limbwise.arrays import Array
 from limbwise.evidence import weights
 
 STATISTICS = Path(__file__).with_name("layers.npz")
+_DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 class _Network:
@@ -65,15 +66,17 @@ def _content(name: str) -> bytes:
     if name != weights.HEAVY:
         return content
     recipe = STATISTICS.read_bytes() + STATISTICS.with_name("quantisation.py").read_bytes()
-    path = user_cache_path("limbwise") / "networks" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.tflite"
-    if os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises in a folder that is not ours)
-        return path.read_bytes()
+    path = user_cache_path("limbwise") / "networks" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.checked"
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()  # its SHA-256, then the network: a crash or a full disk may have cut it short
+        if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+            return stored[_DIGEST_BYTES:]
     from limbwise.evidence.quantisation import quantised
 
     with np.load(STATISTICS, allow_pickle=False) as layers:
         content = quantised(content, {int(number): layers[number] for number in layers})
     with contextlib.suppress(OSError):  # Without a cache, each process converts it anew.
         path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(content)
+        (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(hashlib.sha256(content).digest() + content)
         draft.replace(path)
     return content
