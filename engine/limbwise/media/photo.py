@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
+from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
 from limbwise.limits import Limits
 from limbwise.media.picture import Picture, bounded_size
+from limbwise.media.png import PngStrips, has_strips
 from limbwise.media.source import Frames
 
 pi_heif.register_heif_opener()
@@ -19,6 +21,8 @@ Image.MAX_IMAGE_PIXELS = None  # `Limits` has the say, before any pixel is decod
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP")
 _MAX_SIDE_PX = 4096
+_STRIP_ROWS = 32
+_FILTER_REACH = 2  # of the bicubic filter, in rows of the shrunk photo
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that exchange width and height
 DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
 
@@ -38,8 +42,7 @@ class Photo:
                     f"{limits.max_photo_megapixels:g} (LIMBWISE_MAX_PHOTO_MEGAPIXELS)."
                 )
                 raise LimbwiseError("limit_exceeded", detail)
-            # Pillow gives a TIFF's size as it is shown already.
-            turned = _orientation(image) in _QUARTER_TURNS and image.format != "TIFF"
+            turned = _orientation(image) in _QUARTER_TURNS
         self.size = (height, width) if turned else (width, height)
 
     def read(self, frames: Frames) -> Iterator[tuple[int, Picture]]:
@@ -50,29 +53,47 @@ class Photo:
     def _picture(self) -> Picture:
         try:
             with Image.open(self._path, formats=_FORMATS) as stored:
-                return Picture.covering(np.asarray(_shown(stored)), self.size)
+                return Picture.covering(_shown(stored), self.size)
         except DECODING_ERRORS as error:
             raise damaged(error) from None
 
 
-def _orientation(image: Image.Image) -> int | None:
+def _orientation(image: Image.Image) -> int:
+    if image.format == "TIFF":  # Pillow turns it already.
+        return 1
     # A PNG's own `getexif` decodes every pixel, in case EXIF follows them. Browsers ignore such EXIF.
     with warnings.catch_warnings(action="ignore"):
-        return Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
 
 
-def _shown(image: Image.Image) -> Image.Image:
-    """RGB within the bound. A huge photo is copied as seldom as it can be."""
-    _orientation(image)  # Pillow keeps what it read, so the turn below agrees with the size that was promised.
+def _shown(image: ImageFile.ImageFile) -> Array:
+    """Upright RGB within the bound. A huge photo is shrunk a strip at a time, so that it is never copied whole."""
+    orientation = _orientation(image)
     image.draft("RGB", bounded_size(image.size, _MAX_SIDE_PX))
-    ImageOps.exif_transpose(image, in_place=True)
+    width, height = bounded_size(image.size, _MAX_SIDE_PX)
+    shrunk, step_px = np.empty((height, width, 3), np.uint8), image.height / height
+    strips = PngStrips(image) if has_strips(image) else image
+    for first in range(0, height, _STRIP_ROWS):
+        rows = shrunk[first : first + _STRIP_ROWS]
+        top_px, bottom_px = first * step_px, min((first + len(rows)) * step_px, image.height)
+        above_px = max(0, int(top_px - _FILTER_REACH * step_px))
+        below_px = min(image.height, int(bottom_px + _FILTER_REACH * step_px) + 1)
+        strip = _opaque(strips.crop((0, above_px, image.width, below_px)))
+        box_px = 0, top_px - above_px, image.width, bottom_px - above_px
+        rows[:] = np.asarray(strip.resize((width, len(rows)), box=box_px))
+    image.close()
+    upright = Image.fromarray(shrunk)
+    upright.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(upright, in_place=True)
+    return np.asarray(upright)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """RGB. A viewer does not show the colours under transparent pixels."""
     if image.mode.startswith("I"):  # `convert` would clip 16-bit grey
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-    image = image if image.mode == mode else image.convert(mode)
-    image.thumbnail((_MAX_SIDE_PX, _MAX_SIDE_PX))
-    if mode == "RGBA":  # A viewer does not show the colours under transparent pixels.
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
 
 
