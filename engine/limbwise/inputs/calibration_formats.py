@@ -111,14 +111,16 @@ def _load(document: bytes | str | PathLike[str], field: str, max_bytes: int) -> 
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise _invalid(f"{field} is not valid TOML: {error}.") from None
+        raise _invalid(f"{field} is not valid TOML: {error}. Nor is it JSON, which starts with {{.") from None
 
 
 def _rotation_vector(numbers: list[Any]) -> list[float]:
-    if not all(isinstance(number, int | float) and abs(number) < 1.01 for number in numbers):
-        raise ValueError("a rotation matrix holds numbers from -1 to 1")
-    matrix = np.array(numbers, float).reshape(3, 3)
-    if not np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01) or np.linalg.det(matrix) < 0:
+    matrix = np.array([float(str(number)) for number in numbers]).reshape(3, 3)
+    if (
+        not np.abs(matrix).max() < 2
+        or not np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01)
+        or np.linalg.det(matrix) < 0
+    ):
         raise ValueError("its matrix is no rotation: it stretches or mirrors")
     return cv2.Rodrigues(matrix)[0].ravel().tolist()
 
