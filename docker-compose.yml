@@ -3,9 +3,10 @@
 # Settings go in a file .env beside this one; see docs/deployment.md.
 name: limbwise
 
+# These win over `env_file`, so each takes its value from .env where that has one.
 x-settings: &settings
-  LIMBWISE_BROKER_URL: redis://redis:6379/0
-  LIMBWISE_DATABASE_URL: postgresql+psycopg://limbwise:${POSTGRES_PASSWORD:-limbwise}@postgres:5432/limbwise
+  LIMBWISE_BROKER_URL: ${LIMBWISE_BROKER_URL:-redis://redis:6379/0}
+  LIMBWISE_DATABASE_URL: ${LIMBWISE_DATABASE_URL:-postgresql+psycopg://limbwise:${POSTGRES_PASSWORD:-limbwise}@postgres:5432/limbwise}
   LIMBWISE_STORAGE_URL: ${LIMBWISE_STORAGE_URL:-}
   LIMBWISE_RENDERER: ${LIMBWISE_RENDERER:-cpu}
 
@@ -36,7 +37,7 @@ services:
     command: [api, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *settings
-      LIMBWISE_API_KEYS_FILE: /keys/api-keys  # made, with one key, at the first start
+      LIMBWISE_API_KEYS_FILE: ${LIMBWISE_API_KEYS_FILE:-/keys/api-keys}  # made, with one key, at the first start
     volumes: ["data:/data", "keys:/keys"]
     ports: ["127.0.0.1:${LIMBWISE_PORT:-8000}:8000"]
     healthcheck:

@@ -1,4 +1,4 @@
-"""The service under load, on loopback: `python benchmarks/load.py polls upload scaling faults`, or any of those.
+"""The service under load, on loopback: `python benchmarks/load.py polls waiters upload scaling faults`, or some.
 
 It runs the compose file's commands against its own Redis and PostgreSQL, so it needs what tests/cluster needs.
 """
@@ -22,8 +22,9 @@ import psutil
 from PIL import Image
 
 from clips import VIDEO, frames
-from cluster.sites import Cluster, running
+from cluster.sites import Cluster, Embedded, running
 from load_faults import faults
+from load_waiters import waiters
 from service.support import MULTIPART, eventually, form
 
 WAIT = {"prefer": "wait=300"}
@@ -121,13 +122,20 @@ def scaling(jobs: int = 8) -> None:
     print(f"scaling: {rates[0]:.2f} clips a second on one core, {rates[1]:.2f} on two: {rates[1] / rates[0]:.2f} times")
 
 
+def with_waiters() -> None:
+    """With no worker, so that the jobs stay queued: on SQLite, then on PostgreSQL."""
+    for kind, settings in ((Embedded, {}), (Cluster, {"with_s3": False})):
+        with running(kind, workers=0, **settings) as site, caller(site.url, site.key or "none") as http:
+            waiters(site, http, photo())
+
+
 def with_faults() -> None:
     with cluster(2) as site:
         faults(site, photo())
 
 
 if __name__ == "__main__":
-    cases = {"polls": polls, "upload": upload, "scaling": scaling, "faults": with_faults}
+    cases = {"polls": polls, "waiters": with_waiters, "upload": upload, "scaling": scaling, "faults": with_faults}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="+", choices=cases)
     for name in parser.parse_args().cases:

@@ -25,8 +25,7 @@ File = str | os.PathLike[str]
 Answer = TypeVar("Answer")
 
 _FIRST_PAUSE_S, _LONGEST_BACKOFF_S = 0.1, 4.0
-_HOLD_S = 1
-_HOLD = {"Prefer": f"wait={_HOLD_S}"}  # The server answers the moment that the work ends, or after this long.
+_POLL_S, _LONGEST_HOLD_S = 1, 25  # Proxies often cut a silent request off after 30 s.
 _PASSING_STATUSES = (502, 503, 504)
 _ALL_INTERFACES = ("0.0.0.0", "::")
 
@@ -51,6 +50,7 @@ class Client:
         if address.scheme not in ("http", "https") or not address.host:
             raise ServiceError("invalid_setting", f"{url!r} is no server's address. Write it as http://HOST:PORT.")
         self._retry_s, self._reached = retry_s, False
+        self._longest_hold_s = min(_LONGEST_HOLD_S, timeout_s / 2)
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else {},
@@ -113,8 +113,8 @@ class Client:
 
     def wait(self, job_id: str, watch: Callable[[Job], None] | None = None, *, timeout_s: float = math.inf) -> Result:
         """Wait for the result, showing the job to `watch` each second. A job that failed raises its own error."""
-        for _ in _turns(timeout_s):
-            if (job := Job.model_validate_json(self._call("GET", f"/v1/jobs/{job_id}", headers=_HOLD))).ended:
+        for hold in _polls(timeout_s, _POLL_S if watch else self._longest_hold_s):
+            if (job := Job.model_validate_json(self._call("GET", f"/v1/jobs/{job_id}", headers=hold))).ended:
                 break
             if watch:
                 watch(job)
@@ -138,8 +138,8 @@ class Client:
     ) -> None:
         """Save an export such as `markers.trc`, waiting while a worker makes it. `path` gets all of it or nothing."""
         query = {"view": view, "body": body, "frame": frame}
-        request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query, headers=_HOLD)
-        for _ in _turns(timeout_s):
+        for hold in _polls(timeout_s, self._longest_hold_s):
+            request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query, headers=hold)
             if self._send(request, lambda reply: _save(reply, Path(path))):
                 return
 
@@ -189,13 +189,13 @@ class _Counted(httpx.SyncByteStream):
             self._report(sent_bytes := sent_bytes + len(chunk), self._total_bytes)
 
 
-def _turns(timeout_s: float) -> Iterator[None]:
-    """A turn each second at most, even where a proxy drops the header that makes the server hold its answer."""
+def _polls(timeout_s: float, longest_hold_s: float) -> Iterator[dict[str, str]]:
+    """For each poll, the header that makes the server hold its answer. One a second at most, even where it does not."""
     deadline_s = time.monotonic() + timeout_s
     while True:
-        next_s = time.monotonic() + _HOLD_S
-        yield
-        if next_s > deadline_s:
+        next_s = time.monotonic() + _POLL_S
+        yield {"Prefer": f"wait={max(_POLL_S, int(min(longest_hold_s, deadline_s - time.monotonic())))}"}
+        if max(next_s, time.monotonic()) > deadline_s:
             break
         time.sleep(max(0, next_s - time.monotonic()))
     raise ServiceError("timeout", f"It was not ready after {timeout_s:g} s. The server carries on with it.")

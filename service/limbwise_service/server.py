@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import uvicorn
 
 from limbwise_service.api.app import create_app
+from limbwise_service.api.capacity import Listener, raise_open_files_limit
 from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import ServiceError
 from limbwise_worker import intake
@@ -36,7 +37,8 @@ def listen(host: str, port: int, keyed: bool = False) -> socket.socket:
         raise ServiceError("cannot_listen", detail) from None
     # Connections inherit this. asyncio does not set it on a socket made this way, and replies would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    raise_open_files_limit()
+    return Listener(listener)
 
 
 @contextlib.contextmanager
@@ -46,6 +48,7 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
     app = create_app(backend)
     config = uvicorn.Config(
         app,
+        loop="asyncio",  # uvloop would not call the listener's own `accept`.
         log_config=None,
         access_log=False,
         proxy_headers=False,
@@ -62,5 +65,5 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
     try:
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
-        app.state.service.stopping = server.should_exit = True
+        app.state.service.watcher.stopping = server.should_exit = True
         thread.join()

@@ -72,12 +72,13 @@ class Site:
 
 
 class Embedded(Site):
-    def __init__(self, folder, cleanup, disk_size=None, **variables):
+    def __init__(self, folder, cleanup, disk_size=None, workers=1, **variables):
         super().__init__(folder, cleanup, **variables)
+        self._command = ["serve", "--workers", str(workers)] if workers else ["api"]
         self.broker = Broker(Settings(data_dir=self._data_dir("data", disk_size), broker_url=""))
 
     def _commands(self):
-        yield ["serve", "--port", str(self.port), "--workers", "1", "--data-dir", self.data_dirs[0]], {}
+        yield [*self._command, "--port", str(self.port), "--data-dir", self.data_dirs[0]], {}
 
     def empty_broker(self):
         for message in (self.data_dirs[0] / "queue").iterdir():

@@ -1,10 +1,14 @@
 """The compose file, and what only a cluster has."""
 
+import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -13,8 +17,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
-from cluster.servers import BUCKET, ROOT, compose, is_healthy
+from cluster.servers import BUCKET, ROOT, compose, is_healthy, program
 from cluster.test_faults import BRIEF, running, succeeds
+from limbwise_worker.jobs import Jobs
 from limbwise_worker.tables import Table
 from service.support import LIMBWISE, SHORT, VIDEO, clean_environment, eventually, post, problem
 
@@ -33,6 +38,36 @@ def test_only_the_api_has_a_port_and_the_keys_and_workers_can_be_scaled():
     gpu = compose(LIMBWISE_RENDERER="egl")["gpu-worker"]
     assert gpu["environment"]["__EGL_VENDOR_LIBRARY_FILENAMES"] in (ROOT / "Dockerfile").read_text()
     assert compose(LIMBWISE_RENDERER="egl")["api"]["environment"]["LIMBWISE_RENDERER"] == "egl"
+
+
+def test_no_setting_in_the_env_file_is_overridden(tmp_path):
+    names = {name for service in compose().values() for name in service.get("environment", {}) if "LIMBWISE_" in name}
+    assert {"LIMBWISE_BROKER_URL", "LIMBWISE_DATABASE_URL"} < names
+    (tmp_path / ".env").write_text("".join(f"{name}=mine\n" for name in names))
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+    command = [program("docker-compose"), "--profile", "gpu", "config", "--format", "json"]
+    services = json.loads(subprocess.check_output(command, cwd=tmp_path, env=clean_environment()))["services"]
+    assert {services[node]["environment"][name] for node in ("api", "worker", "gpu-worker") for name in names} == {
+        "mine"
+    }
+    assert ":other@" in compose(POSTGRES_PASSWORD="other")["api"]["environment"]["LIMBWISE_DATABASE_URL"]
+
+
+def test_uploads_that_race_do_not_pass_the_limit_on_postgresql(site):
+    def enqueue(job_id):
+        together.wait()
+        return jobs.enqueue(job_id, owner, 1, queue="gpu")
+
+    database = create_engine(site.variables_of("api")["LIMBWISE_DATABASE_URL"], pool_size=8)
+    jobs, together = Jobs(database, 30), threading.Barrier(8)
+    for owner in "abcdefghij":  # noqa: B007
+        ids = [jobs.reserve() for _ in range(8)]
+        with ThreadPoolExecutor(8) as pool:
+            accepted = sum(row is not None for row in pool.map(enqueue, ids))
+        for job_id in ids:
+            jobs.forget(job_id)
+        assert accepted == 1
+    database.dispose()
 
 
 def test_the_health_checks_pass_and_the_key_is_needed_and_never_logged(site, http):

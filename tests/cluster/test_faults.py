@@ -91,10 +91,10 @@ def test_photos_and_exports_pass_a_long_video_and_an_emptied_broker_loses_nothin
     assert not site.traces(Path(photo).name)
 
 
-def test_a_job_that_is_delivered_again_and_again_runs_once(site, http):
+def test_repeated_messages_run_no_job_twice(site, http):
     path = running(http, post(http, **BRIEF))
-    for queue in ("cpu", "photo", "photo"):  # The photos' process is idle, so it gets these in mid-run.
-        site.broker.announce(Path(path).name, queue)
+    for queue in ("cpu", "cpu", "photo"):
+        site.broker.announce(queue)
     succeeds(http, site, post(http, **SHORT), frames=2)
     assert succeeds(http, site, path) == 1
 
@@ -126,11 +126,16 @@ def test_an_upload_that_breaks_off_leaves_nothing(site, http):
     assert http.get("/v1/jobs").json()["jobs"] == []
 
 
+def fill(folders):
+    for folder in folders:
+        with pytest.raises(OSError, match="No space"), (folder / "filler").open("ab", buffering=0) as filler:
+            while filler.write(bytes(1 << 20)):
+                pass
+
+
 @contextlib.contextmanager
 def full(folders):
-    for folder in folders:
-        with pytest.raises(OSError, match="No space"), (folder / "filler").open("wb") as filler:
-            filler.write(bytes(64 << 20))
+    fill(folders)
     try:
         yield
     finally:
@@ -138,16 +143,25 @@ def full(folders):
             (folder / "filler").unlink()
 
 
-def test_a_full_disk_gives_clear_errors_and_a_delete_still_works(site, http):
+def test_on_a_full_disk_errors_are_clear_and_every_end_is_recorded(site, http):
     require(site.disks_are_small, "the right to mount a tmpfs")
-    old = post(http, **SHORT)
+    old, spare = post(http, **SHORT), post(http)
+    http.delete(spare)  # That empties SQLite's log, so that it must grow.
     succeeds(http, site, old, frames=2)
     path = running(http, post(http, **BRIEF))
+    waiting = [post(http, **ENDLESS) for _ in range(3)]
     with full(site.data_dirs):
         problem(http.post("/v1/jobs", files={"media": VIDEO}), 507, "storage_full")
         assert "storage" in problem(http.get("/readyz"), 503, "not_ready")
-        site.nodes[-1].says(f"job={Path(path).name} The job failed: storage_full")
+        # The database frees some of its reserve meanwhile, in which the result would fit.
+        assert eventually(lambda: fill(site.data_dirs) or http.get(path).json()["error"])["code"] == "storage_full"
+        for each in waiting:
+            fill(site.data_dirs)
+            reply = http.post(f"{each}/cancel")
+            assert reply.status_code == 200 or problem(reply, 409, "job_finished")  # A worker may have failed on it.
+            fill(site.data_dirs)
+            assert http.delete(each).status_code == 204
+        fill(site.data_dirs)
         assert http.delete(old).status_code == 204
-    assert http.get(path, headers=WAIT).json()["error"]["code"] == "storage_full"
     assert not site.outputs(Path(path).name)
     succeeds(http, site, post(http, **SHORT), frames=2)

@@ -2,9 +2,8 @@ import contextlib
 
 import pytest
 
-from limbwise import LimbwiseError
 from limbwise_service.cli.environment import egl_device
-from limbwise_service.client import Client
+from limbwise_service.client import Client, ServiceError
 from limbwise_worker.settings import Settings
 from service.support import Command, require, served_by
 from worker.conftest import backend, clock  # noqa: F401
@@ -53,5 +52,5 @@ def client(served):
 def egl():
     try:
         egl_device(Settings())
-    except LimbwiseError as error:
+    except ServiceError as error:
         require(False, f"EGL: {error}")

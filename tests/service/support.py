@@ -53,6 +53,15 @@ def begin_upload(http, length_bytes):
     return connection
 
 
+def begin_get(http, path, **headers):
+    """A connection whose answer is not waited for."""
+    connection = socket.create_connection((http.base_url.host, http.base_url.port), PATIENCE_S)
+    lines = "".join(f"{name}: {value}\r\n" for name, value in {"host": "localhost", **http.headers, **headers}.items())
+    with contextlib.suppress(ConnectionError):  # A full server answers and closes without reading.
+        connection.sendall(f"GET {path} HTTP/1.1\r\n{lines}\r\n".encode())
+    return connection
+
+
 def submit(client, options=SHORT):
     return client.submit(EXAMPLE_MEDIA, options=options, **EXAMPLE_FIELDS).id
 
@@ -96,11 +105,12 @@ def clean_environment(**variables):
 class Command:
     """A `limbwise` command that keeps running."""
 
-    def __init__(self, folder, *arguments, **variables):
+    def __init__(self, folder, *arguments, open_files=None, **variables):
+        limited = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh"] if open_files else []
         self._log = folder / f"{time.time_ns()}.log"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*LIMBWISE, *arguments],
+                [*limited, *LIMBWISE, *arguments],
                 cwd=folder,
                 env=clean_environment(**variables),
                 stdout=log,

@@ -199,3 +199,21 @@ def test_any_damage_to_a_form_is_the_clients_fault(http, backend, start, removed
 def test_a_name_keeps_every_kind_of_space_and_loses_control_characters(http):
     reply = http.post("/v1/jobs", files=[("media", ("Walk\u00a0at 9.30\u202fAM\u202e\u0085.mp4", VIDEO))])
     assert reply.json()["views"] == ["Walk\u00a0at 9.30\u202fAM"]
+
+
+@pytest.mark.parametrize(("part", "step"), [("apart", "call"), ("storage", "put")])
+def test_an_upload_whose_client_leaves_before_the_answer_leaves_nothing(http, backend, monkeypatch, part, step):
+    def held_up(*arguments):
+        reached.set()
+        assert gone.wait(PATIENCE_S)
+        return original(*arguments)
+
+    reached, gone, original = threading.Event(), threading.Event(), getattr(getattr(backend, part), step)
+    monkeypatch.setattr(getattr(backend, part), step, held_up)
+    with begin_upload(http, len(form(MEDIA))) as connection:
+        connection.sendall(form(MEDIA))
+        assert reached.wait(PATIENCE_S)
+    assert http.get("/v1/jobs").json()["jobs"] == []  # By its answer, the server has also seen the other one close.
+    gone.set()
+    eventually(lambda: not list(backend.settings.private_folder("scratch").iterdir()))
+    assert http.get("/v1/jobs").json()["jobs"] == stored(backend) == []

@@ -125,21 +125,20 @@ def test_a_call_apart_may_raise_crash_or_hang_and_the_next_one_works(backend):
 
 def test_another_projects_celery_variable_is_ignored(backend, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_URL", "memory://")
-    Broker(backend.settings).announce("job", "cpu")
+    Broker(backend.settings).announce("cpu")
     assert len(list(backend.settings.private_folder("queue").iterdir())) == 1
 
 
 def test_a_reader_never_finds_half_a_message(backend):
-    sent = [str(number) for number in range(150)]
-    writer = threading.Thread(target=lambda: [backend.broker.announce(job_id, "cpu") for job_id in sent])
+    writer = threading.Thread(target=lambda: [backend.broker.announce("cpu") for _ in range(150)])
     received = []
     with backend.broker.app.connection_for_read() as connection:
         channel = connection.default_channel
         writer.start()
         while writer.is_alive() or backend.broker.depth("cpu"):
             if message := channel.basic_get("cpu", no_ack=True):
-                received.append(message.decode()[0][0])
-    assert sorted(received) == sorted(sent)
+                received.append(message.headers["id"])
+    assert len(received) == len(set(received)) == 150
 
 
 def test_a_second_delivery_does_nothing(backend):

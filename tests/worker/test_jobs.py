@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
+from limbwise_worker.orders import ExportOrder
 from limbwise_worker.roster import Roster
 from limbwise_worker.tables import UNFINISHED, Table
 
@@ -23,9 +24,9 @@ def get(backend):
     return backend.catalogue.get
 
 
-def queued(jobs):
+def queued(jobs, owner=""):
     job_id = jobs.reserve()
-    jobs.enqueue(job_id, "", 1000, queue="cpu", frames=10)
+    jobs.enqueue(job_id, owner, 1000, queue="cpu", frames=10)
     return job_id
 
 
@@ -92,16 +93,42 @@ def test_stopping_a_worker_costs_no_attempt_and_spares_other_workers(jobs, get):
     assert get(theirs).status == "running"
 
 
-def test_waiting_jobs_are_announced_oldest_first_and_once_a_lease(jobs, clock):
-    ids = []
-    for _ in range(5):
-        ids.append(queued(jobs))
+def started(backend, jobs, clock, queue="cpu"):
+    clock.now_s += 1
+    return jobs.claim(backend.catalogue.next_in_turn(queue), "worker")
+
+
+def test_keys_take_turns_and_each_keys_jobs_keep_their_order(backend, jobs, clock):
+    ids = {}
+    for name in ("a1", "a2", "a3", "a4", "b1", "c1", "c2"):
         clock.now_s += 1
-    assert jobs.due_for_announcing("gpu") == []
-    assert jobs.due_for_announcing("cpu") == ids
-    assert jobs.due_for_announcing("cpu") == []
-    clock.now_s += LEASE_S
-    assert jobs.due_for_announcing("cpu") == ids
+        ids[queued(jobs, owner=name[0])] = name
+    order = []
+    for _ in ids:
+        order.append(ids[(claim := started(backend, jobs, clock)).id])
+        jobs.unlist(claim.id)  # Deleting its jobs gains a key no turn.
+    assert order == ["a1", "b1", "c1", "a2", "c2", "a3", "a4"]
+    assert backend.catalogue.next_in_turn("cpu") is None
+
+
+def test_a_key_with_long_jobs_does_not_come_to_hold_every_worker(backend, jobs, clock):
+    for owner in 3 * ["long"] + 3 * ["short"]:
+        clock.now_s += 1
+        queued(jobs, owner)
+    assert started(backend, jobs, clock).owner == "long"
+    for _ in range(3):
+        claim = started(backend, jobs, clock)
+        assert claim.owner == "short"
+        jobs.succeed(claim)
+
+
+def test_exports_take_turns_for_the_keys_of_their_jobs(backend, jobs, get, clock):
+    first, second = (get(queued(jobs, owner)) for owner in "ab")
+    for frame, job in enumerate([first, first, first, second]):
+        clock.now_s += 1
+        jobs.enqueue_export(job, ExportOrder("overlay.jpg", 0, False, job.id, frame), "photo")
+    assert jobs.succeed(started(backend, jobs, clock, "photo"))
+    assert started(backend, jobs, clock, "photo").parent_id == second.id
 
 
 def test_only_an_abandoned_upload_is_due_for_removal(jobs, clock):

@@ -21,11 +21,18 @@ _STORAGE_PATIENCE_LEASES = 20
 log = logging.getLogger(__name__)
 
 
-def attempt(backend: Backend, job_id: str, process_id: str) -> None:
-    """Run the job if it still waits, and record how it ended."""
+def attempt_next(backend: Backend, queue: str, process_id: str) -> None:
+    """Run the job whose turn it is, if any waits."""
+    while job_id := _outlasting(OUTAGES, lambda: backend.catalogue.next_in_turn(queue)):
+        if attempt(backend, job_id, process_id):
+            return
+
+
+def attempt(backend: Backend, job_id: str, process_id: str) -> bool:
+    """Run the job and record how it ended. False where it no longer waited."""
     claim = _outlasting(OUTAGES, lambda: backend.jobs.claim(job_id, process_id))
     if claim is None:
-        return
+        return False
     work = f"The export {claim.order['name']}" if claim.parent_id else "The job"
     with about_job(claim.folder):
         log.info("%s starts attempt %s.", work, claim.attempts)
@@ -38,9 +45,10 @@ def attempt(backend: Backend, job_id: str, process_id: str) -> None:
             # Deleting a job pulls its files from under it. Then the claim is void, and there is no fault to log.
             if _outlasting(OUTAGES, lambda: _holds(backend, claim)):
                 log.warning("%s failed: %s.", work, code, exc_info=code == "internal_error")
-                _outlasting(OUTAGES, lambda: backend.jobs.fail(claim, code, detail))  # On a full disk, that may wait.
+                _outlasting(OUTAGES, lambda: backend.jobs.fail(claim, code, detail))
             else:
                 log.info("%s was stopped.", work)
+    return True
 
 
 def _holds(backend: Backend, claim: JobRow) -> bool:

@@ -1,5 +1,6 @@
 """The database, the storage and the broker, and the steps that span them."""
 
+import contextlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from limbwise_worker.apart import Apart
 from limbwise_worker.broker import Broker
 from limbwise_worker.catalogue import Catalogue
 from limbwise_worker.database import connect, erase_old_rows, migrate
+from limbwise_worker.disk_reserve import RESERVE_BYTES, fill_reserve
 from limbwise_worker.faults import is_disk_full
 from limbwise_worker.jobs import Jobs
 from limbwise_worker.queues import CPU
@@ -40,11 +42,18 @@ class Backend:
     def migrated(cls, settings: Settings) -> "Backend":
         backend = cls(settings)
         migrate(backend.database, settings)
+        backend.refill_reserve()
         return backend
 
-    def announce(self, job_id: str, queue: str) -> None:
+    def refill_reserve(self) -> None:
+        """Where the disk has room for it, beyond what uploads leave free."""
+        with contextlib.suppress(OSError):
+            self.scratch.check_room(RESERVE_BYTES)
+            fill_reserve(self.database)
+
+    def announce(self, queue: str) -> None:
         try:
-            self.broker.announce(job_id, queue)
+            self.broker.announce(queue)
         except (OperationalError, OSError) as error:
             log.warning("It waits until the broker is back: %s", error)
 

@@ -1,4 +1,4 @@
-"""The Celery app. Its messages carry a job's id and nothing else, so losing or repeating one is harmless."""
+"""The Celery app. A message says only that its queue has work, so losing or repeating one is harmless."""
 
 from typing import Any
 
@@ -27,9 +27,9 @@ class Broker:
             broker_connection_max_retries=None,
         )
 
-    def announce(self, job_id: str, queue: str) -> None:
+    def announce(self, queue: str) -> None:
         with self.app.connection_for_write() as connection:
-            self.app.send_task(TASK, (job_id,), queue=queue, connection=connection)
+            self.app.send_task(TASK, queue=queue, connection=connection)
 
     def depth(self, queue: str) -> int:
         """How many messages wait. Raises where the broker cannot be reached."""

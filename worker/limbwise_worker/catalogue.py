@@ -1,13 +1,16 @@
 """Questions about jobs. Nothing here changes a row."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Engine, Row, Select, func, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from limbwise_worker.tables import UNLISTED, JobRow, Status
+from limbwise_worker.turns import next_in_turn
 
 _LISTED = JobRow.status.not_in(UNLISTED)
+_IDS_A_QUERY = 5000  # Databases limit the number of parameters.
 
 
 def waiting_count(owner: str) -> Select[int]:
@@ -21,6 +24,30 @@ class Catalogue:
 
     def get(self, job_id: str) -> JobRow | None:
         return self._one(JobRow.id == job_id)
+
+    def get_many(self, job_ids: Sequence[str]) -> dict[str, JobRow]:
+        with Session(self._engine) as session:
+            queries = (select(JobRow).where(among, _LISTED) for among in _among(job_ids))
+            return {row.id: row for query in queries for row in session.scalars(query)}
+
+    def states(self, job_ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:
+        """The columns that change while a job is unfinished. They cost far less to read than whole rows."""
+        progress = (JobRow.stage, JobRow.frames_done, JobRow.frames_total)
+        query = select(JobRow.id, JobRow.status, JobRow.attempts, *progress)
+        with self._engine.connect() as connection:
+            return {
+                row[0]: tuple(row) for among in _among(job_ids) for row in connection.execute(query.where(among)).all()
+            }
+
+    def queued_ids(self) -> set[str]:
+        """As one string, which a driver reads far faster than thousands of rows."""
+        query = select(func.aggregate_strings(JobRow.id, " ")).where(JobRow.status == Status.QUEUED)
+        with self._engine.connect() as connection:
+            return set((connection.scalar(query) or "").split())
+
+    def next_in_turn(self, queue: str) -> str | None:
+        with self._engine.connect() as connection:
+            return connection.scalar(next_in_turn(queue))
 
     def with_idempotency_key(self, key: str) -> JobRow | None:
         return self._one(JobRow.idempotency_key == key)
@@ -54,3 +81,7 @@ class Catalogue:
     def _one(self, condition: ColumnElement[bool]) -> JobRow | None:
         with Session(self._engine) as session:
             return session.scalar(select(JobRow).where(condition, _LISTED))
+
+
+def _among(job_ids: Sequence[str]) -> Iterator[ColumnElement[bool]]:
+    return (JobRow.id.in_(job_ids[first : first + _IDS_A_QUERY]) for first in range(0, len(job_ids), _IDS_A_QUERY))

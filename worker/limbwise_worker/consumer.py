@@ -17,21 +17,23 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from celery import signals
+from celery import Task, signals
 
 from limbwise_worker.apart import NICENESS
-from limbwise_worker.attempt import attempt
+from limbwise_worker.attempt import attempt_next
 from limbwise_worker.backend import Backend
 from limbwise_worker.broker import TASK
 from limbwise_worker.logs import configure_logging
 from limbwise_worker.queues import GPU_PHOTO, PHOTO, lanes
 from limbwise_worker.routine import Chore
 from limbwise_worker.settings import Settings
-from limbwise_worker.warming import egl_device_name, warm_up
+from limbwise_worker.supervisor import EXAMPLE_FAILED
+from limbwise_worker.warming import run_renderer, warm_up
 
 _GRACE_BEFORE_KILL_S = 60
 _PAUSE_BEFORE_RESTART_S = 0.2
@@ -51,19 +53,29 @@ def _die_with_supervisor() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
+def _example_runs(run: Callable[[], None]) -> bool:
+    try:
+        run()
+    except Exception:
+        log.exception("This worker cannot run the example, so it is not ready. `limbwise doctor` checks each part.")
+        return False
+    return True
+
+
+def _consume(queues: list[str], process_id: str, example: Path, ready_file: Path) -> None:
     _die_with_supervisor()
     backend = Backend(Settings())
     Chore("Giving up the last process's job", backend.jobs.lapse)(process_id)
-    if GPU_PHOTO in queues and (PHOTO not in queues or backend.settings.renderer == "egl"):
-        Chore("Opening the EGL device", egl_device_name)()
+    needs_egl = GPU_PHOTO in queues and (PHOTO not in queues or backend.settings.renderer == "egl")
+    # Without egl it still takes jobs: those on cpu run, and the others fail with the cause.
+    ready = not (needs_egl and backend.settings.warm_up) or _example_runs(lambda: run_renderer(example, "egl"))
 
-    @backend.broker.app.task(name=TASK)
-    def run_job(job_id: str) -> None:
+    @backend.broker.app.task(name=TASK, bind=True)
+    def run_job(task: Task, *_job_id: str) -> None:  # A message that release 0.1.0 queued names a job.
         # A job stops itself at the limit. The alarm ends the process of one that hangs in native code.
         signal.setitimer(signal.ITIMER_REAL, backend.settings.max_run_s + _GRACE_BEFORE_KILL_S)
         try:
-            attempt(backend, job_id, process_id)
+            attempt_next(backend, task.request.delivery_info["routing_key"], process_id)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -71,7 +83,7 @@ def _consume(queues: list[str], process_id: str, ready_file: Path) -> None:
         pool_cls="solo",
         concurrency=1,
         queues=queues,
-        ready_callback=lambda _: ready_file.touch(),
+        ready_callback=lambda _: ready_file.touch() if ready else ready_file.unlink(missing_ok=True),
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
@@ -84,11 +96,8 @@ def main(worker_id: str, scratch: str, example: str, processes: str, *queues: st
     with contextlib.suppress(OSError):  # Where Linux shares the cores out among sessions first, only this counts.
         Path("/proc/self/autogroup").write_text(str(NICENESS))
     configure_logging()
-    if Settings().warm_up:
-        try:
-            warm_up(Path(example))
-        except Exception:
-            log.exception("Warming up failed, so the first job will be slower.")
+    if Settings().warm_up and not _example_runs(lambda: warm_up(Path(example))):
+        sys.exit(EXAMPLE_FAILED)  # It would fail jobs that another worker could run.
     gc.freeze()  # A collection would touch every object, and so copy the shared pages.
     running: dict[int, BaseProcess] = {}
     while True:
@@ -97,7 +106,7 @@ def main(worker_id: str, scratch: str, example: str, processes: str, *queues: st
                 continue
             if place in running:
                 log.warning("A process ended with status %s. Starting another.", running[place].exitcode)
-            arguments = (lane, f"{worker_id}-{place}", Path(scratch, f"ready-{place}"))
+            arguments = (lane, f"{worker_id}-{place}", Path(example), Path(scratch, f"ready-{place}"))
             running[place] = multiprocessing.get_context("fork").Process(target=_consume, args=arguments)
             running[place].start()
         wait([process.sentinel for process in running.values()], timeout=1)

@@ -1,12 +1,19 @@
-"""Opening the database and bringing its tables up to date."""
+"""Opening the database, bringing its tables up to date, and writing to it."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy.orm import Session
 
+from limbwise_worker.disk_reserve import release_reserve
+from limbwise_worker.faults import is_disk_full
 from limbwise_worker.settings import Settings
+
+Value = TypeVar("Value")
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 """What a call raises while the database is away or overrun."""
@@ -48,11 +55,43 @@ def migrate(engine: Engine, settings: Settings) -> None:
         command.upgrade(config, "head")
 
 
+def write(engine: Engine, transaction: Callable[[Session], Value]) -> Value:
+    """Run and commit it. On a full disk it is repeated with room from SQLite's own log, then from the reserve."""
+    log_reused = False
+    while True:
+        try:
+            with Session(engine, expire_on_commit=False) as session, session.begin():
+                return transaction(session)
+        except exc.OperationalError as error:
+            if not is_disk_full(error) or (log_reused and not release_reserve(engine)):
+                raise
+        _checkpoint(engine, "RESTART")  # The next write starts at the log's beginning, in blocks that it has already.
+        log_reused = True
+
+
+def lock(session: Session, name: str) -> None:
+    """Make the transactions that take this lock run one after another. In SQLite, all writers do."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
+
+
 def erase_old_rows(engine: Engine) -> None:
     """SQLite's log keeps a row's earlier states until it is emptied."""
+    while not _checkpoint(engine, "TRUNCATE") and release_reserve(engine):
+        pass
+
+
+def _checkpoint(engine: Engine, mode: str) -> bool:
+    """Copy SQLite's log into the database. False where the disk has no room for that."""
     if engine.dialect.name == "sqlite":
-        with engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        try:
+            with engine.connect() as connection:
+                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})")
+        except exc.OperationalError as error:
+            if not is_disk_full(error):
+                raise
+            return False
+    return True
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -4,6 +4,7 @@ import errno
 import sqlite3
 
 STORAGE_FULL = "The server has no room left. Delete old jobs, then try again."
+_POSTGRESQL_DISK_FULL = "53100"
 
 
 class ServiceFaultError(Exception):
@@ -21,5 +22,9 @@ class StorageAwayError(ServiceFaultError):
 
 
 def is_disk_full(error: BaseException) -> bool:
-    in_sqlite = getattr(getattr(error, "orig", None), "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-    return in_sqlite or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's error.
+    return (
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+    )

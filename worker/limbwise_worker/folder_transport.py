@@ -15,8 +15,11 @@ class Channel(filesystem.Channel):
     def _put(self, queue: str, payload: dict[str, Any], **_options: Any) -> None:  # type: ignore[override]
         # Kombu writes a message under its final name, where a worker can find it empty and crash.
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid4().hex}")
-        draft.write_text(dumps(payload))
-        draft.rename(f"{draft}.{queue}.msg")
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(f"{draft}.{queue}.msg")
+        finally:
+            draft.unlink(missing_ok=True)  # On a full disk, each try would leave an empty file.
 
 
 class Transport(filesystem.Transport):

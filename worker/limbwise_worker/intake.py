@@ -35,15 +35,27 @@ def check_turn(backend: Backend, owner: str, idempotency_key: str | None = None)
         raise _queue_full(backend)
 
 
-def submit(backend: Backend, folder: Path, order: JobOrder, owner: str, idempotency_key: str | None = None) -> JobRow:
-    """Check, store and queue the inputs in a scratch folder. Raises `LimbwiseError` where they are at fault."""
+def submit(
+    backend: Backend,
+    folder: Path,
+    order: JobOrder,
+    owner: str,
+    idempotency_key: str | None = None,
+    check_wanted: Callable[[], None] = lambda: None,
+) -> JobRow:
+    """Check, store and queue the inputs in a scratch folder. Raises `LimbwiseError` where they are at fault.
+
+    `check_wanted` is called before each slow step and before the job is queued. If it raises, nothing is kept.
+    """
+    check_wanted()
     fingerprint = _fingerprint(folder, order) if idempotency_key else None
     row = _earlier(backend, owner, idempotency_key)
     if row is None:
         crash = ServiceFaultError("unreadable_media", "Reading the upload crashed the decoder. Encode it anew.")
         facts = _apart(backend, "Checking the upload", crash, _check, folder, order, _limits(backend))
         facts |= {"owner": owner, "idempotency_key": idempotency_key and digest(owner, idempotency_key)}
-        row = _queue(backend, folder, facts | {"fingerprint": fingerprint}) or _earlier(backend, owner, idempotency_key)
+        row = _queue(backend, folder, facts | {"fingerprint": fingerprint}, check_wanted)
+        row = row or _earlier(backend, owner, idempotency_key)
     if row is None:  # Others came in since its turn was checked.
         raise _queue_full(backend)
     if row.fingerprint != fingerprint:
@@ -75,7 +87,7 @@ def footage_export(backend: Backend, job: JobRow, order: ExportOrder) -> JobRow:
             raise FileNotFoundError
         if queued:
             with about_job(job.id):
-                backend.announce(order.id, queue)
+                backend.announce(queue)
     return row
 
 
@@ -125,18 +137,20 @@ def _check(folder: Path, order: JobOrder, limits: Limits) -> dict[str, Any]:
     return {"order": asdict(order), "queue": queue_of(options.renderer, photo), "frames": len(request.frames)}
 
 
-def _queue(backend: Backend, folder: Path, facts: dict[str, Any]) -> JobRow | None:
+def _queue(backend: Backend, folder: Path, facts: dict[str, Any], check_wanted: Callable[[], None]) -> JobRow | None:
+    check_wanted()
     job_id, row = backend.jobs.reserve(), None
     with about_job(job_id):
         try:
             backend.storage.create(job_id)
             for name in facts["order"]["inputs"]:
                 backend.storage.put(job_id, name, folder / name)
+                check_wanted()
             row = backend.jobs.enqueue(job_id, most_waiting=backend.settings.max_waiting_jobs, **facts)
         finally:
             if row is None:
                 backend.remove(job_id)
         if row:
             log.info("Queued on %s.", row.queue)
-            backend.announce(job_id, row.queue)
+            backend.announce(row.queue)
     return row

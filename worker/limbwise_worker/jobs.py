@@ -15,9 +15,11 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from limbwise_worker.catalogue import waiting_count
+from limbwise_worker.database import lock, write
 from limbwise_worker.faults import StorageAwayError
 from limbwise_worker.orders import ExportOrder
 from limbwise_worker.tables import UNFINISHED, UNLISTED, JobRow, Status
+from limbwise_worker.turns import record_turn
 
 MAX_ATTEMPTS = 3
 _LONGEST_STORING_S = 3600
@@ -44,10 +46,13 @@ class Jobs:
         """None where the owner has no room for it, or another job has the same idempotency key."""
         storing = (JobRow.id == job_id, JobRow.status == Status.STORING)
         room = waiting_count(owner).scalar_subquery() < most_waiting
+
+        def enqueue(session: Session) -> list[JobRow]:
+            lock(session, f"waiting jobs of {owner}")  # or two uploads would each count the jobs without the other
+            return _update(session, *storing, room, owner=owner, created_at=self._clock(), **facts, **self._waiting())
+
         with contextlib.suppress(IntegrityError):
-            if queued := self._change(
-                *storing, room, owner=owner, created_at=self._clock(), **facts, **self._waiting()
-            ):
+            if queued := write(self._engine, enqueue):
                 return queued[0]
         if not self._change(*storing, due_at=self._clock() + self._lease_s):
             raise StorageAwayError  # Storing took so long that the sweep took it for abandoned.
@@ -78,19 +83,27 @@ class Jobs:
     # What a worker does. A claim is the row as its attempt won it; a cancel, a delete or a lapse voids it.
 
     def claim(self, job_id: str, process_id: str) -> JobRow | None:
-        """None where the job does not wait, as when the broker delivers it a second time."""
-        won = self._change(
-            JobRow.id == job_id,
-            JobRow.status == Status.QUEUED,
-            status=Status.RUNNING,
-            stage="starting",
-            claim=uuid4().hex,
-            worker_id=process_id,
-            attempts=JobRow.attempts + 1,
-            started_at=self._clock(),
-            due_at=self._clock() + self._lease_s,
-        )
-        return next(iter(won), None)
+        """None where the job no longer waits, as when another worker was first."""
+
+        def claim(session: Session) -> JobRow | None:
+            now = self._clock()
+            for row in _update(
+                session,
+                JobRow.id == job_id,
+                JobRow.status == Status.QUEUED,
+                status=Status.RUNNING,
+                stage="starting",
+                claim=uuid4().hex,
+                worker_id=process_id,
+                attempts=JobRow.attempts + 1,
+                started_at=now,
+                due_at=now + self._lease_s,
+            ):
+                record_turn(session, row)
+                return row
+            return None
+
+        return write(self._engine, claim)
 
     def renew(self, claim: JobRow, **progress: str | int) -> bool:
         """Extend the lease. Like the next two, it changes nothing and gives False where the claim is void."""
@@ -122,11 +135,6 @@ class Jobs:
         failed = self._change(*lapsed, JobRow.attempts >= MAX_ATTEMPTS, **error, **self._ended(Status.FAILED))
         return failed + self._change(*lapsed, JobRow.attempts < MAX_ATTEMPTS, **self._waiting())
 
-    def due_for_announcing(self, queue: str) -> list[str]:
-        """Waiting jobs, oldest first. Each is given out at most once a lease."""
-        rows = self._change(*self._due(Status.QUEUED), JobRow.queue == queue, due_at=self._clock() + self._lease_s)
-        return [row.id for row in rows]
-
     def due_for_removal(self) -> list[str]:
         rows = self._change(*self._due(*UNLISTED), status=Status.DELETED, due_at=self._clock() + self._lease_s)
         return sorted({row.folder for row in rows})
@@ -152,18 +160,19 @@ class Jobs:
         return {"status": status, "finished_at": now, "due_at": now}
 
     def _insert(self, **values: Any) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(insert(JobRow).values(values))
+        write(self._engine, lambda session: session.execute(insert(JobRow).values(values)))
 
     def _delete(self, *conditions: ColumnElement[bool]) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(delete(JobRow).where(*conditions))
+        write(self._engine, lambda session: session.execute(delete(JobRow).where(*conditions)))
 
     def _change(self, *conditions: ColumnElement[bool], **values: Any) -> list[JobRow]:
-        """The rows that changed, oldest first."""
-        statement = update(JobRow).where(*conditions).values(values).returning(JobRow)
-        with Session(self._engine, expire_on_commit=False) as session, session.begin():
-            return sorted(session.scalars(statement), key=lambda row: row.created_at)
+        return write(self._engine, lambda session: _update(session, *conditions, **values))
+
+
+def _update(session: Session, *conditions: ColumnElement[bool], **values: Any) -> list[JobRow]:
+    """The rows that changed, oldest first."""
+    statement = update(JobRow).where(*conditions).values(values).returning(JobRow)
+    return sorted(session.scalars(statement), key=lambda row: row.created_at)
 
 
 def _family(job_id: str) -> ColumnElement[bool]:

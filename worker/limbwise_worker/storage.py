@@ -18,6 +18,8 @@ from limbwise_worker.faults import StorageAwayError, is_disk_full
 from limbwise_worker.settings import Settings
 
 _PART_BYTES = 8 << 20  # s3fs would hold ten parts of 50 MB
+# MinIO lists unfinished uploads only by their exact key, so an empty object tells `remove` the key.
+_UPLOAD_MARKER = ".uploading"
 log = logging.getLogger(__name__)
 
 
@@ -98,15 +100,23 @@ class Bucket(Storage):
             use_listings_cache=False,
             default_block_size=_PART_BYTES,
             max_concurrency=1,
-            config_kwargs={"retries": {"max_attempts": 0}},  # s3fs tries again by itself
+            config_kwargs={
+                "retries": {"mode": "standard", "total_max_attempts": 4}
+            },  # s3fs alone retries no 500 or 503
         )
+        self._s3.retries = 2  # Its own tries mend a download that breaks off, and multiply botocore's.
 
     def create(self, job_id: str) -> None:
         """S3 has no folders."""
 
     def put(self, job_id: str, name: str, source: Path) -> None:
+        path = f"{self._root}/{job_id}/{name}"
         with _reaching(missing_is_normal=False):
-            self._s3.put_file(str(source), f"{self._root}/{job_id}/{name}", chunksize=_PART_BYTES)
+            if in_parts := source.stat().st_size > _PART_BYTES:
+                self._s3.pipe_file(path + _UPLOAD_MARKER, b"")
+            self._s3.put_file(str(source), path, chunksize=_PART_BYTES)
+            if in_parts:
+                self._s3.rm_file(path + _UPLOAD_MARKER)
 
     def open(self, job_id: str, name: str) -> BinaryIO:
         with _reaching():
@@ -122,10 +132,20 @@ class Bucket(Storage):
         bucket, prefix, _ = self._s3.split_path(f"{self._root}/{job_id}/")
         prefix = f"{prefix.rstrip('/')}/{name}"
         with contextlib.suppress(FileNotFoundError), _reaching():
-            for found in self._s3.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix).get("Contents", []):
-                self._s3.rm_file(f"{bucket}/{found['Key']}")
-            # The parts that a killed process had sent are kept too, though no listing of files shows them.
-            for upload in self._s3.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix).get("Uploads", []):
+            self._abort_uploads(bucket, prefix)
+            truncated = True
+            while truncated:
+                page = self._s3.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix)
+                for key in (found["Key"] for found in page.get("Contents", [])):
+                    if key.endswith(_UPLOAD_MARKER):
+                        self._abort_uploads(bucket, key.removesuffix(_UPLOAD_MARKER))
+                    self._s3.rm_file(f"{bucket}/{key}")
+                truncated = page.get("IsTruncated", False)
+
+    def _abort_uploads(self, bucket: str, prefix: str) -> None:
+        """S3 keeps the parts that a killed process had sent, though no listing of files shows them."""
+        for upload in self._s3.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix).get("Uploads", []):
+            with contextlib.suppress(FileNotFoundError):  # Another process was first.
                 self._s3.abort_mpu(bucket, upload["Key"], upload["UploadId"])
 
 

@@ -13,14 +13,18 @@ from pathlib import Path
 from uuid import uuid4
 
 from limbwise_worker.backend import Backend
+from limbwise_worker.proxies import proxy_variables
 from limbwise_worker.queues import lanes
 from limbwise_worker.routine import Chore, round_s
+
+EXAMPLE_FAILED = 3
+"""The exit status of a consumer that cannot run the example."""
 
 _STARTING_ROUND_S = 0.2
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Supervisor:
     """Stopping kills the worker and hands its jobs back. Celery's own shutdown would wait for them, maybe for hours."""
 
@@ -30,6 +34,8 @@ class Supervisor:
     example: Path  # a clip to warm up on, with its `initial_pose.json` beside it
     alive_file: Path | None = None
     id: str = field(default_factory=lambda: uuid4().hex)
+    _warm: bool = field(default=False, init=False)
+    _broken: bool = field(default=False, init=False)  # It failed the example, and counts as absent until it passes.
 
     def run(self, stopping: threading.Event) -> None:
         supervise = Chore("Starting the worker", self._supervise)
@@ -39,18 +45,26 @@ class Supervisor:
         Chore("Handing back the running jobs", self._leave)()
 
     def _supervise(self, stopping: threading.Event) -> None:
+        # A failure to report, as for want of a file descriptor, must not leave the block: that kills running jobs.
         report = Chore("Reporting to the roster", self._report)
         with self._consumer() as (process, scratch):
+            self._warm = False
             while process.poll() is None and not stopping.is_set():
-                warm = len(list(scratch.glob("ready-*"))) == len(lanes(self.queues, self.processes))
-                report(warm)
-                stopping.wait(round_s(self.backend.settings.lease_s) if warm else _STARTING_ROUND_S)
-        if not stopping.is_set():
+                report(scratch)
+                stopping.wait(round_s(self.backend.settings.lease_s) if self._warm else _STARTING_ROUND_S)
+        if process.returncode == EXAMPLE_FAILED:
+            self._broken = True
+            Chore("Leaving the roster", self._leave)()
+            stopping.wait(self.backend.settings.lease_s)
+        elif not stopping.is_set():
             log.error("The worker ended with status %s. Starting another.", process.returncode)
 
-    def _report(self, warm: bool) -> None:
-        self.backend.roster.report(self.id, self.queues, warm)
-        if warm and self.alive_file:
+    def _report(self, scratch: Path) -> None:
+        self._warm = len(list(scratch.glob("ready-*"))) == len(lanes(self.queues, self.processes))
+        self._broken &= not self._warm
+        if not self._broken:
+            self.backend.roster.report(self.id, self.queues, self._warm)
+        if self._warm and self.alive_file:
             self.alive_file.touch()
 
     def _leave(self) -> None:
@@ -64,7 +78,7 @@ class Supervisor:
             arguments = [self.id, str(scratch), str(self.example), str(self.processes), *self.queues]
             with subprocess.Popen(
                 [sys.executable, "-P", "-m", "limbwise_worker.consumer", *arguments],
-                env=os.environ | self.backend.settings.variables() | {"TMPDIR": str(scratch)},
+                env=os.environ | self.backend.settings.variables() | proxy_variables() | {"TMPDIR": str(scratch)},
                 stdin=subprocess.PIPE,
                 start_new_session=True,  # It dies with its children, and Ctrl-C reaches only us.
             ) as process:

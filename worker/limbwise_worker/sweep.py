@@ -29,6 +29,7 @@ class Sweep:
             "Announcing waiting jobs": self.announce,
             "Removing deleted jobs": self.remove,
             "Clearing the scratch folder": self._backend.scratch.clear_abandoned,
+            "Refilling the disk reserve": self._backend.refill_reserve,
         }
         with contextlib.ExitStack() as threads:
             for name, step in chores.items():
@@ -49,15 +50,14 @@ class Sweep:
             with about_job(row.folder):
                 log.warning("The worker of attempt %s fell silent. It is now %s.", row.attempts, row.status)
                 if row.status == Status.QUEUED:
-                    self._backend.announce(row.id, row.queue)
+                    self._backend.announce(row.queue)
 
     def announce(self) -> None:
-        backend = self._backend
-        for queue, waiting in backend.catalogue.waiting_by_queue().items():
-            # A long queue is no loss, and announcing it over and over would flood the broker.
-            if waiting > backend.broker.depth(queue):
-                for job_id in backend.jobs.due_for_announcing(queue):
-                    backend.broker.announce(job_id, queue)
+        """Replace the messages that the broker has lost, so that it has one for each waiting job."""
+        broker = self._backend.broker
+        for queue, waiting in self._backend.catalogue.waiting_by_queue().items():
+            for _ in range(waiting - broker.depth(queue)):
+                broker.announce(queue)
 
     def remove(self) -> None:
         backend = self._backend

@@ -56,7 +56,7 @@ class JobRow(Table):
     created_at: Mapped[float]
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
-    # When the sweep steps in: it removes an unlisted job, announces a queued one again and takes back a running one.
+    # When the sweep steps in: it removes an unlisted job and takes back a running one.
     # Of a job that has ended, it is the time of the end.
     due_at: Mapped[float]
 
@@ -68,6 +68,16 @@ class JobRow(Table):
     def output(self) -> str:
         """Each attempt has a file of its own, so that one which was given up for dead cannot overwrite the result."""
         return f"output-{self.claim}"
+
+
+class TurnRow(Table):
+    """When an owner last had work started on a queue. Jobs cannot tell, since their owner may delete them."""
+
+    __tablename__ = "turns"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    queue: Mapped[str] = mapped_column(primary_key=True)
+    started_at: Mapped[float]
 
 
 class WorkerRow(Table):

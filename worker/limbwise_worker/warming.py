@@ -1,5 +1,6 @@
-"""Loading the networks, the model and the compiled kernels before the first job needs them."""
+"""Tiny jobs on the bundled example. They load what the first job will need, and show that jobs can run here."""
 
+import tempfile
 from pathlib import Path
 
 from limbwise import estimate
@@ -11,15 +12,30 @@ def weights_on_disk() -> bool:
 
 
 def warm_up(example: Path) -> None:
-    """Run the default method, and AMDMC for its hard frames. Only a user's job may fetch the weights."""
-    pose = example.with_name("initial_pose.json")
-    estimate(example, initial_pose=pose, method="amdmc", detector=False, renderer="cpu", iterations=2, end_s=0)
+    """What can be shared across a fork. Only a user's job may fetch the weights."""
+    run_renderer(example, "cpu")
     if weights_on_disk():
-        estimate(example, renderer="cpu", end_s=0.1)
+        run_detector(example)
+
+
+def run_renderer(example: Path, renderer: str) -> None:
+    """AMDMC on one frame. With egl it also draws the body, as an overlay does, and so loads GL."""
+    pose = example.with_name("initial_pose.json")
+    result = estimate(
+        example, initial_pose=pose, method="amdmc", detector=False, renderer=renderer, iterations=2, end_s=0
+    )
+    if renderer == "egl":
+        with tempfile.TemporaryDirectory() as folder:
+            result.save(Path(folder, "overlay.jpg"), media=example, body=True)
+
+
+def run_detector(example: Path) -> None:
+    """The default method on a few frames."""
+    estimate(example, renderer="cpu", end_s=0.1)
 
 
 def egl_device_name() -> str:
-    """Loads GL, so call it in a process apart. Raises `LimbwiseError` where this machine cannot render."""
+    """Loads GL, so call it in a subprocess. Raises `LimbwiseError` where this machine cannot render."""
     from limbwise.scoring.gl import device_name
 
     return device_name()

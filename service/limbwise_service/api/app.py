@@ -12,6 +12,7 @@ from limbwise_service.api.errors import handle_errors
 from limbwise_service.api.guard import Guard
 from limbwise_service.api.spec import referred_schemas
 from limbwise_service.api.state import Service
+from limbwise_service.api.watcher import Watcher
 from limbwise_service.keys import keys, owner_of
 from limbwise_worker.backend import Backend
 
@@ -46,7 +47,7 @@ class Api(FastAPI):
 
 def create_app(backend: Backend) -> Api:
     app = Api()
-    app.state.service = Service(backend, frozenset(map(owner_of, keys(backend.settings))))
+    app.state.service = Service(backend, frozenset(map(owner_of, keys(backend.settings))), Watcher(backend))
     app.state.registry = metrics.registry_for(backend)
     return app
 

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
 from limbwise import LimbwiseError
+from limbwise_service.api.capacity import BusyError
 from limbwise_service.problems import MEDIA_TYPE, Problem, ServiceError
 from limbwise_worker.database import OUTAGES
 from limbwise_worker.faults import STORAGE_FULL, ServiceFaultError, is_disk_full
@@ -42,7 +43,7 @@ def documented(keyless: bool = False, **descriptions: str) -> dict[int | str, di
 
 
 def handle_errors(app: FastAPI) -> None:
-    # Starlette also logs what reaches the handler of `Exception`, so expected errors are listed apart.
+    # Starlette also logs what reaches the handler of `Exception`, so expected errors are listed too.
     ours = (ServiceError, ServiceFaultError, LimbwiseError)
     for kind in (*ours, HTTPException, RequestValidationError, ClientDisconnect, OSError, *OUTAGES, Exception):
         app.add_exception_handler(kind, _answer)
@@ -50,6 +51,8 @@ def handle_errors(app: FastAPI) -> None:
 
 async def _answer(request: Request, error: Exception) -> Response:
     match error:
+        case BusyError():
+            return problem_response(error.code, error.detail, {"Retry-After": "5", "Connection": "close"})
         case ServiceError() | ServiceFaultError() | LimbwiseError():
             return problem_response(error.code, error.detail)
         case RequestValidationError():

@@ -11,10 +11,11 @@ from fastapi.responses import StreamingResponse
 
 from limbwise_service.api.errors import documented
 from limbwise_service.api.jobs import PREFIX
-from limbwise_service.api.lookup import NOT_FOUND, FoundRow, describe, find, pause_s
-from limbwise_service.api.state import CurrentService, Owner, Service
+from limbwise_service.api.lookup import NOT_FOUND, JobId, describe, find, owned
+from limbwise_service.api.state import CurrentService, Owner, RequestScope, Service
+from limbwise_service.api.watcher import Subscription
 from limbwise_service.problems import Problem, ServiceError
-from limbwise_worker.database import OUTAGES
+from limbwise_service.schemas import Job
 
 router = APIRouter(prefix=PREFIX, tags=["jobs"])
 
@@ -28,32 +29,43 @@ _EXAMPLE = 'data: {"status": "running", "progress": {"stage": "detecting", "fram
     response_class=StreamingResponse,
     responses={
         200: {"description": "The events.", "content": {_MEDIA_TYPE: {"example": _EXAMPLE}}},
-        **documented(job_not_found=NOT_FOUND),
+        **documented(job_not_found=NOT_FOUND, not_ready="The server can hold no more streams."),
     },
 )
-async def follow_job(row: FoundRow, owner: Owner, service: CurrentService) -> StreamingResponse:
+async def follow_job(job_id: JobId, owner: Owner, service: CurrentService, scope: RequestScope) -> StreamingResponse:
     """Each event's data is the job: as it is now, and after each change. The stream closes once the job has ended.
 
     If the job is deleted, the last event is named `problem`.
     """
+    backend = service.backend
+    scope.enter_context(service.waiters.slot())
+    job = await run_in_threadpool(lambda: describe(find(backend, owner, job_id), backend))
+    subscription = scope.enter_context(service.watcher.subscribe(job_id))
     unbuffered = {"X-Accel-Buffering": "no"}  # or nginx would hold the events back
-    return StreamingResponse(_events(service, owner, row.id), media_type=_MEDIA_TYPE, headers=unbuffered)
+    events = _events(service, owner, job, subscription, subscription.changed)
+    return StreamingResponse(events, media_type=_MEDIA_TYPE, headers=unbuffered)
 
 
-async def _events(service: Service, owner: str, job_id: str) -> AsyncIterator[str]:
-    backend, told = service.backend, None
-    sent_s = time.monotonic()
-    while not service.stopping:
-        job = told
-        try:
-            with contextlib.suppress(*OUTAGES):  # The job goes on through an outage, and so does its stream.
-                job = await run_in_threadpool(lambda: describe(find(backend, owner, job_id), backend))
-        except ServiceError as error:
-            yield f"event: problem\ndata: {Problem.of(error.code, error.detail).model_dump_json()}\n\n"
+async def _events(
+    service: Service, owner: str, job: Job, subscription: Subscription, changed: asyncio.Event
+) -> AsyncIterator[str]:
+    """`changed` dates from when `job` was read, so that no change is missed while the answer begins."""
+    watcher, sent, sent_s = service.watcher, None, time.monotonic()
+    while True:
+        if job != sent or time.monotonic() - sent_s >= _KEEP_ALIVE_S:
+            yield f"data: {job.model_dump_json()}\n\n" if job != sent else ": alive\n\n"
+            sent, sent_s = job, time.monotonic()
+        if job.ended:
             return
-        if job != told or time.monotonic() - sent_s > _KEEP_ALIVE_S:
-            yield f"data: {job.model_dump_json()}\n\n" if job and job != told else ": alive\n\n"
-            told, sent_s = job, time.monotonic()
-        if job and job.ended:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(sent_s + _KEEP_ALIVE_S - time.monotonic()):
+                await changed.wait()
+        if watcher.stopping:
             return
-        await asyncio.sleep(pause_s(job))
+        changed = subscription.changed
+        if subscription.row or subscription.ended.is_set():
+            try:
+                job = describe(owned(subscription.row, owner), service.backend, lambda: watcher.workers)
+            except ServiceError as error:
+                yield f"event: problem\ndata: {Problem.of(error.code, error.detail).model_dump_json()}\n\n"
+                return

@@ -73,7 +73,6 @@ def file_response(file: BinaryIO, version: str, media_type: str, disposition: st
         start = max(size - int(asked["tail"]), 0) if asked["tail"] else int(asked["first"])
         end = min(int(asked["last"]) + 1, size) if asked["last"] else size
         if start >= size:
-            file.close()
             detail = f"The file has {size:,} bytes, and the range lies outside them."
             return problem_response("range_not_satisfiable", detail, {"Content-Range": f"bytes */{size}"})
         status, headers["Content-Range"] = 206, f"bytes {start}-{end - 1}/{size}"
@@ -82,7 +81,6 @@ def file_response(file: BinaryIO, version: str, media_type: str, disposition: st
 
 
 def _chunks(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
-    with file:
-        file.seek(start)
-        for at in range(start, end, _CHUNK_BYTES):
-            yield file.read(min(_CHUNK_BYTES, end - at))
+    file.seek(start)
+    for at in range(start, end, _CHUNK_BYTES):
+        yield file.read(min(_CHUNK_BYTES, end - at))

@@ -8,10 +8,11 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from limbwise_service.api.errors import RETRY_SOON, documented
-from limbwise_service.api.lookup import NOT_FOUND, CallersPatience, FoundRow, JobId, describe, find
+from limbwise_service.api.lookup import NOT_FOUND, FoundRow, JobId, describe, find
 from limbwise_service.api.spec import JOB_FORM, RETRY_AFTER, header
 from limbwise_service.api.state import CurrentService, Owner
 from limbwise_service.api.upload import receive_job
+from limbwise_service.api.waiting import PreferredWait
 from limbwise_service.problems import ServiceError
 from limbwise_service.schemas import Job, JobPage, JobStatus
 from limbwise_worker.database import OUTAGES
@@ -57,7 +58,7 @@ async def create_job(
     response: Response,
     owner: Owner,
     service: CurrentService,
-    patience: CallersPatience,
+    wait: PreferredWait,
     idempotency_key: IdempotencyKey = "",
 ) -> Job:
     """Upload a photo or video for each camera. What can be checked without running the job is refused here."""
@@ -65,11 +66,11 @@ async def create_job(
     row = await receive_job(request, service, owner, idempotency_key or None)
     job = describe(row, backend, lambda: {row.queue: 1})
     try:
-        job = await patience.watch(lambda: describe(find(backend, owner, row.id), backend))
+        job = await wait.until_ended(row.id, lambda: describe(find(backend, owner, row.id), backend))
     except OUTAGES:
         log.warning("The database went away after job %s was accepted.", row.id)  # The caller must still learn its id.
-    response.headers.update({"Location": f"{PREFIX}/{row.id}"} | patience.headers | ({} if job.ended else RETRY_SOON))
-    response.status_code = 200 if job.ended and patience.headers else 202
+    response.headers.update({"Location": f"{PREFIX}/{row.id}"} | wait.headers | ({} if job.ended else RETRY_SOON))
+    response.status_code = 200 if job.ended and wait.wait_s else 202
     return job
 
 
@@ -101,11 +102,11 @@ def list_jobs(
     responses={200: {"description": "The job.", "headers": RETRY_AFTER}, **documented(job_not_found=NOT_FOUND)},
 )
 async def read_job(
-    job_id: JobId, response: Response, owner: Owner, service: CurrentService, patience: CallersPatience
+    job_id: JobId, response: Response, owner: Owner, service: CurrentService, wait: PreferredWait
 ) -> Job:
     """A job's status and progress."""
-    job = await patience.watch(lambda: describe(find(service.backend, owner, job_id), service.backend))
-    response.headers.update(patience.headers | ({} if job.ended else RETRY_SOON))
+    job = await wait.until_ended(job_id, lambda: describe(find(service.backend, owner, job_id), service.backend))
+    response.headers.update(wait.headers | ({} if job.ended else RETRY_SOON))
     return job
 
 

@@ -10,9 +10,10 @@ from limbwise.inputs.documents import suggestion
 from limbwise_service.api.errors import RETRY_SOON, documented
 from limbwise_service.api.files import RequestedRange, content_disposition, file_response, unless_deleted
 from limbwise_service.api.jobs import PREFIX
-from limbwise_service.api.lookup import NOT_FOUND, CallersPatience, SucceededRow, state_of
+from limbwise_service.api.lookup import NOT_FOUND, SucceededRow, state_of
 from limbwise_service.api.spec import RETRY_AFTER, header
-from limbwise_service.api.state import CurrentService
+from limbwise_service.api.state import CurrentService, RequestScope
+from limbwise_service.api.waiting import PreferredWait
 from limbwise_service.problems import ServiceError
 from limbwise_service.schemas import PendingExport, ResultDocument
 from limbwise_worker import intake
@@ -44,10 +45,13 @@ _VIEW_BYTES_IN_NAME = 160  # File systems take names of 255 bytes.
         **documented(job_not_found=NOT_FOUND, result_not_ready=_NO_RESULT, range_not_satisfiable=_OUTSIDE),
     },
 )
-def read_result(row: SucceededRow, service: CurrentService, wanted: RequestedRange) -> Response:
+async def read_result(
+    row: SucceededRow, service: CurrentService, scope: RequestScope, wanted: RequestedRange
+) -> Response:
     """The joint trajectories of a job that succeeded."""
+    scope.enter_context(service.transfers.slot())
     with unless_deleted():
-        file = service.backend.storage.open(row.id, row.output)
+        file = scope.enter_context(await run_in_threadpool(service.backend.storage.open, row.id, row.output))
     disposition = content_disposition("inline", *_job_label(row), "result.json")
     return file_response(file, row.output, "application/json", disposition, wanted)
 
@@ -74,7 +78,8 @@ def read_result(row: SucceededRow, service: CurrentService, wanted: RequestedRan
 async def read_export(
     row: SucceededRow,
     service: CurrentService,
-    patience: CallersPatience,
+    scope: RequestScope,
+    wait: PreferredWait,
     wanted: RequestedRange,
     name: Annotated[str, Path(examples=["markers.trc"], json_schema_extra={"enum": [*exports.EXPORTS]})],
     view: Annotated[str, Query(description="The camera to show: its name, or its number from 0.", examples=["0"])] = "",
@@ -85,7 +90,7 @@ async def read_export(
     backend, order = service.backend, _order(row, name, view, body, frame)
     made: JobRow
 
-    def look() -> PendingExport:
+    def read() -> PendingExport:
         nonlocal made
         made = intake.footage_export(backend, row, order)
         if made.status == Status.FAILED:
@@ -93,12 +98,14 @@ async def read_export(
         return PendingExport(**state_of(made, backend.roster.workers))
 
     with about_job(row.id), unless_deleted():
-        if not order.needs_footage:
-            file, version = await service.slowly(intake.data_export, backend, row.id, order), order.id
-        elif (work := await patience.watch(look)).ended:
+        if order.needs_footage and not (work := await wait.until_ended(order.id, read)).ended:
+            return Response(work.model_dump_json(), 202, RETRY_SOON | wait.headers, "application/json")
+        scope.enter_context(service.transfers.slot())
+        if order.needs_footage:
             file, version = await run_in_threadpool(backend.storage.open, row.id, made.output), made.output
         else:
-            return Response(work.model_dump_json(), 202, RETRY_SOON | patience.headers, "application/json")
+            file, version = await service.slowly(intake.data_export, backend, row.id, order), order.id
+    scope.enter_context(file)
     details = [f"frame{frame}"] * bool(frame) + ["body"] * body
     kind = "inline" if order.needs_footage else "attachment"
     disposition = content_disposition(kind, *_job_label(row, order.view), *details, name)

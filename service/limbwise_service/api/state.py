@@ -1,6 +1,7 @@
 """What the routes share, and who is calling."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
@@ -8,6 +9,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from limbwise_service.api.capacity import Quota, transfer_quota, waiter_quota
+from limbwise_service.api.watcher import Watcher
 from limbwise_service.keys import ANYONE, owner_of
 from limbwise_service.problems import ServiceError
 from limbwise_worker.backend import Backend
@@ -22,7 +25,9 @@ _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed wh
 class Service:
     backend: Backend
     owners: frozenset[str]
-    stopping: bool = False
+    watcher: Watcher
+    waiters: Quota = field(default_factory=waiter_quota)
+    transfers: Quota = field(default_factory=transfer_quota)
     _slow_calls: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_SLOW_CALLS_AT_ONCE))
 
     async def slowly(self, function: Callable[..., Value], *arguments: Any) -> Value:
@@ -35,6 +40,15 @@ async def _service(request: Request) -> Service:
 
 
 CurrentService = Annotated[Service, Depends(_service)]
+
+
+async def _request_scope() -> AsyncIterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+RequestScope = Annotated[ExitStack, Depends(_request_scope)]
+"""What a route enters here is left after the answer's last byte, or when the caller goes away."""
 
 
 async def _owner(

@@ -24,7 +24,7 @@ async def health() -> Health:
     "/readyz", response_description="A job can run.", responses=documented(keyless=True, not_ready="A part is missing.")
 )
 def readiness(service: CurrentService) -> Readiness:
-    """Whether the database, the broker and the storage work, and a worker is alive and warm."""
+    """Whether the database, the broker and the storage work, and a worker is alive and has run the example."""
     backend = service.backend
     if broken := backend.broken_parts():
         for part, error in broken.items():
@@ -34,5 +34,6 @@ def readiness(service: CurrentService) -> Readiness:
     if queues := backend.roster.workers(warm_only=True):
         return Readiness(queues=sorted(queues))
     if backend.roster.workers():
-        raise ServiceError("not_ready", "A worker is warming up. Jobs that are sent now wait for it.")
-    raise ServiceError("not_ready", "No worker is alive. Start one with `limbwise worker`.")
+        raise ServiceError("not_ready", "A worker is warming up, or its log says why it cannot. Jobs wait for it.")
+    detail = "No worker is alive and able to run the example. Start one with `limbwise worker`, or see its log."
+    raise ServiceError("not_ready", detail)

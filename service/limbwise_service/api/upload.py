@@ -2,16 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 from fastapi import Request
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
+from starlette.requests import ClientDisconnect
 
 from limbwise_service.api.form import FormWriter, check_size
 from limbwise_service.api.state import Service
+from limbwise_service.api.waiting import disconnection
 from limbwise_service.problems import ServiceError
 from limbwise_worker import intake
 from limbwise_worker.backend import Backend
@@ -26,9 +28,26 @@ async def receive_job(request: Request, service: Service, owner: str, idempotenc
     check_size("The upload", announced_bytes, backend.settings, "max_upload_bytes")
     backend.scratch.check_room(announced_bytes)
     await run_in_threadpool(intake.check_turn, backend, owner, idempotency_key)
-    async with contextmanager_in_threadpool(backend.scratch.folder()) as folder:
-        order = await _receive(request, backend, folder, boundary)
-        return await service.slowly(intake.submit, backend, folder, order, owner, idempotency_key)
+    with service.transfers.slot():
+        async with contextmanager_in_threadpool(backend.scratch.folder()) as folder:
+            order = await _receive(request, backend, folder, boundary)
+            with _connection_check(request) as check_wanted:
+                return await service.slowly(intake.submit, backend, folder, order, owner, idempotency_key, check_wanted)
+
+
+@contextlib.contextmanager
+def _connection_check(request: Request) -> Iterator[Callable[[], None]]:
+    """A function for any thread, which raises once the caller has gone: nobody would learn of the job."""
+    gone = asyncio.create_task(disconnection(request))
+
+    def check() -> None:
+        if gone.done():
+            raise ClientDisconnect
+
+    try:
+        yield check
+    finally:
+        gone.cancel()
 
 
 async def _receive(request: Request, backend: Backend, folder: Path, boundary: bytes) -> JobOrder:

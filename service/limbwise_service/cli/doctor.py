@@ -1,13 +1,13 @@
 """`limbwise doctor`: what works on this machine with these settings, and how to mend the rest."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import typer
 
 from limbwise import LimbwiseError
-from limbwise_service.cli.environment import egl_device, read_settings
+from limbwise_service.cli.environment import egl_device, in_subprocess, read_settings
 from limbwise_service.cli.serve import DataDir
 from limbwise_service.problems import ServiceError
 
@@ -22,37 +22,58 @@ class Finding(NamedTuple):
 
 
 def doctor(data_dir: DataDir = None) -> None:
-    """Say what works here and how to mend the rest. The exit status is 1 where a job could not run."""
+    """Run tiny jobs, check the settings and say how to mend what fails. The exit status is 1 on a fault."""
     settings = read_settings()
     settings.data_dir = data_dir or settings.data_dir
     faults = 0
-    for examine in (_weights, _egl, _access, _stores):
+    for examine in (_cpu, _detector, _egl, _access, _stores):
         for verdict, part, text in examine(settings):
             print(f"{verdict:<6}{part:<10}", *text.split(), flush=True)
             faults += verdict == "FAULT"
     raise typer.Exit(bool(faults))
 
 
-def _weights(_settings: "Settings") -> Iterator[Finding]:
+def _example(settings: "Settings", part: str, success: str, job: Callable[..., None], *arguments: object) -> Finding:
+    from limbwise_service.cli.demo import EXAMPLE_MEDIA
+
+    try:
+        in_subprocess(settings, "The example", job, EXAMPLE_MEDIA, *arguments)
+    except ServiceError as error:
+        return Finding("FAULT", part, error.detail)
+    return Finding("ok", part, success)
+
+
+def _cpu(settings: "Settings") -> Iterator[Finding]:
+    from limbwise_worker.warming import run_renderer
+
+    yield _example(settings, "cpu", "Ran the example.", run_renderer, "cpu")
+
+
+def _detector(settings: "Settings") -> Iterator[Finding]:
     from limbwise.evidence import weights
+    from limbwise_worker.warming import run_detector
 
     try:
         for name in weights.SHA256:
             weights.weights(name)  # It fetches them where they are missing, as the first job would.
-        yield Finding("ok", "weights", f"Verified in {weights.WeightSettings().model_dir}.")
     except LimbwiseError as error:
         yield Finding("FAULT", "weights", error.detail)
+        return
+    yield Finding("ok", "weights", f"Verified in {weights.WeightSettings().model_dir}.")
+    yield _example(settings, "detector", "Ran the example.", run_detector)
 
 
 def _egl(settings: "Settings") -> Iterator[Finding]:
+    from limbwise_worker.warming import run_renderer
+
     try:
         name = egl_device(settings)
-    except (LimbwiseError, ServiceError) as error:
+    except ServiceError as error:
         need = "Only the egl renderer and overlays with a body need it."
         yield Finding("FAULT" if settings.renderer == "egl" else "note", "egl", f"{error.detail} {need}")
         return
     hint = " That is the CPU; for a GPU, install its driver or set LIMBWISE_EGL_DEVICE." if "llvmpipe" in name else ""
-    yield Finding("ok", "egl", f"{name}.{hint}")
+    yield _example(settings, "egl", f"Ran the example on {name}.{hint}", run_renderer, "egl")
 
 
 def _access(settings: "Settings") -> Iterator[Finding]:

@@ -1,16 +1,20 @@
 """Settings from the environment, with faults in them told in one line."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
+from limbwise import LimbwiseError
 from limbwise_service.problems import ServiceError
 
 if TYPE_CHECKING:
     from limbwise_worker.backend import Backend
     from limbwise_worker.settings import Settings
+
+Value = TypeVar("Value")
 
 
 def read_settings() -> "Settings":
@@ -48,12 +52,20 @@ def open_backend(data_dir: Path | None) -> "Backend":
 
 
 def egl_device(settings: "Settings") -> str:
-    """Its name, asked for in a process apart, so that this one loads no GL."""
-    from limbwise_worker.apart import Apart, ProcessDiedError
+    """Its name. Raises `ServiceError` where there is none."""
     from limbwise_worker.warming import egl_device_name
+
+    return in_subprocess(settings, "Opening the EGL device", egl_device_name)
+
+
+def in_subprocess(settings: "Settings", task: str, function: Callable[..., Value], *arguments: object) -> Value:
+    """With a worker's environment, and so that this process loads no GL. Every failure becomes a `ServiceError`."""
+    from limbwise_worker.apart import Apart
 
     with contextlib.closing(Apart(settings)) as apart:
         try:
-            return apart.call(egl_device_name)
-        except ProcessDiedError as error:
-            raise ServiceError("renderer_unavailable", f"The EGL driver crashed. {error}") from None
+            return apart.call(function, *arguments)
+        except LimbwiseError as error:
+            raise ServiceError(error.code, error.detail) from None
+        except Exception as error:  # Drivers and compilers have errors of their own, or crash the process.
+            raise ServiceError("internal_error", f"{task} failed with {type(error).__name__}: {error}") from None

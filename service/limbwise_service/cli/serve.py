@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from limbwise_service.cli.environment import egl_device, open_backend, read_settings
+from limbwise_service.cli.environment import egl_device, in_subprocess, open_backend, read_settings
 
 if TYPE_CHECKING:
     from limbwise_worker.backend import Backend
@@ -71,15 +71,20 @@ def worker(
         Path | None, typer.Option(help="Touched each second while it takes jobs and reaches the database.")
     ] = None,
 ) -> None:
-    """Run jobs for an API that was started apart."""
+    """Run jobs for an API that was started separately."""
     with _until_stopped():
+        from limbwise_service.cli.demo import EXAMPLE_MEDIA
         from limbwise_worker.queues import CPU, GPU_PHOTO, QUEUES, with_companions
+        from limbwise_worker.warming import run_renderer
 
         queues = with_companions(queue or [CPU])
         if not set(queues) <= set(QUEUES):
             raise typer.BadParameter(f"the queues are {', '.join(QUEUES)}.", param_hint="--queue")
         if GPU_PHOTO in queues:  # A worker that cannot render would fail jobs that another could run.
-            print(f"Rendering on {egl_device(read_settings())}.")
+            settings = read_settings()
+            print(f"Rendering on {egl_device(settings)}.")
+            if settings.warm_up:
+                in_subprocess(settings, "The example on the egl renderer", run_renderer, EXAMPLE_MEDIA, "egl")
         with _sweeping(data_dir) as backend, _working(backend, queues, workers, alive_file):
             _stay(f"Working on the queues {', '.join(queues)}")
 
