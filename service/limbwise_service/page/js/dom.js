@@ -63,6 +63,8 @@ const ICONS = {
   forward: "M9 6l6 6-6 6",
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   download: "M12 4v12M7 11l5 5 5-5M5 20h14",
+  plus: "M12 5v14M5 12h14",
+  minus: "M5 12h14",
   remove: "M6 6l12 12M18 6L6 18",
   bin: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
 };
@@ -73,20 +75,6 @@ export function icon(name) {
 
 export function iconButton(name, label, onclick) {
   return button(".square", icon(name), onclick, { "aria-label": label, title: label });
-}
-
-/** A place for one error. `attempt(work)` shows there what the work throws, unless it was only stopped. */
-export function errorBox() {
-  const node = el("p.error", { role: "alert" });
-  async function attempt(work) {
-    node.textContent = "";
-    try {
-      return await work();
-    } catch (error) {
-      if (error.name !== "AbortError") node.textContent = error.message;
-    }
-  }
-  return { node, attempt };
 }
 
 /** A modal question. Gives whether it was confirmed. */
@@ -106,18 +94,4 @@ export function ask(title, content, confirm) {
       resolve(dialog.returnValue === "yes");
     });
   });
-}
-
-/** A URL for a blob, which is released when the signal aborts. */
-export function blobUrl(blob, signal) {
-  const url = URL.createObjectURL(blob);
-  signal.addEventListener("abort", () => URL.revokeObjectURL(url));
-  return url;
-}
-
-/** Calls back whenever a node's size changes, until the signal aborts. */
-export function onResize(node, signal, callback) {
-  const observer = new ResizeObserver(([{ contentRect }]) => callback(contentRect.width, contentRect.height));
-  observer.observe(node);
-  signal.addEventListener("abort", () => observer.disconnect());
 }

@@ -1,8 +1,10 @@
 // Past jobs, newest first.
 
-import { deleteJob, hasEnded, listJobs, pause, readJob } from "./api.js";
-import { isTrial } from "./compose/trial.js";
-import { ask, button, el, errorBox, fill, iconButton } from "./dom.js";
+import { deleteJob, hasEnded, listJobs, readJob } from "./api.js";
+import { ask, button, el, fill, iconButton } from "./dom.js";
+import { errorBox } from "./errors.js";
+import { pause } from "./lifetime.js";
+import { SERVER_AWAY } from "./meter.js";
 import { jobName, moment, spoken } from "./words.js";
 
 const REFRESH_MS = 2000;
@@ -19,19 +21,17 @@ export function jobList(signal, limit) {
   const error = errorBox();
   const list = el("ul.jobs", { tabindex: -1, "aria-label": "Jobs" });
   const empty = el("p.muted.no-jobs", { hidden: true }, "No jobs yet. Those that you send will be here.");
+  const away = el("p.muted", { role: "status" });
   const more = button("", "Show older jobs", () => error.attempt(load), { hidden: true });
-  const unfinished = new Map(); // the badge of each, by the job's id
+  const unfinished = new Map(); // the row of each, by the job's id
   let cursor = null;
 
   function row(job) {
-    const badge = el("span.badge");
     const remove = () =>
       error.attempt(async () => {
         if (!(await deleteIfSure(job))) return;
-        unfinished.delete(job.id);
-        item.remove();
+        drop(job.id, item);
         list.focus();
-        empty.hidden = list.children.length > 0 || !more.hidden;
       });
     const title = el(
       "span.job-title",
@@ -42,39 +42,53 @@ export function jobList(signal, limit) {
     const item = el(
       "li",
       {},
-      el("a", { href: `#/jobs/${job.id}` }, title, badge),
+      el("a", { href: `#/jobs/${job.id}` }, title, el("span.badge")),
       iconButton("bin", `Delete ${jobName(job)}`, remove),
     );
-    mark(job, badge);
+    mark(job, item);
     return item;
   }
 
-  function mark(job, badge) {
+  function drop(id, item) {
+    unfinished.delete(id);
+    item.remove();
+    empty.hidden = list.children.length > 0 || !more.hidden;
+  }
+
+  function mark(job, item) {
+    const badge = item.querySelector(".badge");
     badge.textContent = spoken(job.status);
     badge.dataset.status = job.status;
     if (hasEnded(job)) unfinished.delete(job.id);
-    else unfinished.set(job.id, badge);
+    else unfinished.set(job.id, item);
   }
 
   async function load() {
-    const page = await listJobs({ limit, ...(cursor && { cursor }) }, signal);
-    list.append(...page.jobs.filter((job) => !isTrial(job)).map(row));
-    cursor = page.next_cursor;
-    more.hidden = !cursor;
-    empty.hidden = list.children.length > 0;
+    more.disabled = true; // A second press would list the same jobs twice.
+    try {
+      const meter = { away: () => fill(away, SERVER_AWAY) };
+      const page = await listJobs({ limit, ...(cursor && { cursor }) }, signal, meter);
+      list.append(...page.jobs.map(row));
+      cursor = page.next_cursor;
+      more.hidden = !cursor;
+      empty.hidden = list.children.length > 0;
+    } finally {
+      more.disabled = false;
+      fill(away);
+    }
   }
 
-  error.attempt(async () => {
+  error.load(async () => {
     await load();
     for (;;) {
       await pause(signal, REFRESH_MS);
-      // One that cannot be read now keeps its badge; its own view says why.
-      for (const [id, badge] of unfinished)
+      // One that cannot be read now keeps its badge; its own screen says why.
+      for (const [id, item] of unfinished)
         await readJob(id, signal).then(
-          (job) => mark(job, badge),
-          () => {},
+          (job) => mark(job, item),
+          (problem) => problem.code === "job_not_found" && drop(id, item),
         );
     }
   });
-  return fill(el("div.stack"), error.node, list, empty, more);
+  return fill(el("div.stack"), error.node, list, away, empty, more);
 }

@@ -1,9 +1,11 @@
 // One job: its progress while it runs, and then its result or why it has none.
 
 import { cancelJob, followJob, hasEnded, readJob, readResult } from "./api.js";
-import { button, el, errorBox, fill, iconButton } from "./dom.js";
+import { button, el, fill, iconButton } from "./dom.js";
+import { errorBox, inPageWords } from "./errors.js";
 import { deleteIfSure } from "./job-list.js";
 import { progressMeter } from "./meter.js";
+import { showResult } from "./result/view.js"; // not on demand: a browser never repeats an import that has failed
 import { jobName, moment } from "./words.js";
 
 export function showJob(view, id, signal, compose) {
@@ -15,7 +17,10 @@ export function showJob(view, id, signal, compose) {
   fill(view, heading, error.node, body);
 
   function head(job, facts, ...actions) {
-    const remove = () => error.attempt(async () => (await deleteIfSure(job)) && (location.hash = "#/jobs"));
+    const remove = () =>
+      error.attempt(async () => {
+        if ((await deleteIfSure(job)) && !signal.aborted) location.hash = "#/jobs";
+      });
     document.title = `${jobName(job)} · Limbwise`;
     fill(
       heading,
@@ -26,34 +31,34 @@ export function showJob(view, id, signal, compose) {
 
   function showEnd(job) {
     const title = job.error ? "This job failed" : "This job was cancelled";
-    const back = compose.holds(id) ? "Change it and try again" : "Start a new capture";
-    card(
-      el("h2", {}, title),
-      job.error && el("p.error", { role: "alert" }, job.error.detail),
-      el("a.button", { href: "#/" }, back),
-    );
+    const back = compose.holds(id)
+      ? el("a.button", { href: "#/", onclick: () => compose.restore(id) }, "Change it and try again")
+      : el("a.button", { href: "#/" }, "Start a new capture");
+    card(el("h2", {}, title), job.error && el("p.error", { role: "alert" }, inPageWords(job.error.detail)), back);
   }
 
-  error.attempt(async () => {
-    const drawing = import("./result/view.js"); // The 3D and plotting libraries load while the job runs.
-    let job = await readJob(id, signal);
+  /** Shows the meter until the promise settles. */
+  function whileWaiting(promise, ...content) {
+    card(meter.node, content);
+    return promise.finally(() => fill(body));
+  }
+
+  error.load(async () => {
+    meter.say("Opening the job");
+    let job = await whileWaiting(readJob(id, signal, meter));
     head(job, []);
     if (!hasEnded(job)) {
-      const note = el("p.muted", {}, "You may close this page. The job carries on, and is listed under Jobs.");
-      card(
-        meter.node,
-        note,
+      meter.work(job);
+      job = await whileWaiting(
+        followJob(id, signal, meter),
+        el("p.muted", {}, "You may close this page. The job carries on, and is listed under Jobs."),
         button("", "Cancel job", () => error.attempt(() => cancelJob(id))),
       );
-      meter.work(job);
-      job = await followJob(id, signal, meter.work).finally(() => fill(body));
+      error.clear();
     }
     if (job.status !== "succeeded") return (await compose.recover(job)) || showEnd(job);
-    compose.release(id);
-    card(meter.node);
     meter.say("Opening the result");
-    const [{ showResult }, result] = await Promise.all([drawing, readResult(id, signal)]).finally(() => fill(body));
-    signal.throwIfAborted();
+    const result = await whileWaiting(readResult(id, signal, meter));
     const { facts, action } = showResult(body, job, result, signal);
     head(job, facts, action);
   });

@@ -3,6 +3,8 @@
 import { ask, el } from "./dom.js";
 
 const NAME = "limbwise-key";
+// When the key was last forgotten. Each tab has its own session storage, so this is how it learns to drop its copy.
+const FORGOTTEN = "limbwise-forgotten";
 const forget = document.getElementById("forget-key");
 let asking = null;
 
@@ -46,8 +48,28 @@ async function dialog() {
   return true;
 }
 
+/** Drops this tab's key if any tab has forgotten its own since. Gives whether one has. */
+function catchUp() {
+  const forgotten = localStorage.getItem(FORGOTTEN);
+  if (forgotten === null || forgotten === sessionStorage.getItem(FORGOTTEN)) return false;
+  sessionStorage.setItem(FORGOTTEN, forgotten);
+  sessionStorage.removeItem(NAME);
+  return true;
+}
+
+/** The page goes blank at once, since a reload needs the server. */
+function lockIfForgotten() {
+  if (!catchUp()) return;
+  document.body.replaceChildren();
+  location.reload();
+}
+
+catchUp();
 forget.hidden = storedKey() === null;
 forget.addEventListener("click", () => {
   drop();
-  location.reload();
+  localStorage.setItem(FORGOTTEN, Date.now());
+  lockIfForgotten();
 });
+// A tab that was frozen, or kept for the Back button, hears of no change to the storage.
+for (const type of ["storage", "pageshow", "visibilitychange"]) addEventListener(type, lockIfForgotten);

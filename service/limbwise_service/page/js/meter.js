@@ -13,6 +13,7 @@ const STAGES = {
   reporting: "Working out the angles",
 };
 const SETTLING_S = 2;
+export const SERVER_AWAY = "The server does not answer. Trying again…";
 
 export function progressMeter() {
   const label = el("span", { role: "status" });
@@ -38,9 +39,9 @@ export function progressMeter() {
     node: el("div.meter", {}, el("div", {}, label, amount), bar),
     say: (text) => show(text),
     transfer: (text, done, total) => show(text, done, total, `${bytes(done)} of ${bytes(total)}`),
-    /** A job or an export that is not ready; null while the server is away. */
+    away: () => show(SERVER_AWAY),
+    /** A job or an export that is not ready. */
     work(state) {
-      if (!state) return show("The server does not answer. Trying again…");
       if (state.blocked) return show(state.blocked.detail);
       if (state.status === "queued") return show("Waiting for a free worker");
       const { stage, frames_done: done, frames_total: total } = state.progress;

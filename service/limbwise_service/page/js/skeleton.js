@@ -5,17 +5,19 @@ import { svg } from "./dom.js";
 export const COLOURS = { left: "#2f9bff", right: "#ff8a3d", middle: "#f2f2f2" };
 
 const LIMBS = [
-  ["neck", "shoulder", "elbow", "wrist"],
+  ["neck", "shoulder", "elbow", "wrist", "hand"],
   ["pelvis", "hip", "knee", "ankle", "toe"],
+  ["ankle", "heel", "toe"],
 ];
 const BONES = [
   ["pelvis", "neck"],
   ["neck", "head"],
+  ["head", "nose"],
 ].concat(
   ["left", "right"].flatMap((side) =>
-    LIMBS.flatMap(([root, ...limb]) => {
-      const chain = [root, ...limb.map((joint) => `${side}_${joint}`)];
-      return limb.map((_, index) => chain.slice(index, index + 2));
+    LIMBS.flatMap((limb) => {
+      const chain = limb.map((joint) => (["neck", "pelvis"].includes(joint) ? joint : `${side}_${joint}`));
+      return chain.slice(1).map((_, index) => chain.slice(index, index + 2));
     }),
   ),
 );
@@ -26,7 +28,17 @@ export function sideOf(name) {
 
 export const isKnown = (point) => point[0] !== null;
 
-/** Pairs of positions in `joints`. A bone has the side of its second joint. */
+/** The middle and the sides of the box around a frame's joints; null where it has none. */
+export function boxOf(points_px) {
+  const known = points_px.filter(isKnown);
+  if (!known.length) return null;
+  const ranges = [0, 1]
+    .map((axis) => known.map((point) => point[axis]))
+    .map((at) => [Math.min(...at), Math.max(...at)]);
+  return { middle: ranges.map(([low, high]) => (low + high) / 2), sides: ranges.map(([low, high]) => high - low) };
+}
+
+/** Pairs of positions in `joints`, for the bones whose ends it names. A bone has the side of its second joint. */
 export function bonesOf(joints) {
   return BONES.map((names) => names.map((name) => joints.indexOf(name))).filter((pair) => !pair.includes(-1));
 }

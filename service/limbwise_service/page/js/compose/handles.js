@@ -6,40 +6,21 @@ import { spoken } from "../words.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const STEP_PER_SIDE = 0.005;
-
-// A standing person who faces the camera: from the picture's middle, in picture heights.
-const STANDING = { head: [0, -0.33], neck: [0, -0.26], pelvis: [0, -0.01] };
-const STANDING_LEFT = {
-  shoulder: [0.08, -0.24],
-  elbow: [0.11, -0.11],
-  wrist: [0.12, 0.01],
-  hip: [0.045, 0],
-  knee: [0.05, 0.18],
-  ankle: [0.05, 0.36],
-};
-
-/** A pose to drag where the detector proposes none. */
-export function standingPose([width, height]) {
-  const places = { ...STANDING };
-  for (const [joint, [x, y]] of Object.entries(STANDING_LEFT)) {
-    Object.assign(places, { [`left_${joint}`]: [x, y], [`right_${joint}`]: [-x, y] });
-  }
-  const points_px = Object.values(places).map(([x, y]) => [width / 2 + x * height, height / 2 + y * height]);
-  return { joints: Object.keys(places), points_px };
-}
+const LEAST_DRAG_PX = 3; // on the screen; less is a tap
 
 const within = (point, size) => point.map((at, axis) => Math.min(Math.max(at, 0), size[axis] - 1));
 
-/** `node` moves the point that `read` gives, and hands each new place to `write`. */
-function movable(node, sheet, size, read, write) {
-  const follow = (event) => {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(sheet.getScreenCTM().inverse());
-    write(within([x, y], size));
-  };
+/** The picture's pixel under a pointer. The picture lies in the middle of the sheet, as large as it fits. */
+function pixelAt({ clientX, clientY }, sheet, size) {
+  const { x, y, width, height } = sheet.getBoundingClientRect();
+  const scale = Math.min(width / size[0], height / size[1]);
+  return [clientX - x - width / 2, clientY - y - height / 2].map((at, axis) => at / scale + size[axis] / 2 - 0.5);
+}
+
+/** Arrow keys on `node` move the point that `read` gives, and hand each new place to `write`. */
+function movedByKeys(node, size, read, write) {
   node.setAttribute("tabindex", 0);
   node.setAttribute("role", "application");
-  node.addEventListener("pointerdown", (event) => node.setPointerCapture(event.pointerId));
-  node.addEventListener("pointermove", (event) => node.hasPointerCapture(event.pointerId) && follow(event));
   node.addEventListener("keydown", (event) => {
     if (!ARROWS[event.key]) return;
     event.preventDefault();
@@ -51,7 +32,23 @@ function movable(node, sheet, size, read, write) {
       ),
     );
   });
-  return follow;
+}
+
+/** Likewise for a pointer. The point keeps its distance from the pointer, so that a finger need not hide it. */
+function movedByPointer(node, sheet, size, read, write) {
+  let grab;
+  node.addEventListener("pointerdown", (event) => {
+    event.stopPropagation(); // or the picture would move too
+    node.setPointerCapture(event.pointerId);
+    const offset_px = pixelAt(event, sheet, size).map((at, axis) => read()[axis] - at);
+    grab = { offset_px, x: event.clientX, y: event.clientY };
+  });
+  node.addEventListener("pointermove", (event) => {
+    if (!node.hasPointerCapture(event.pointerId)) return;
+    grab.moved ||= Math.hypot(event.clientX - grab.x, event.clientY - grab.y) >= LEAST_DRAG_PX;
+    const point_px = pixelAt(event, sheet, size).map((at, axis) => at + grab.offset_px[axis]);
+    if (grab.moved) write(within(point_px, size));
+  });
 }
 
 /** Lets a click on the sheet choose a person. `chosen` gets the pixel. */
@@ -65,31 +62,32 @@ export function subjectHandle(sheet, size, point_px, chosen) {
   sheet.append(svg("g.subject", {}, strokes));
   sheet.classList.add("choosing");
   sheet.setAttribute("aria-label", "The person to follow. Arrow keys move the mark.");
-  const follow = movable(sheet, sheet, size, read, (point) => {
+  const choose = (point) => {
     place(point);
     chosen(point);
-  });
-  sheet.addEventListener("click", follow);
+  };
+  movedByKeys(sheet, size, read, choose);
+  sheet.addEventListener("click", (event) => choose(within(pixelAt(event, sheet, size), size)));
   if (point_px) place(point_px);
 }
 
-/** Lets each joint of a pose be dragged. It changes `pose.points_px` in place. */
+/** Lets each joint of a pose be dragged. It changes the pose in place. */
 export function poseHandles(sheet, size, pose) {
   const { node, dots, draw } = figure(pose.joints);
   dots.forEach((dot, joint) => {
     if (!isKnown(pose.points_px[joint])) return;
     dot.setAttribute("aria-label", `${spoken(pose.joints[joint])}. Arrow keys move it.`);
     dot.append(svg("title", {}, spoken(pose.joints[joint])));
-    movable(
-      dot,
-      sheet,
-      size,
-      () => pose.points_px[joint],
-      (point) => {
-        pose.points_px[joint] = point;
-        draw(pose.points_px);
-      },
-    );
+    dot.classList.toggle("dragged", pose.dragged.has(joint));
+    const read = () => pose.points_px[joint];
+    const write = (point) => {
+      pose.points_px[joint] = point;
+      pose.dragged.add(joint);
+      dot.classList.add("dragged");
+      draw(pose.points_px);
+    };
+    movedByKeys(dot, size, read, write);
+    movedByPointer(dot, sheet, size, read, write);
   });
   node.classList.add("editing");
   sheet.append(node);

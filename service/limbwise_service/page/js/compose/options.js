@@ -1,4 +1,4 @@
-// The controls for a job's options and its further files. One left blank is not sent, so the server's default holds.
+// The controls for a draft's options. Numbers are typed as text, since a number input silently drops commas and colons.
 
 import { el, select } from "../dom.js";
 
@@ -17,85 +17,107 @@ const RENDERERS = [
   ["egl", "EGL (GPU)"],
 ];
 
-const field = (label, control, note) => el("label.field", {}, label, control, note && el("small", {}, note));
-const number = (name, placeholder, range) =>
-  el("input", { type: "number", step: "any", min: 0, name, placeholder, ...range });
-const whole = (name, placeholder, min) => number(name, placeholder, { step: 1, min });
-const file = (name, attributes) => el("input", { type: "file", name, ...attributes });
+/** `changed` is called once an option that bears on the frame has been set. */
+export function optionControls(draft, changed) {
+  const updates = [];
 
-export function optionControls(startChanged) {
-  const start = number("start_s", "0", { onchange: startChanged });
-  start.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter") return;
-    event.preventDefault(); // Here Enter asks to see that frame, not to send the job.
-    startChanged();
+  /** What was read is shown back in the label's unit, and what could not be read is explained below. */
+  function number(name, label, placeholder, { note, inputmode } = {}) {
+    const fault = el("small.fault", { id: `${name}-fault`, role: "alert" });
+    const input = el("input", {
+      type: "text",
+      name,
+      placeholder,
+      inputmode,
+      autocomplete: "off",
+      "aria-describedby": fault.id,
+      oninput() {
+        draft.typed[name] = input.value;
+        mark(""); // now, since on leaving the field it would move the button that is being pressed
+      },
+      onchange: settle,
+      onkeydown(event) {
+        if (event.key !== "Enter") return;
+        event.preventDefault(); // Enter asks to see what was read, or that frame, not to send the job.
+        settle();
+      },
+    });
+
+    function settle() {
+      update();
+      if (name === "start_s" && !draft.read(name).fault) changed();
+    }
+
+    function mark(text) {
+      fault.textContent = text;
+      input.setAttribute("aria-invalid", Boolean(text));
+    }
+
+    updates.push(() => {
+      const read = draft.read(name);
+      input.value = read.value ?? draft.text(name);
+      mark(read.fault ?? "");
+    });
+    return el("div.field", {}, el("label.field", {}, label, input), fault, note && el("small", {}, note));
+  }
+
+  const whole = (name, label, placeholder) => number(name, label, placeholder, { inputmode: "numeric" });
+
+  function choice(name, label, choices) {
+    const control = select(choices, { name, onchange: () => (draft.typed[name] = control.value) });
+    updates.push(() => {
+      control.value = draft.text(name);
+      if (control.selectedIndex < 0) control.value = "";
+    });
+    return el("label.field", {}, label, control);
+  }
+
+  const detector = el("input", {
+    type: "checkbox",
+    onchange() {
+      draft.typed.detector = String(detector.checked);
+      changed();
+    },
   });
-  const calibration = file("calibration", { accept: ".toml" });
-  const detector = el("input", { type: "checkbox", checked: true });
+  updates.push(() => (detector.checked = draft.detector));
+
+  const pair = (...fields) => el("div.pair", {}, fields);
+  const more = el(
+    "details",
+    {},
+    el("summary", {}, "More options"),
+    el(
+      "div.stack",
+      {},
+      choice("method", "Method", METHODS),
+      pair(whole("stride", "Every n-th frame", "1"), number("capture_fps", "Slow motion (fps)", "as in the file")),
+      pair(whole("samples", "Samples", "default"), whole("iterations", "Iterations", "default")),
+      pair(choice("renderer", "Renderer", RENDERERS), whole("seed", "Seed", "0")),
+      el("label.check", {}, detector, "Use the neural detector"),
+    ),
+  );
   const node = el(
     "div.stack",
     {},
-    field(
-      "Height of the person (m)",
-      number("height_m", "1.70", { min: 0.5, max: 2.6 }),
-      "With one camera, it sets the scale of every length.",
-    ),
-    el("div.pair", {}, field("Start (s)", start), field("End (s)", number("end_s", "the end"))),
-    field("Calibration", calibration, "Optional: a Pose2Sim or Anipose TOML file."),
-    el(
-      "details",
-      {},
-      el("summary", {}, "More options"),
-      el(
-        "div.stack",
-        {},
-        field("Method", select(METHODS, { name: "method" })),
-        el(
-          "div.pair",
-          {},
-          field("Every n-th frame", whole("stride", "1", 1)),
-          field("Slow motion (fps)", number("capture_fps", "as in the file")),
-        ),
-        el(
-          "div.pair",
-          {},
-          field("Samples", whole("samples", "default", 8)),
-          field("Iterations", whole("iterations", "default", 1)),
-        ),
-        el(
-          "div.pair",
-          {},
-          field("Renderer", select(RENDERERS, { name: "renderer" })),
-          field("Seed", whole("seed", "0", 0)),
-        ),
-        el("label.check", {}, detector, "Use the neural detector"),
-        field("The empty scene", file("background", { multiple: true }), "One picture for each camera."),
-        field(
-          "Reference",
-          file("reference", { accept: ".json,.trc,.c3d" }),
-          "Known joints to score the result against.",
-        ),
-        field("Model", file("model", { accept: ".npz" }), "From limbwise train."),
-      ),
-    ),
+    number("height_m", "Height of the person (m)", "1.70", {
+      note: `Or 178 cm, or 5'10". With one camera, it sets the scale of every length.`,
+    }),
+    pair(number("start_s", "Start (s)", "0"), number("end_s", "End (s)", "the end")),
+    more,
   );
 
-  /** The form's fields other than `media` and `initial_pose`. */
-  function fields() {
-    const options = { detector: detector.checked };
-    const files = {};
-    for (const control of node.querySelectorAll("[name]")) {
-      if (control.files) files[control.name] = [...control.files];
-      else if (control.value) options[control.name] = control.type === "number" ? control.valueAsNumber : control.value;
-    }
-    return { ...files, options };
+  function update() {
+    for (const each of updates) each();
   }
 
-  function setCalibration(chosen) {
-    const transfer = new DataTransfer();
-    transfer.items.add(chosen);
-    calibration.files = transfer.files;
+  /** Gives whether every option can be read, and else moves to the first that cannot. */
+  function check() {
+    update();
+    const faulty = node.querySelector("[aria-invalid=true]");
+    if (more.contains(faulty)) more.open = true;
+    faulty?.focus();
+    return !faulty;
   }
 
-  return { node, fields, setCalibration, start_s: () => Math.max(0, start.valueAsNumber || 0) };
+  return { node, update, check };
 }

@@ -1,23 +1,19 @@
 // A picture of a chosen file, where the browser can decode it.
 
-import { blobUrl, el } from "../dom.js";
-
-const happens = (node, event) =>
-  new Promise((resolve) => {
-    node.addEventListener(event, () => resolve(true), { once: true });
-    node.addEventListener("error", () => resolve(false), { once: true });
-  });
+import { el } from "../dom.js";
+import { blobUrl, happens, unloadOnAbort } from "../lifetime.js";
 
 /** Gives an element that shows the file at `start_s` and its size in the API's pixels, or null. */
 export async function preview(file, start_s, signal) {
   const src = blobUrl(file, signal);
   const image = el("img", { src, alt: "" });
-  if (await happens(image, "load")) return { node: image, size: [image.naturalWidth, image.naturalHeight] };
+  if (await happens(image, "load", signal)) return { node: image, size: [image.naturalWidth, image.naturalHeight] };
   const video = el("video", { src, muted: true, playsinline: true, preload: "auto" });
+  unloadOnAbort(video, signal);
   // A video in a codec that the browser lacks still loads if it has sound, but has no width.
-  if (!(await happens(video, "loadedmetadata")) || !video.videoWidth) return null;
+  if (!(await happens(video, "loadedmetadata", signal)) || !video.videoWidth) return null;
   video.currentTime = start_s;
-  if (!(await happens(video, "seeked"))) return null;
+  if (!(await happens(video, "seeked", signal))) return null;
   const scale = storedPerShown(video);
   return { node: video, size: [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale)) };
 }
@@ -26,7 +22,9 @@ export async function preview(file, start_s, signal) {
 function storedPerShown(video) {
   if (!window.VideoFrame) return 1;
   const frame = new VideoFrame(video);
-  const scale = frame.visibleRect.height / (frame.rotation % 180 ? frame.displayWidth : frame.displayHeight);
+  const { width, height } = frame.visibleRect;
+  // Firefox gives no rotation. Only one side is ever stretched, so a video with neither side in its place was turned.
+  const turned = "rotation" in frame ? frame.rotation % 180 : video.videoWidth !== width && video.videoHeight !== height;
   frame.close();
-  return scale;
+  return height / (turned ? video.videoWidth : video.videoHeight);
 }

@@ -1,5 +1,7 @@
 // The one moment that the footage, the 3D view and the plots all show.
 
+import { onAbort } from "../lifetime.js";
+
 // A video's clock is coarser than `time_s`, and may put a frame a little before its row.
 const SLACK_S = 1e-3;
 
@@ -15,7 +17,7 @@ export class Clock extends EventTarget {
     super();
     this.time_s = time_s;
     this.last = time_s.length - 1;
-    signal.addEventListener("abort", () => this.play(false));
+    onAbort(signal, () => this.play(false));
   }
 
   /** Calls `show` now, and at each change of the row ("row") or of how it plays ("mode"). */

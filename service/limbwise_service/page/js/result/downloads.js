@@ -1,7 +1,9 @@
 // A download for the result and for every export. A plain link could not carry the key.
 
 import { readExport, readResultFile } from "../api.js";
-import { blobUrl, button, el, errorBox, icon } from "../dom.js";
+import { button, el, icon } from "../dom.js";
+import { errorBox } from "../errors.js";
+import { blobUrl } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
 
 const RESULT = "result.json";
@@ -17,26 +19,25 @@ const FILES = {
   "coco.json": "2D keypoints, as COCO",
   "openpose.zip": "2D keypoints, as OpenPose",
   "overlay.mp4": "The footage with the skeleton",
-  "overlay.jpg": "A picture with the skeleton",
+  "overlay.jpg": "This frame with the skeleton",
 };
 
-export function downloadsPanel(job, result, signal) {
-  const error = errorBox();
+export function downloadsPanel(job, result, clock, signal) {
   const body = el("input", { type: "checkbox" });
   const whichCamera = el("small");
   let view = 0;
 
   async function save(name, meter) {
     const query = name.startsWith("overlay") ? { view, body: body.checked } : {};
-    const download = `${result.views[query.view ?? 0].name}.${name}`;
-    const blob = await (name === RESULT
-      ? readResultFile(job.id, signal)
+    if (name === "overlay.jpg") query.frame = clock.row;
+    const file = await (name === RESULT
+      ? readResultFile(job.id, signal, meter)
       : readExport(job.id, name, query, signal, meter));
-    el("a", { href: blobUrl(blob, signal), download }).click();
+    el("a", { href: blobUrl(file, signal), download: file.name || name }).click();
   }
 
   function entry([name, purpose]) {
-    const meter = progressMeter();
+    const [meter, error] = [progressMeter(), errorBox()];
     const label = [icon("download"), el("span", {}, el("strong", {}, name), el("small", {}, purpose))];
     const item = el(
       "li",
@@ -48,6 +49,7 @@ export function downloadsPanel(job, result, signal) {
         await error.attempt(() => save(name, meter));
         meter.node.remove();
       }),
+      error.node,
     );
     return item;
   }
@@ -64,7 +66,6 @@ export function downloadsPanel(job, result, signal) {
     { tabindex: -1 },
     el("h2", {}, "Downloads"),
     el("ul", {}, files.map(entry)),
-    error.node,
     el("label.check", {}, body, "Draw the fitted body in overlays"),
     whichCamera,
   );

@@ -1,12 +1,16 @@
 // One camera's footage with the skeleton over it. The skeleton moves from the start, while the footage is being made.
 
 import { readExport } from "../api.js";
-import { blobUrl, el, errorBox, fill, onResize, select, toggle } from "../dom.js";
+import { el, fill, select, toggle } from "../dom.js";
+import { errorBox } from "../errors.js";
+import { blobUrl, happens, latestOnly, onAbort, onResize, unloadOnAbort } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
-import { figure, isKnown, sheet } from "../skeleton.js";
+import { boxOf, figure, sheet } from "../skeleton.js";
+import { shortNames } from "../words.js";
 
 const PERSON_PER_STAGE = 0.72;
 const MOST_ZOOM = 6;
+const UNPLAYABLE = "This browser cannot play H.264 video, so only the skeleton is shown.";
 
 /** Plays a video in step with the clock. `draw` gets the row that the video really shows, which lags during a seek. */
 function synchronise(video, clock, draw, signal) {
@@ -25,6 +29,7 @@ function synchronise(video, clock, draw, signal) {
   }
 
   function onFrame(_now, { mediaTime }) {
+    if (signal.aborted) return;
     const row = clock.rowAt(time_s[0] + mediaTime);
     draw(row);
     if (clock.playing && !video.seeking) clock.move(row);
@@ -43,24 +48,11 @@ function synchronise(video, clock, draw, signal) {
   clock.video = video;
   video.muted = true;
   video.requestVideoFrameCallback(onFrame);
-  video.addEventListener("seeked", seek); // One seek at a time: each new one would abandon the last, and show nothing.
+  // One seek at a time: each new one would abandon the last, and show nothing.
+  video.addEventListener("seeked", seek, { signal });
   clock.on("row", seek, signal);
   clock.on("mode", follow, signal);
-  signal.addEventListener("abort", () => {
-    clock.video = null;
-    video.removeAttribute("src");
-    video.load();
-  });
-}
-
-/** The middle and the sides of the box around a frame's joints; null where it has none. */
-function boxOf(points_px) {
-  const known = points_px.filter(isKnown);
-  if (!known.length) return null;
-  const ranges = [0, 1]
-    .map((axis) => known.map((point) => point[axis]))
-    .map((at) => [Math.min(...at), Math.max(...at)]);
-  return { middle: ranges.map(([low, high]) => (low + high) / 2), sides: ranges.map(([low, high]) => high - low) };
+  onAbort(signal, () => (clock.video = null));
 }
 
 /** The transform that keeps the person large and in the middle of a stage, averaged over nearby rows to be steady. */
@@ -88,8 +80,8 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
   const status = el("div.making", {}, meter.node, error.node);
   const stage = el("div.stage", {}, layers, status);
   const skeleton = figure(result.joints);
+  const nextView = latestOnly(signal);
   let view,
-    viewing,
     shownRow,
     zoomed = false,
     stage_px = [1, 1];
@@ -106,45 +98,53 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
     const still = clock.last === 0;
     status.hidden = meter.node.hidden = false;
     meter.say("Preparing the footage");
-    const making = readExport(job.id, still ? "footage.jpg" : "footage.mp4", { view: index }, signal, meter);
-    const src = blobUrl(await making.finally(() => signal.aborted || (meter.node.hidden = true)), signal);
-    status.hidden = true;
-    const onerror = () => {
-      if (signal.aborted) return;
+    try {
+      const file = await readExport(job.id, still ? "footage.jpg" : "footage.mp4", { view: index }, signal, meter);
+      const src = blobUrl(file, signal);
+      layers.prepend(still ? el("img", { src, alt: "" }) : await playing(src, signal));
+      status.hidden = true;
+    } finally {
+      if (!signal.aborted) meter.node.hidden = true;
+    }
+  }
+
+  /** Gives the video once it follows the clock. */
+  async function playing(src, signal) {
+    const video = el("video", { src, loop: true, playsinline: true });
+    unloadOnAbort(video, signal);
+    if (!(await happens(video, "loadedmetadata", signal))) throw new Error(UNPLAYABLE);
+    const giveUp = () => {
       [clock.video, status.hidden] = [null, false];
-      error.node.textContent = "This browser cannot play H.264 video, so only the skeleton is shown.";
+      error.show(new Error(UNPLAYABLE));
     };
-    const onloadedmetadata = () => synchronise(picture, clock, draw, signal);
-    const picture = still
-      ? el("img", { src, alt: "" })
-      : el("video", { src, loop: true, playsinline: true, onloadedmetadata, onerror });
-    layers.prepend(picture);
+    video.addEventListener("error", giveUp, { signal });
+    synchronise(video, clock, draw, signal);
+    return video;
   }
 
   function open(index) {
-    viewing?.abort();
-    viewing = new AbortController();
+    const viewing = nextView();
     view = result.views[index];
     fill(
       layers,
       fill(sheet(view.size, { role: "img", "aria-label": `The skeleton over ${view.name}` }), skeleton.node),
     );
     draw(clock.row);
-    error.attempt(() => load(index, viewing.signal));
+    error.load(() => load(index, viewing));
+    picker.title = view.name;
     viewChanged(index);
   }
 
+  const picker = select([...shortNames(result.views.map(({ name }) => name)).entries()], {
+    "aria-label": "Camera",
+    onchange: () => open(Number(picker.value)),
+  });
   open(0);
-  signal.addEventListener("abort", () => viewing.abort());
   clock.on("row", (row) => clock.video || draw(row));
   onResize(stage, signal, (...size_px) => {
     stage_px = size_px;
     draw(shownRow);
   });
-  const picker = select(
-    result.views.map(({ name }, index) => [index, name]),
-    { "aria-label": "Camera", onchange: () => open(Number(picker.value)) },
-  );
   const tools = el(
     "div.actions",
     {},

@@ -1,7 +1,8 @@
 // Joint angles over time. Playing moves only a line over them, and a click or drag on one moves the clock.
 
 import uPlot from "../../vendor/uplot/uPlot.esm.js";
-import { el, onResize, select } from "../dom.js";
+import { el, select } from "../dom.js";
+import { onAbort, onResize } from "../lifetime.js";
 import { COLOURS } from "../skeleton.js";
 import { degrees, spoken, timecode } from "../words.js";
 import { stretches } from "./transport.js";
@@ -75,7 +76,9 @@ function plot(pairs, first, clock, warned_s, signal) {
     if (!chart.over.hasPointerCapture(event.pointerId)) return;
     const { left, width } = chart.over.getBoundingClientRect();
     const share = Math.min(Math.max((event.clientX - left) / width, 0), 1);
-    clock.seek(clock.rowAt(range_s[0] + share * (range_s[1] - range_s[0])));
+    const row = clock.rowAt(range_s[0] + share * (range_s[1] - range_s[0]));
+    // A row that begins outside the plot would turn its page, again at each move of the pointer.
+    clock.seek(time_s[row] < range_s[0] ? row + 1 : time_s[row] > range_s[1] ? row - 1 : row);
   }
 
   function open() {
@@ -104,7 +107,7 @@ function plot(pairs, first, clock, warned_s, signal) {
   names.value = first;
   open();
   onResize(holder, signal, (width) => chart.setSize({ width: (width_px = width), height: HEIGHT_PX }));
-  signal.addEventListener("abort", () => chart.destroy());
+  onAbort(signal, () => chart.destroy());
   return { node: el("div.plot", {}, el("header", {}, names, readout), holder), show };
 }
 
@@ -126,7 +129,7 @@ export function plotsPanel(pairs, clock, warnings, signal) {
     if (!range_s || time_s[row] < range_s[0] || time_s[row] > range_s[1]) {
       const span_s = Number(span.value);
       const from_s = Math.max(time_s[0], Math.min(time_s[row] - span_s / 10, time_s[last] - span_s));
-      range_s = [from_s, from_s + span_s];
+      range_s = [from_s, Math.max(from_s + span_s, time_s[row])];
     }
     for (const each of plots) each.show(range_s);
   }

@@ -1,6 +1,7 @@
 // How far to trust a result: its metrics and warnings.
 
 import { button, el } from "../dom.js";
+import { inPageWords } from "../errors.js";
 import { isKnown } from "../skeleton.js";
 import { counted, spoken, timecode } from "../words.js";
 import { stretches } from "./transport.js";
@@ -36,11 +37,11 @@ function medianRadius_m(radius90_m) {
   return Float32Array.from(radii).sort()[radii.length >> 1];
 }
 
-function warning({ code, message, frames }, clock) {
+function warning({ code, message, frames }, clock, showRow) {
   const found = clock.last > 0 ? stretches(frames) : [];
   const links = found
     .slice(0, MOST_LINKS)
-    .map(([row]) => button(".chip", timecode(clock.time_s[row]), () => clock.seek(row)));
+    .map(([row]) => button(".chip", timecode(clock.time_s[row]), () => showRow(row)));
   const rest = found.length > MOST_LINKS && el("small", {}, `and ${found.length - MOST_LINKS} more`);
   const title = el(
     "strong",
@@ -48,10 +49,12 @@ function warning({ code, message, frames }, clock) {
     spoken(code),
     found.length > 0 && el("small", {}, ` · ${counted(frames.length, "frame")}`),
   );
-  return el("li", {}, title, el("p.muted", {}, message), found.length > 0 && el("div.actions", {}, links, rest));
+  const times = found.length > 0 && el("div.actions", {}, links, rest);
+  return el("li", {}, title, el("p.muted", {}, inPageWords(message)), times);
 }
 
-export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock) {
+/** `showRow` gets the row of a warning's time that was pressed. */
+export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock, showRow) {
   const found_pct = (100 * xyz_m.filter((points) => points.some(isKnown)).length) / xyz_m.length;
   const radius_m = medianRadius_m(radius90_m);
   const errors = figures(metrics.reference, REFERENCE);
@@ -78,7 +81,7 @@ export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock) {
       el(
         "ul.warnings",
         {},
-        warnings.map((each) => warning(each, clock)),
+        warnings.map((each) => warning(each, clock, showRow)),
       ),
     ],
   );

@@ -2,7 +2,8 @@
 
 import * as THREE from "three";
 import { OrbitControls } from "../../vendor/three/OrbitControls.js";
-import { button, el, onResize, toggle } from "../dom.js";
+import { button, el, toggle } from "../dom.js";
+import { onAbort, onResize } from "../lifetime.js";
 import { isKnown } from "../skeleton.js";
 import { body } from "./body.js";
 
@@ -142,7 +143,7 @@ function start(canvas, stage, result, clock, signal) {
     eye.updateProjectionMatrix();
     render();
   });
-  signal.addEventListener("abort", () => {
+  onAbort(signal, () => {
     cancelAnimationFrame(pending);
     orbit.dispose();
     renderer.dispose();

@@ -18,7 +18,7 @@ export function stretches(rows) {
 
 export function transport(clock, warnings, signal) {
   const play = button(".square.primary", "", () => clock.play(!clock.playing));
-  const time = el("span.time");
+  const [time, frame] = [el("span"), el("small.frame-number")];
   const scrubber = el("input", {
     type: "range",
     min: 0,
@@ -49,8 +49,9 @@ export function transport(clock, warnings, signal) {
   clock.on("row", (row) => {
     scrubber.value = row;
     scrubber.style.setProperty("--played", row / clock.last);
-    scrubber.setAttribute("aria-valuetext", `${clock.time_s[row].toFixed(2)} seconds`);
+    scrubber.setAttribute("aria-valuetext", `Frame ${row}, ${clock.time_s[row].toFixed(2)} seconds`);
     fill(time, timecode(clock.time_s[row]), end);
+    fill(frame, `Frame ${row}`);
   });
 
   addEventListener(
@@ -74,7 +75,7 @@ export function transport(clock, warnings, signal) {
     iconButton("back", "Previous frame", () => clock.seek(clock.row - 1)),
     iconButton("forward", "Next frame", () => clock.seek(clock.row + 1)),
     el("div.scrubber", {}, marks, scrubber),
-    time,
+    el("div.time", {}, time, frame),
     speed,
   );
 }

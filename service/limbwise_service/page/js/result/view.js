@@ -22,27 +22,36 @@ export function showResult(node, job, result, signal) {
   const clock = new Clock(time_s, signal);
   const moving = clock.last > 0;
   const pairs = pairedAngles(result.angles_deg);
-  const downloads = downloadsPanel(job, result, signal);
+  const downloads = downloadsPanel(job, result, clock, signal);
   const footage = footagePanel(job, result, clock, signal, downloads.setView);
   footage.querySelector(".stage").append(legend(), warningFlag(warnings, clock));
-  fill(
-    node,
+  const showRow = (row) => {
+    clock.seek(row);
+    footage.scrollIntoView();
+  };
+  // The play bar sticks only within this, and so never lies over what follows.
+  const player = el(
+    "div.stack",
+    {},
     el("div.viewers", {}, footage, scenePanel(result, clock, signal)),
     moving && [transport(clock, warnings, signal), plotsPanel(pairs, clock, warnings, signal)],
-    el("div.details", {}, qualityPanel(result, clock), angleTable(pairs, !moving), downloads.node),
   );
+  const details = [qualityPanel(result, clock, showRow), angleTable(pairs, !moving), downloads.node];
+  fill(node, player, el("div.details", {}, details));
   if (moving && !matchMedia("(prefers-reduced-motion: reduce)").matches) clock.play(true);
 
+  const height_m = result.height_m ?? run.options.height_m;
   const facts = [
     counted(time_s.length, "frame"),
     moving && duration(time_s.at(-1) - time_s[0]),
     result.views.length > 1 && counted(result.views.length, "camera"),
-    run.options.height_m && `${run.options.height_m.toFixed(2)} m tall`,
+    height_m && `${height_m.toFixed(2)} m tall`,
     run.method,
     warnings.length > 0 && counted(warnings.length, "warning"),
   ];
-  return {
-    facts: facts.filter(Boolean),
-    action: button("", [icon("download"), "Downloads"], () => downloads.node.focus()),
+  const showDownloads = () => {
+    downloads.node.focus({ preventScroll: true });
+    downloads.node.scrollIntoView();
   };
+  return { facts: facts.filter(Boolean), action: button("", [icon("download"), "Downloads"], showDownloads) };
 }

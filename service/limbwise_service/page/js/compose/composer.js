@@ -1,0 +1,99 @@
+// The life of drafts. One is being written; a job that is accepted takes it away, and gives it back only if asked.
+
+import { exampleFile, makeTemporary, submitJob } from "../api.js";
+import { onAbort } from "../lifetime.js";
+import { Draft } from "./draft.js";
+import { onDrop } from "./dropping.js";
+import { captureScreen } from "./screen.js";
+import { uploadBar } from "./upload-bar.js";
+
+const WITHOUT_DETECTOR = { detector: false, stride: 2 };
+
+async function exampleFields(changes, signal, meter) {
+  const names = ["cam1.mp4", "cam1_background.jpg", "initial_pose.json", "truth.json", "options.json"];
+  const files = await Promise.all(names.map((name) => exampleFile(name, signal, meter)));
+  const [video, background, initial_pose, reference, options] = files;
+  const media = new File([video], "Example.mp4");
+  return { media, background, initial_pose, reference, options: { ...JSON.parse(await options.text()), ...changes } };
+}
+
+export function composer() {
+  const bar = uploadBar();
+  const sent = new Map(); // drafts, by the id of their job
+  let draft = new Draft();
+  let screen = null; // while it is on show
+  let waiting = null; // what the screen is to do when it next opens
+  let exampleId;
+
+  function open(signal) {
+    screen = captureScreen(draft, signal, { send: sendDraft, sendExample: () => sendExample() });
+    screen.node.inert = bar.isBusy();
+    onAbort(signal, () => (screen = null));
+    queueMicrotask(() => {
+      waiting?.(); // once the screen is on the page
+      waiting = null;
+    });
+    return screen.node;
+  }
+
+  /** Uploads what `gather(signal, meter)` gives. `accepted` gets the job's id. */
+  async function send(gather, accepted) {
+    const address = location.hash;
+    screen?.error.clear();
+    if (screen) screen.node.inert = true;
+    try {
+      const { id } = await bar.run(async (signal, meter) => submitJob(await gather(signal, meter), signal, meter));
+      accepted(id);
+      if (screen || location.hash === address) location.hash = `#/jobs/${id}`;
+      else bar.tell("Your job has been sent.", "Open it", `#/jobs/${id}`);
+    } catch (error) {
+      if (screen) screen.node.inert = false;
+      if (error.name === "AbortError") return;
+      if (screen) return screen.error.show(error);
+      waiting = () => screen.error.show(error);
+      bar.tell("Your job was not accepted.", "See why", "#/");
+    }
+  }
+
+  function sendDraft() {
+    const fields = draft.fields();
+    send(
+      () => fields,
+      (id) => {
+        sent.set(id, draft);
+        draft = new Draft();
+      },
+    );
+  }
+
+  const sendExample = (changes) =>
+    send(
+      (signal, meter) => exampleFields(changes, signal, meter),
+      (id) => (exampleId = id),
+    );
+
+  onDrop((gather) => {
+    if (bar.isBusy()) return;
+    if (screen) return screen.add(gather);
+    waiting = () => screen.add(gather);
+    location.hash = "#/";
+  });
+
+  return {
+    screen: open,
+    /** Whether what this job was sent with is still at hand. */
+    holds: (id) => sent.has(id),
+    /** Puts that back into the form. */
+    restore(id) {
+      if (!bar.isBusy()) draft = sent.get(id);
+    },
+    /** A server with no internet may lack the detector's weights, and the example runs without them too. */
+    async recover(job) {
+      if (job.id !== exampleId || job.error?.code !== "weights_unavailable" || bar.isBusy()) return false;
+      await sendExample(WITHOUT_DETECTOR);
+      if (job.id === exampleId) return false;
+      await makeTemporary(job.id)();
+      return true;
+    },
+  };
+}
