@@ -26,7 +26,7 @@ Answer = TypeVar("Answer")
 
 _FIRST_PAUSE_S, _LONGEST_BACKOFF_S = 0.1, 4.0
 _POLL_S, _LONGEST_HOLD_S = 1, 25  # Proxies often cut a silent request off after 30 s.
-_PASSING_STATUSES = (502, 503, 504)
+_TRANSIENT_STATUSES = (502, 503, 504)
 _ALL_INTERFACES = ("0.0.0.0", "::")
 
 
@@ -162,13 +162,13 @@ class Client:
                     if reply.is_success:
                         return read(reply)
                     fault = _refusal(reply, url)
-                    passing = reply.status_code in _PASSING_STATUSES and fault.code in ("unreachable", "not_ready")
+                    transient = reply.status_code in _TRANSIENT_STATUSES and fault.code in ("unreachable", "not_ready")
             except httpx.TransportError as error:
                 fault = ServiceError("unreachable", f"No answer from {url}: {error}. Is `limbwise serve` running?")
                 # An address that has never taken a connection is more likely mistyped than away.
-                passing = self._reached or not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                transient = self._reached or not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             deadline_s = min(deadline_s, time.monotonic() + self._retry_s)  # from the first fault: uploads take long
-            if not passing or time.monotonic() + pause_s > deadline_s:
+            if not transient or time.monotonic() + pause_s > deadline_s:
                 raise fault
             time.sleep(pause_s)
             pause_s = min(2 * pause_s, _LONGEST_BACKOFF_S)

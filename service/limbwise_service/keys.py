@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from limbwise_service.problems import ServiceError
-from limbwise_worker.orders import digest
 from limbwise_worker.settings import Settings
+from limbwise_worker.specs import digest
 
 ANYONE = ""
 """The owner of the jobs on a server without keys."""

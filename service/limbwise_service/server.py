@@ -13,11 +13,11 @@ from limbwise_service.api.app import create_app
 from limbwise_service.api.capacity import Listener, raise_open_files_limit
 from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import ServiceError
-from limbwise_worker import intake
+from limbwise_worker import submission
 from limbwise_worker.backend import Backend
 
 _GRACE_FOR_REQUESTS_S = 3
-_LONGEST_TURN_S = 0.001  # A poll needs the GIL several times, and by default may wait 5 ms for it each time.
+_SWITCH_INTERVAL_S = 0.001  # A poll needs the GIL several times, and by default may wait 5 ms for it each time.
 _KEEP_ALIVE_S = 75  # Longer than clients and proxies keep an idle connection, so that none sends on a closing one.
 
 
@@ -44,7 +44,7 @@ def listen(host: str, port: int, keyed: bool = False) -> socket.socket:
 @contextlib.contextmanager
 def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
     """Answer requests from a thread for as long as the block lasts. Gives the server's URL."""
-    sys.setswitchinterval(_LONGEST_TURN_S)
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     app = create_app(backend)
     config = uvicorn.Config(
         app,
@@ -61,7 +61,7 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[str]:
     thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
     thread.start()
     if backend.settings.warm_up:
-        threading.Thread(target=backend.apart.call, args=[intake.warm_up], daemon=True).start()
+        threading.Thread(target=backend.process_pool.call, args=[submission.warm_up], daemon=True).start()
     try:
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:

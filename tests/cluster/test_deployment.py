@@ -65,7 +65,7 @@ def test_uploads_that_race_do_not_pass_the_limit_on_postgresql(site):
         with ThreadPoolExecutor(8) as pool:
             accepted = sum(row is not None for row in pool.map(enqueue, ids))
         for job_id in ids:
-            jobs.forget(job_id)
+            jobs.purge(job_id)
         assert accepted == 1
     database.dispose()
 

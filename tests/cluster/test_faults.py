@@ -94,7 +94,7 @@ def test_photos_and_exports_pass_a_long_video_and_an_emptied_broker_loses_nothin
 def test_repeated_messages_run_no_job_twice(site, http):
     path = running(http, post(http, **BRIEF))
     for queue in ("cpu", "cpu", "photo"):
-        site.broker.announce(queue)
+        site.broker.publish(queue)
     succeeds(http, site, post(http, **SHORT), frames=2)
     assert succeeds(http, site, path) == 1
 

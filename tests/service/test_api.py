@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from limbwise_service.cli.demo import EXAMPLE_MEDIA
 from limbwise_service.client import Client, Job
-from limbwise_worker.apart import Apart
+from limbwise_worker.process_pool import ProcessPool
 from service.support import post, problem, submit
 
 
@@ -46,7 +46,7 @@ def test_a_deleted_job_is_gone_from_every_call(http, backend):
 
 
 def test_a_job_that_no_worker_can_serve_says_so(http, backend):
-    backend.roster.report("worker", ["cpu"])
+    backend.worker_registry.report("worker", ["cpu"])
     assert http.get(post(http)).json()["blocked"] is None
     job = http.get(post(http, renderer="egl")).json()
     assert (job["queue"], job["blocked"]["code"]) == ("gpu", "no_worker")
@@ -56,23 +56,23 @@ def test_a_job_that_no_worker_can_serve_says_so(http, backend):
 
 def test_the_default_renderer_is_a_setting(http, backend):
     backend.settings.renderer = "egl"
-    backend.apart = Apart(backend.settings)
+    backend.process_pool = ProcessPool(backend.settings)
     assert http.get(post(http)).json()["queue"] == "gpu"
 
 
 def test_readiness_needs_a_worker(http, backend):
     assert http.get("/healthz").json()["status"] == "alive"
     assert "No worker" in problem(http.get("/readyz"), 503, "not_ready")
-    backend.roster.report("worker", ["cpu"], warm=False)
+    backend.worker_registry.report("worker", ["cpu"], warm=False)
     assert "warming up" in problem(http.get("/readyz"), 503, "not_ready")
-    backend.roster.report("worker", ["cpu"])
+    backend.worker_registry.report("worker", ["cpu"])
     assert http.get("/readyz").json() == {"status": "ready", "queues": ["cpu"]}
     assert list(backend.settings.private_folder("jobs").iterdir()) == []
 
 
 @pytest.mark.parametrize(("folder", "part"), [("jobs", "storage"), ("queue", "broker"), ("records", "database")])
 def test_readiness_names_the_part_that_is_broken(http, backend, folder, part):
-    backend.roster.report("worker", ["cpu"])
+    backend.worker_registry.report("worker", ["cpu"])
     backend.database.dispose()
     path = backend.settings.private_folder(folder)
     shutil.rmtree(path)
@@ -96,7 +96,7 @@ def test_faults_and_wrong_calls_are_problems_too(http, backend):
 
 
 def test_metrics_count_jobs_workers_and_calls_and_name_no_job(http, backend):
-    backend.roster.report("worker", ["cpu"])
+    backend.worker_registry.report("worker", ["cpu"])
     path, _ = post(http), post(http)
     backend.jobs.fail(backend.jobs.claim(Path(path).name, "worker"), "no_person", "Nobody is there.")
     http.get(path)

@@ -64,11 +64,11 @@ def test_waiting_callers_share_one_poll_and_all_hear_of_the_end(http, backend):
 
 
 def test_a_stream_tells_when_its_job_becomes_blocked(http, backend):
-    backend.roster.report("worker", ["cpu"])
+    backend.worker_registry.report("worker", ["cpu"])
     with http.stream("GET", f"{post(http)}/events") as reply:
         events = (line for line in reply.iter_lines() if line.startswith("data:"))
         assert "no_worker" not in next(events)
-        backend.roster.report("worker", [])
+        backend.worker_registry.report("worker", [])
         assert "no_worker" in next(events)
 
 

@@ -15,7 +15,7 @@ from limbwise import Result, exports
 from limbwise_service.api.files import content_disposition
 from limbwise_worker.attempt import attempt
 from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
-from limbwise_worker.orders import ExportOrder
+from limbwise_worker.specs import ExportSpec
 from service.support import SHORT, VIDEO, post, problem
 
 
@@ -27,7 +27,7 @@ def path(http, backend):
 
 
 def export_id(backend, path, name, view=0, frame=0):
-    return ExportOrder(name, view, False, backend.catalogue.get(Path(path).name).output, frame).id
+    return ExportSpec(name, view, False, backend.queries.get(Path(path).name).output, frame).id
 
 
 def test_data_exports_come_at_once_are_kept_and_go_with_the_job(http, backend, path, tmp_path):
@@ -37,7 +37,7 @@ def test_data_exports_come_at_once_are_kept_and_go_with_the_job(http, backend, p
             assert (reply.status_code, reply.headers["content-type"].split(";")[0]) == (200, export.media_type)
             assert reply.headers["content-disposition"] == f'attachment; filename="cam1_{Path(path).name[:8]}_{name}"'
     exports.write("joints.csv", Result.from_json(http.get(f"{path}/result").content), tmp_path / "joints.csv")
-    backend.apart = None  # Making it again would fail.
+    backend.process_pool = None  # Making it again would fail.
     assert http.get(f"{path}/exports/joints.csv").content == (tmp_path / "joints.csv").read_bytes()
     http.delete(path)
     assert list(backend.settings.private_folder("jobs").iterdir()) == []
@@ -67,10 +67,10 @@ def test_an_export_that_kills_its_workers_fails_and_may_be_asked_for_again(http,
         assert http.get(url).status_code == 202
         assert jobs.claim(export_id(backend, path, "overlay.jpg"), "worker")
         clock.now_s += 30
-        jobs.take_back_lapsed()
+        jobs.requeue_lapsed()
     assert "overlay.jpg could not be made" in problem(http.get(url), 500, "worker_lost")
     assert http.get(path).json()["status"] == "succeeded"
-    backend.jobs.forget_failed_exports()
+    backend.jobs.purge_failed_exports()
     assert http.get(url).json()["status"] == "queued"
 
 

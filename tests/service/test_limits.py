@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from clips import write_video
-from limbwise_worker.apart import Apart
+from limbwise_worker.process_pool import ProcessPool
 from service.support import MULTIPART, PATIENCE_S, VIDEO, Command, begin_upload, form, post, problem
 
 MEMORY_BYTES, CPU_S = 600 << 20, 30
@@ -116,5 +116,5 @@ def test_an_upload_that_stalls_is_given_up(http, backend):
 
 
 def test_a_check_that_takes_too_long_is_given_up(http, backend):
-    backend.apart, backend.settings.max_check_s = Apart(backend.settings), 1e-4
+    backend.process_pool, backend.settings.max_check_s = ProcessPool(backend.settings), 1e-4
     assert "LIMBWISE_MAX_CHECK_S" in problem(http.post("/v1/jobs", files={"media": VIDEO}), 413, "limit_exceeded")

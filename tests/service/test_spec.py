@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from limbwise_worker.attempt import attempt
-from limbwise_worker.roster import Roster
+from limbwise_worker.worker_registry import WorkerRegistry
 from service.support import SHORT, clean_environment, post, served_by
 
 SPEC = Path(__file__).parents[2] / "openapi" / "openapi.json"
@@ -39,7 +39,7 @@ def test_schemathesis_finds_no_fault_and_no_answer_outside_the_spec(backend, tmp
         http.headers["authorization"] = f"Bearer {key}"
         job_id = Path(post(http, **SHORT)).name
         attempt(backend, job_id, "worker")
-        Roster(backend.database, lease_s=3600).report("worker", ["cpu"])
+        WorkerRegistry(backend.database, lease_s=3600).report("worker", ["cpu"])
         # Reading calls get a job that has succeeded; the others get made-up ids. No worker is there to wait for.
         (tmp_path / "schemathesis.toml").write_text(f"""
             headers = {{ Authorization = "Bearer {key}" }}

@@ -11,7 +11,7 @@ from limbwise.inputs.options import Options
 from limbwise.media import open_media
 from limbwise_service.api.form import FormWriter
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
-from limbwise_worker.orders import JobOrder
+from limbwise_worker.specs import JobSpec
 from limbwise_worker.tables import JobRow
 from service.support import MULTIPART, PATIENCE_S, VIDEO, begin_upload, eventually, form, problem
 
@@ -35,8 +35,8 @@ def nothing_is_left(backend):
 
 
 def request_of(backend, reply):
-    row = backend.catalogue.get(reply.raise_for_status().json()["id"])
-    return JobOrder(**row.order).request(backend.settings.private_folder("jobs") / row.id, backend.settings)
+    row = backend.queries.get(reply.raise_for_status().json()["id"])
+    return JobSpec(**row.spec).request(backend.settings.private_folder("jobs") / row.id, backend.settings)
 
 
 def test_an_upload_is_accepted_with_its_address(http):
@@ -173,7 +173,7 @@ def test_a_part_is_stored_whole_however_the_body_is_chopped(backend, content, ch
         writer = FormWriter(folder, backend.settings, b"cut")
         for start in range(0, len(body), chunk_bytes):
             writer.write(body[start : start + chunk_bytes])
-        assert [(folder / name).read_bytes() for name in writer.order().inputs] == [b"{}", content]
+        assert [(folder / name).read_bytes() for name in writer.spec().inputs] == [b"{}", content]
 
 
 words = st.text(st.characters(), max_size=5) | st.just("\ud800")
@@ -201,7 +201,7 @@ def test_a_name_keeps_every_kind_of_space_and_loses_control_characters(http):
     assert reply.json()["views"] == ["Walk\u00a0at 9.30\u202fAM"]
 
 
-@pytest.mark.parametrize(("part", "step"), [("apart", "call"), ("storage", "put")])
+@pytest.mark.parametrize(("part", "step"), [("process_pool", "call"), ("storage", "put")])
 def test_an_upload_whose_client_leaves_before_the_answer_leaves_nothing(http, backend, monkeypatch, part, step):
     def held_up(*arguments):
         reached.set()

@@ -3,15 +3,15 @@ from functools import cache
 
 import pytest
 
-from limbwise_worker.apart import Apart
 from limbwise_worker.backend import Backend
+from limbwise_worker.process_pool import ProcessPool
 from limbwise_worker.settings import Settings
 
 
 @cache
-def apart():
+def process_pool():
     """One for all tests, since its process takes a second to start."""
-    return Apart(Settings())
+    return ProcessPool(Settings())
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def backend(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("LIMBWISE_")]:
         monkeypatch.delenv(name)  # A developer's own broker and database are not for tests.
     backend = Backend.migrated(Settings(data_dir=tmp_path / "data", warm_up=False))
-    backend.apart = apart()
+    backend.process_pool = process_pool()
     yield backend
     backend.database.dispose()
 

@@ -7,9 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
-from limbwise_worker.orders import ExportOrder
-from limbwise_worker.roster import Roster
+from limbwise_worker.specs import ExportSpec
 from limbwise_worker.tables import UNFINISHED, Table
+from limbwise_worker.worker_registry import WorkerRegistry
 
 LEASE_S = 30
 
@@ -21,7 +21,7 @@ def jobs(backend, clock):
 
 @pytest.fixture
 def get(backend):
-    return backend.catalogue.get
+    return backend.queries.get
 
 
 def queued(jobs, owner=""):
@@ -54,7 +54,7 @@ def test_a_heartbeat_keeps_a_job_past_its_first_lease(jobs, get, clock):
     claim = jobs.claim(job_id, "worker")
     for done in range(5):
         clock.now_s += LEASE_S - 1
-        jobs.take_back_lapsed()
+        jobs.requeue_lapsed()
         assert jobs.renew(claim, frames_done=done)
     assert get(job_id).frames_done == 4
 
@@ -63,7 +63,7 @@ def test_a_worker_given_up_for_dead_cannot_touch_the_next_attempt(jobs, clock):
     job_id = queued(jobs)
     stale = jobs.claim(job_id, "first")
     clock.now_s += LEASE_S
-    jobs.take_back_lapsed()
+    jobs.requeue_lapsed()
     fresh = jobs.claim(job_id, "second")
     assert not jobs.renew(stale)
     assert not jobs.fail(stale, "no_person", "Nobody.")
@@ -78,7 +78,7 @@ def test_a_job_that_kills_its_workers_fails_in_the_end(jobs, get, clock):
     for _ in range(MAX_ATTEMPTS):
         assert jobs.claim(job_id, "worker")
         clock.now_s += LEASE_S
-        jobs.take_back_lapsed()
+        jobs.requeue_lapsed()
     row = get(job_id)
     assert (row.status, row.error_code) == ("failed", "worker_lost")
 
@@ -95,7 +95,7 @@ def test_stopping_a_worker_costs_no_attempt_and_spares_other_workers(jobs, get):
 
 def started(backend, jobs, clock, queue="cpu"):
     clock.now_s += 1
-    return jobs.claim(backend.catalogue.next_in_turn(queue), "worker")
+    return jobs.claim(backend.queries.next_in_turn(queue), "worker")
 
 
 def test_keys_take_turns_and_each_keys_jobs_keep_their_order(backend, jobs, clock):
@@ -106,9 +106,9 @@ def test_keys_take_turns_and_each_keys_jobs_keep_their_order(backend, jobs, cloc
     order = []
     for _ in ids:
         order.append(ids[(claim := started(backend, jobs, clock)).id])
-        jobs.unlist(claim.id)  # Deleting its jobs gains a key no turn.
+        jobs.mark_deleted(claim.id)  # Deleting its jobs gains a key no turn.
     assert order == ["a1", "b1", "c1", "a2", "c2", "a3", "a4"]
-    assert backend.catalogue.next_in_turn("cpu") is None
+    assert backend.queries.next_in_turn("cpu") is None
 
 
 def test_a_key_with_long_jobs_does_not_come_to_hold_every_worker(backend, jobs, clock):
@@ -126,7 +126,7 @@ def test_exports_take_turns_for_the_keys_of_their_jobs(backend, jobs, get, clock
     first, second = (get(queued(jobs, owner)) for owner in "ab")
     for frame, job in enumerate([first, first, first, second]):
         clock.now_s += 1
-        jobs.enqueue_export(job, ExportOrder("overlay.jpg", 0, False, job.id, frame), "photo")
+        jobs.enqueue_export(job, ExportSpec("overlay.jpg", 0, False, job.id, frame), "photo")
     assert jobs.succeed(started(backend, jobs, clock, "photo"))
     assert started(backend, jobs, clock, "photo").parent_id == second.id
 
@@ -148,7 +148,7 @@ def test_in_any_order_of_events_one_claim_at_most_holds_and_an_end_is_final(jobs
             claims += filter(None, [jobs.claim(job_id, "worker")])
         elif event == "lapse":
             clock.now_s += LEASE_S
-            jobs.take_back_lapsed()
+            jobs.requeue_lapsed()
         elif event == "release":
             jobs.release("worker")
         elif event == "cancel":
@@ -162,12 +162,12 @@ def test_in_any_order_of_events_one_claim_at_most_holds_and_an_end_is_final(jobs
         end = None if row.status in UNFINISHED else row.status
 
 
-def test_a_worker_leaves_the_roster_when_it_stops_or_falls_silent(backend, clock):
-    roster = Roster(backend.database, LEASE_S, clock)
-    roster.report("first", ["cpu", "gpu"])
-    roster.report("second", ["cpu"])
-    assert roster.workers() == {"cpu": 2, "gpu": 1}
-    roster.report("first", [])
-    assert roster.workers() == {"cpu": 1}
+def test_a_worker_leaves_the_registry_when_it_stops_or_falls_silent(backend, clock):
+    worker_registry = WorkerRegistry(backend.database, LEASE_S, clock)
+    worker_registry.report("first", ["cpu", "gpu"])
+    worker_registry.report("second", ["cpu"])
+    assert worker_registry.workers() == {"cpu": 2, "gpu": 1}
+    worker_registry.report("first", [])
+    assert worker_registry.workers() == {"cpu": 1}
     clock.now_s += LEASE_S + 1
-    assert roster.workers() == {}
+    assert worker_registry.workers() == {}

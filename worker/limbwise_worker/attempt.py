@@ -12,28 +12,28 @@ from limbwise_worker.database import OUTAGES
 from limbwise_worker.faults import STORAGE_FULL, ServiceFaultError, StorageAwayError, is_disk_full
 from limbwise_worker.heartbeat import ClaimLostError, Heartbeat
 from limbwise_worker.logs import about_job
-from limbwise_worker.orders import ExportOrder, JobOrder
+from limbwise_worker.specs import ExportSpec, JobSpec
 from limbwise_worker.tables import JobRow, Status
 
 Value = TypeVar("Value")
 _RETRY_S = 0.25
-_STORAGE_PATIENCE_LEASES = 20
+_STORAGE_TIMEOUT_LEASES = 20
 log = logging.getLogger(__name__)
 
 
 def attempt_next(backend: Backend, queue: str, process_id: str) -> None:
     """Run the job whose turn it is, if any waits."""
-    while job_id := _outlasting(OUTAGES, lambda: backend.catalogue.next_in_turn(queue)):
+    while job_id := _retrying(OUTAGES, lambda: backend.queries.next_in_turn(queue)):
         if attempt(backend, job_id, process_id):
             return
 
 
 def attempt(backend: Backend, job_id: str, process_id: str) -> bool:
     """Run the job and record how it ended. False where it no longer waited."""
-    claim = _outlasting(OUTAGES, lambda: backend.jobs.claim(job_id, process_id))
+    claim = _retrying(OUTAGES, lambda: backend.jobs.claim(job_id, process_id))
     if claim is None:
         return False
-    work = f"The export {claim.order['name']}" if claim.parent_id else "The job"
+    work = f"The export {claim.spec['name']}" if claim.parent_id else "The job"
     with about_job(claim.folder):
         log.info("%s starts attempt %s.", work, claim.attempts)
         started_s = time.monotonic()
@@ -43,43 +43,43 @@ def attempt(backend: Backend, job_id: str, process_id: str) -> bool:
         except Exception as error:
             code, detail = _problem(error, claim)
             # Deleting a job pulls its files from under it. Then the claim is void, and there is no fault to log.
-            if _outlasting(OUTAGES, lambda: _holds(backend, claim)):
+            if _retrying(OUTAGES, lambda: _holds(backend, claim)):
                 log.warning("%s failed: %s.", work, code, exc_info=code == "internal_error")
-                _outlasting(OUTAGES, lambda: backend.jobs.fail(claim, code, detail))
+                _retrying(OUTAGES, lambda: backend.jobs.fail(claim, code, detail))
             else:
                 log.info("%s was stopped.", work)
     return True
 
 
 def _holds(backend: Backend, claim: JobRow) -> bool:
-    row = backend.catalogue.get(claim.id)
+    row = backend.queries.get(claim.id)
     return row is not None and (row.claim, row.status) == (claim.claim, Status.RUNNING)
 
 
 def _run(backend: Backend, claim: JobRow) -> None:
-    order = ExportOrder(**claim.order) if claim.parent_id else JobOrder(**claim.order)
+    spec = ExportSpec(**claim.spec) if claim.parent_id else JobSpec(**claim.spec)
     storage, settings = backend.storage, backend.settings
 
-    def patiently(step: Callable[[], Value]) -> Value:
-        return _outlasting(StorageAwayError, step, settings.lease_s * _STORAGE_PATIENCE_LEASES, heartbeat.check)
+    def retrying_storage(step: Callable[[], Value]) -> Value:
+        return _retrying(StorageAwayError, step, settings.lease_s * _STORAGE_TIMEOUT_LEASES, heartbeat.check)
 
     with Heartbeat(backend.jobs, claim, settings.max_run_s) as heartbeat, backend.scratch.folder() as scratch:
-        folder = patiently(lambda: storage.on_disk(claim.folder, order.inputs, scratch))
-        order.carry_out(folder, scratch / claim.output, settings, heartbeat.report)
-        patiently(lambda: storage.put(claim.folder, claim.output, scratch / claim.output))
-    if not _outlasting(OUTAGES, lambda: backend.jobs.succeed(claim)):
+        folder = retrying_storage(lambda: storage.on_disk(claim.folder, spec.inputs, scratch))
+        spec.run(folder, scratch / claim.output, settings, heartbeat.report)
+        retrying_storage(lambda: storage.put(claim.folder, claim.output, scratch / claim.output))
+    if not _retrying(OUTAGES, lambda: backend.jobs.succeed(claim)):
         storage.remove(claim.folder, claim.output)
         raise ClaimLostError
 
 
-def _outlasting(
+def _retrying(
     outages: type[Exception] | tuple[type[Exception], ...],
     step: Callable[[], Value],
-    patience_s: float = math.inf,
+    timeout_s: float = math.inf,
     between: Callable[[], None] = lambda: None,
 ) -> Value:
     """Hours of work are not thrown away because a server is restarting."""
-    deadline_s = time.monotonic() + patience_s
+    deadline_s = time.monotonic() + timeout_s
     while True:
         try:
             return step()

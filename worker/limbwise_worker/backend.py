@@ -9,19 +9,19 @@ from kombu.exceptions import OperationalError
 from sqlalchemy import inspect
 from sqlalchemy.exc import DBAPIError
 
-from limbwise_worker.apart import Apart
 from limbwise_worker.broker import Broker
-from limbwise_worker.catalogue import Catalogue
 from limbwise_worker.database import connect, erase_old_rows, migrate
 from limbwise_worker.disk_reserve import RESERVE_BYTES, fill_reserve
 from limbwise_worker.faults import is_disk_full
 from limbwise_worker.jobs import Jobs
+from limbwise_worker.process_pool import ProcessPool
+from limbwise_worker.queries import JobQueries
 from limbwise_worker.queues import CPU
-from limbwise_worker.roster import Roster
 from limbwise_worker.scratch import Scratch
 from limbwise_worker.settings import Settings
 from limbwise_worker.storage import open_storage
 from limbwise_worker.tables import JobRow
+from limbwise_worker.worker_registry import WorkerRegistry
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = connect(settings)
-        self.catalogue = Catalogue(self.database)
+        self.queries = JobQueries(self.database)
         self.jobs = Jobs(self.database, settings.lease_s)
-        self.roster = Roster(self.database, settings.lease_s)
+        self.worker_registry = WorkerRegistry(self.database, settings.lease_s)
         self.storage = open_storage(settings)
         self.scratch = Scratch(settings)
         self.broker = Broker(settings)
-        self.apart = Apart(settings)
+        self.process_pool = ProcessPool(settings)
 
     @classmethod
     def migrated(cls, settings: Settings) -> "Backend":
@@ -51,27 +51,27 @@ class Backend:
             self.scratch.check_room(RESERVE_BYTES)
             fill_reserve(self.database)
 
-    def announce(self, queue: str) -> None:
+    def publish(self, queue: str) -> None:
         try:
-            self.broker.announce(queue)
+            self.broker.publish(queue)
         except (OperationalError, OSError) as error:
             log.warning("It waits until the broker is back: %s", error)
 
     def keep(self, job_id: str, name: str, source: Path) -> None:
         """Add a file to a job, unless that was deleted meanwhile."""
         self.storage.put(job_id, name, source)
-        if not self.catalogue.get(job_id):
+        if not self.queries.get(job_id):
             self.storage.remove(job_id)
 
     def remove(self, job_id: str) -> None:
         """In an order that lets the sweep finish what a crash cuts short."""
         try:
-            self.jobs.unlist(job_id)
+            self.jobs.mark_deleted(job_id)
         except DBAPIError as error:
             if not is_disk_full(error):
                 raise
             self.storage.remove(job_id)  # That makes room to record it.
-            self.jobs.unlist(job_id)
+            self.jobs.mark_deleted(job_id)
         self.storage.remove(job_id)
         erase_old_rows(self.database)
 

@@ -27,7 +27,7 @@ class Broker:
             broker_connection_max_retries=None,
         )
 
-    def announce(self, queue: str) -> None:
+    def publish(self, queue: str) -> None:
         with self.app.connection_for_write() as connection:
             self.app.send_task(TASK, queue=queue, connection=connection)
 

@@ -24,16 +24,16 @@ from pathlib import Path
 
 from celery import Task, signals
 
-from limbwise_worker.apart import NICENESS
 from limbwise_worker.attempt import attempt_next
 from limbwise_worker.backend import Backend
 from limbwise_worker.broker import TASK
+from limbwise_worker.example_jobs import run_renderer, warm_up
 from limbwise_worker.logs import configure_logging
-from limbwise_worker.queues import GPU_PHOTO, PHOTO, lanes
-from limbwise_worker.routine import Chore
+from limbwise_worker.periodic import PeriodicTask
+from limbwise_worker.process_pool import NICENESS
+from limbwise_worker.queues import GPU_PHOTO, PHOTO, queues_by_process
 from limbwise_worker.settings import Settings
 from limbwise_worker.supervisor import EXAMPLE_FAILED
-from limbwise_worker.warming import run_renderer, warm_up
 
 _GRACE_BEFORE_KILL_S = 60
 _PAUSE_BEFORE_RESTART_S = 0.2
@@ -65,7 +65,7 @@ def _example_runs(run: Callable[[], None]) -> bool:
 def _consume(queues: list[str], process_id: str, example: Path, ready_file: Path) -> None:
     _die_with_supervisor()
     backend = Backend(Settings())
-    Chore("Giving up the last process's job", backend.jobs.lapse)(process_id)
+    PeriodicTask("Giving up the last process's job", backend.jobs.expire_lease)(process_id)
     needs_egl = GPU_PHOTO in queues and (PHOTO not in queues or backend.settings.renderer == "egl")
     # Without egl it still takes jobs: those on cpu run, and the others fail with the cause.
     ready = not (needs_egl and backend.settings.warm_up) or _example_runs(lambda: run_renderer(example, "egl"))
@@ -101,12 +101,12 @@ def main(worker_id: str, scratch: str, example: str, processes: str, *queues: st
     gc.freeze()  # A collection would touch every object, and so copy the shared pages.
     running: dict[int, BaseProcess] = {}
     while True:
-        for place, lane in enumerate(lanes(queues, int(processes))):
+        for place, served in enumerate(queues_by_process(queues, int(processes))):
             if place in running and running[place].is_alive():
                 continue
             if place in running:
                 log.warning("A process ended with status %s. Starting another.", running[place].exitcode)
-            arguments = (lane, f"{worker_id}-{place}", Path(example), Path(scratch, f"ready-{place}"))
+            arguments = (served, f"{worker_id}-{place}", Path(example), Path(scratch, f"ready-{place}"))
             running[place] = multiprocessing.get_context("fork").Process(target=_consume, args=arguments)
             running[place].start()
         wait([process.sentinel for process in running.values()], timeout=1)

@@ -45,7 +45,7 @@ class Heartbeat:
             raise ClaimLostError
 
     def _beat(self) -> None:
-        deadline_s, heard = time.monotonic() + self._max_run_s, True
+        deadline_s, reachable = time.monotonic() + self._max_run_s, True
         while not self._over.wait(_PERIOD_S):
             try:
                 if time.monotonic() > deadline_s:
@@ -56,8 +56,8 @@ class Heartbeat:
                     self._jobs.fail(self._claim, "limit_exceeded", detail)
                 if not self._jobs.renew(self._claim, **self._progress):
                     self._over.set()
-                heard = True
+                reachable = True
             except OUTAGES as error:
-                if heard:
+                if reachable:
                     log.warning("The work goes on, though the database does not answer: %s", error)
-                heard = False
+                reachable = False

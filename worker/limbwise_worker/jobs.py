@@ -14,10 +14,10 @@ from sqlalchemy import ColumnElement, Engine, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from limbwise_worker.catalogue import waiting_count
 from limbwise_worker.database import lock, write
 from limbwise_worker.faults import StorageAwayError
-from limbwise_worker.orders import ExportOrder
+from limbwise_worker.queries import waiting_count
+from limbwise_worker.specs import ExportSpec
 from limbwise_worker.tables import UNFINISHED, UNLISTED, JobRow, Status
 from limbwise_worker.turns import record_turn
 
@@ -27,7 +27,9 @@ _WORKER_LOST = (
     f"A worker died on this job {MAX_ATTEMPTS} times, perhaps for want of memory. "
     "See the worker's log, or send a smaller file."
 )
-_IMPERSONAL: dict[str, Any] = dict.fromkeys(["owner", "idempotency_key", "fingerprint", "error_detail"]) | {"order": {}}
+_WITHOUT_PERSONAL_DATA: dict[str, Any] = dict.fromkeys(["owner", "idempotency_key", "fingerprint", "error_detail"]) | {
+    "spec": {}
+}
 
 
 class Jobs:
@@ -58,9 +60,9 @@ class Jobs:
             raise StorageAwayError  # Storing took so long that the sweep took it for abandoned.
         return None
 
-    def enqueue_export(self, job: JobRow, order: ExportOrder, queue: str) -> bool:
+    def enqueue_export(self, job: JobRow, spec: ExportSpec, queue: str) -> bool:
         """False where someone else has just asked for it."""
-        facts = {"id": order.id, "parent_id": job.id, "order": asdict(order), "queue": queue, "frames": job.frames}
+        facts = {"id": spec.id, "parent_id": job.id, "spec": asdict(spec), "queue": queue, "frames": job.frames}
         with contextlib.suppress(IntegrityError):
             self._insert(created_at=self._clock(), **facts, **self._waiting())
             return True
@@ -69,12 +71,14 @@ class Jobs:
     def cancel(self, job_id: str) -> None:
         self._change(JobRow.id == job_id, JobRow.status.in_(UNFINISHED), **self._ended(Status.CANCELLED))
 
-    def unlist(self, job_id: str) -> None:
+    def mark_deleted(self, job_id: str) -> None:
         """Hide a job and its exports and void their claims. The sweep comes once their workers must have noticed."""
-        self._change(_family(job_id), status=Status.DELETED, due_at=self._clock() + self._lease_s, **_IMPERSONAL)
+        self._change(
+            _with_exports(job_id), status=Status.DELETED, due_at=self._clock() + self._lease_s, **_WITHOUT_PERSONAL_DATA
+        )
 
-    def forget(self, job_id: str) -> None:
-        self._delete(_family(job_id))
+    def purge(self, job_id: str) -> None:
+        self._delete(_with_exports(job_id))
 
     def change_owner(self, old: str, new: str) -> int:
         """How many jobs moved. They lose their idempotency keys, whose digests hold the old owner."""
@@ -123,13 +127,13 @@ class Jobs:
         held = (JobRow.worker_id.startswith(worker_id), JobRow.status == Status.RUNNING)
         self._change(*held, attempts=JobRow.attempts - 1, **self._waiting())
 
-    def lapse(self, process_id: str) -> None:
+    def expire_lease(self, process_id: str) -> None:
         """End the lease of a process that is known to be dead."""
         self._change(JobRow.worker_id == process_id, JobRow.status == Status.RUNNING, due_at=self._clock())
 
     # What the sweep does.
 
-    def take_back_lapsed(self) -> list[JobRow]:
+    def requeue_lapsed(self) -> list[JobRow]:
         lapsed = self._due(Status.RUNNING)
         error = {"error_code": "worker_lost", "error_detail": _WORKER_LOST}
         failed = self._change(*lapsed, JobRow.attempts >= MAX_ATTEMPTS, **error, **self._ended(Status.FAILED))
@@ -144,7 +148,7 @@ class Jobs:
         with self._engine.connect() as connection:
             return list(connection.scalars(select(JobRow.id).where(*ended, JobRow.parent_id.is_(None)).limit(limit)))
 
-    def forget_failed_exports(self) -> None:
+    def purge_failed_exports(self) -> None:
         """Whoever waited for one has been told by now, and whoever asks next gets a new try."""
         self._delete(*self._due(Status.FAILED, ago_s=self._lease_s), JobRow.parent_id.is_not(None))
 
@@ -175,7 +179,7 @@ def _update(session: Session, *conditions: ColumnElement[bool], **values: Any) -
     return sorted(session.scalars(statement), key=lambda row: row.created_at)
 
 
-def _family(job_id: str) -> ColumnElement[bool]:
+def _with_exports(job_id: str) -> ColumnElement[bool]:
     return (JobRow.id == job_id) | (JobRow.parent_id == job_id)
 
 

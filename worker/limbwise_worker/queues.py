@@ -12,11 +12,11 @@ def queue_of(renderer: str | None, photo: bool) -> str:
     return {False: (CPU, PHOTO), True: (GPU, GPU_PHOTO)}[renderer == "egl"][photo]
 
 
-def with_companions(queues: Collection[str]) -> list[str]:
+def with_related_queues(queues: Collection[str]) -> list[str]:
     return sorted({served for queue in queues for served in (queue, *SERVED_WITH.get(queue, ()))})
 
 
-def lanes(queues: Collection[str], processes: int) -> list[list[str]]:
+def queues_by_process(queues: Collection[str], processes: int) -> list[list[str]]:
     """The queues of each process: the main ones, which take photos too, and one each for photos and for exports."""
     videos, photos, exports = (
         [queue for queue in kind if queue in queues] for kind in ((CPU, GPU), (PHOTO, GPU_PHOTO), (EXPORT,))

@@ -1,4 +1,4 @@
-"""Keeping a worker's processes alive and on the roster, and stopping them at once."""
+"""Keeping a worker's processes alive and registered, and stopping them at once."""
 
 import contextlib
 import logging
@@ -13,14 +13,14 @@ from pathlib import Path
 from uuid import uuid4
 
 from limbwise_worker.backend import Backend
+from limbwise_worker.periodic import PeriodicTask, interval_s
 from limbwise_worker.proxies import proxy_variables
-from limbwise_worker.queues import lanes
-from limbwise_worker.routine import Chore, round_s
+from limbwise_worker.queues import queues_by_process
 
 EXAMPLE_FAILED = 3
 """The exit status of a consumer that cannot run the example."""
 
-_STARTING_ROUND_S = 0.2
+_STARTING_INTERVAL_S = 0.2
 log = logging.getLogger(__name__)
 
 
@@ -38,38 +38,38 @@ class Supervisor:
     _broken: bool = field(default=False, init=False)  # It failed the example, and counts as absent until it passes.
 
     def run(self, stopping: threading.Event) -> None:
-        supervise = Chore("Starting the worker", self._supervise)
+        supervise = PeriodicTask("Starting the worker", self._supervise)
         while not stopping.is_set():
             supervise(stopping)
-            stopping.wait(round_s(self.backend.settings.lease_s))
-        Chore("Handing back the running jobs", self._leave)()
+            stopping.wait(interval_s(self.backend.settings.lease_s))
+        PeriodicTask("Handing back the running jobs", self._leave)()
 
     def _supervise(self, stopping: threading.Event) -> None:
         # A failure to report, as for want of a file descriptor, must not leave the block: that kills running jobs.
-        report = Chore("Reporting to the roster", self._report)
+        report = PeriodicTask("Reporting to the registry", self._report)
         with self._consumer() as (process, scratch):
             self._warm = False
             while process.poll() is None and not stopping.is_set():
                 report(scratch)
-                stopping.wait(round_s(self.backend.settings.lease_s) if self._warm else _STARTING_ROUND_S)
+                stopping.wait(interval_s(self.backend.settings.lease_s) if self._warm else _STARTING_INTERVAL_S)
         if process.returncode == EXAMPLE_FAILED:
             self._broken = True
-            Chore("Leaving the roster", self._leave)()
+            PeriodicTask("Leaving the registry", self._leave)()
             stopping.wait(self.backend.settings.lease_s)
         elif not stopping.is_set():
             log.error("The worker ended with status %s. Starting another.", process.returncode)
 
     def _report(self, scratch: Path) -> None:
-        self._warm = len(list(scratch.glob("ready-*"))) == len(lanes(self.queues, self.processes))
+        self._warm = len(list(scratch.glob("ready-*"))) == len(queues_by_process(self.queues, self.processes))
         self._broken &= not self._warm
         if not self._broken:
-            self.backend.roster.report(self.id, self.queues, self._warm)
+            self.backend.worker_registry.report(self.id, self.queues, self._warm)
         if self._warm and self.alive_file:
             self.alive_file.touch()
 
     def _leave(self) -> None:
         self.backend.jobs.release(self.id)
-        self.backend.roster.report(self.id, ())
+        self.backend.worker_registry.report(self.id, ())
 
     @contextlib.contextmanager
     def _consumer(self) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:

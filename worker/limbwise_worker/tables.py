@@ -41,7 +41,7 @@ class JobRow(Table):
     owner: Mapped[str | None]  # a digest of the API key; an export has none, and so no client can name it
     idempotency_key: Mapped[str | None]  # a digest of the owner and the header
     fingerprint: Mapped[str | None]  # a digest of the upload that came with that header
-    order: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)  # a `JobOrder` or an `ExportOrder`
+    spec: Mapped[dict[str, Any]] = mapped_column("order", JSON, default=dict)  # a `JobSpec` or an `ExportSpec`
     frames: Mapped[int] = mapped_column(default=0)  # that the options select
     status: Mapped[str]
     queue: Mapped[str] = mapped_column(default="")

@@ -12,8 +12,8 @@ from limbwise.inputs.documents import suggestion
 from limbwise.inputs.options import Options
 from limbwise_service.problems import ServiceError
 from limbwise_worker.fields import FIELDS, stored_name
-from limbwise_worker.orders import JobOrder
 from limbwise_worker.settings import Settings
+from limbwise_worker.specs import JobSpec
 
 _LONGEST_NAME = 80
 
@@ -23,7 +23,7 @@ class FormWriter:
 
     def __init__(self, folder: Path, settings: Settings, boundary: bytes) -> None:
         self._folder, self._settings = folder, settings
-        self._order = JobOrder(inputs=[], views=[])
+        self._spec = JobSpec(inputs=[], views=[])
         self._seen: Counter[str] = Counter()
         self._stored: Counter[str] = Counter()
         self._body_bytes, self._complete = 0, False
@@ -48,12 +48,12 @@ class FormWriter:
         check_size("The upload", self._body_bytes, self._settings, "max_upload_bytes")
         self._parser.write(chunk)
 
-    def order(self) -> JobOrder:
+    def spec(self) -> JobSpec:
         if not self._complete:
             raise ServiceError("malformed_form", "The form ends before its closing boundary. Send it whole.")
         if "media" not in self._stored:
             raise ServiceError("missing_field", "The form has no media. Send a photo or video as the file `media`.")
-        return self._order
+        return self._spec
 
     def close(self) -> None:
         if self._file:
@@ -102,9 +102,9 @@ class FormWriter:
     def _open(self) -> BinaryIO:
         name = stored_name(self._field, self._stored[self._field])
         self._stored[self._field] += 1
-        self._order.inputs.append(name)
+        self._spec.inputs.append(name)
         if self._field == "media":
-            self._order.views.append(_view_name(self._file_name or "") or f"cam{self._stored[self._field]}")
+            self._spec.views.append(_view_name(self._file_name or "") or f"cam{self._stored[self._field]}")
         self._file = (self._folder / name).open("wb")
         return self._file
 

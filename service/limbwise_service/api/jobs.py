@@ -91,8 +91,8 @@ def list_jobs(
 ) -> JobPage:
     """Your jobs, newest first."""
     backend, (created_at, _, job_id) = service.backend, cursor.partition("_")
-    rows = backend.catalogue.newest(owner, limit + 1, (float(created_at), job_id) if cursor else None, status)
-    served = functools.cache(backend.roster.workers)
+    rows = backend.queries.newest(owner, limit + 1, (float(created_at), job_id) if cursor else None, status)
+    served = functools.cache(backend.worker_registry.workers)
     next_cursor = f"{rows[limit - 1].created_at!r}_{rows[limit - 1].id}" if len(rows) > limit else None
     return JobPage(jobs=[describe(row, backend, served) for row in rows[:limit]], next_cursor=next_cursor)
 

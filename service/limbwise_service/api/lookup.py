@@ -16,7 +16,7 @@ JobId = Annotated[str, Path(alias="id", examples=Job.model_fields["id"].examples
 
 
 def find(backend: Backend, owner: str, job_id: str) -> JobRow:
-    return owned(backend.catalogue.get(job_id) if job_id.isalnum() else None, owner)
+    return owned(backend.queries.get(job_id) if job_id.isalnum() else None, owner)
 
 
 def owned(row: JobRow | None, owner: str) -> JobRow:
@@ -59,5 +59,5 @@ def describe(row: JobRow, backend: Backend, served: Callable[[], dict[str, int]]
     error = Problem.of(row.error_code, row.error_detail or "") if row.error_code else None
     retention_s = backend.settings.retention_s
     expires_at = row.finished_at + retention_s if row.finished_at and retention_s else None
-    state = state_of(row, served or backend.roster.workers)
-    return Job.model_validate(vars(row) | row.order | state | {"error": error, "expires_at": expires_at})
+    state = state_of(row, served or backend.worker_registry.workers)
+    return Job.model_validate(vars(row) | row.spec | state | {"error": error, "expires_at": expires_at})

@@ -39,13 +39,13 @@ class Cluster(Collector):
         jobs = Counter({(queue, str(status)): 0 for queue in QUEUES for status in Status if status not in UNLISTED})
         failures: Counter[tuple[str, ...]] = Counter()
         waits_s = {(queue,): 0.0 for queue in QUEUES}
-        for queue, status, code, count, oldest in self._backend.catalogue.census():
+        for queue, status, code, count, oldest in self._backend.queries.counts():
             jobs[queue, status] += count
             if code:
                 failures[code,] += count
             if status == Status.QUEUED:
                 waits_s[queue,] = time.time() - oldest
-        alive = self._backend.roster.workers()
+        alive = self._backend.worker_registry.workers()
         workers = {(queue,): alive.get(queue, 0) for queue in QUEUES}
         for name, text, labels, values in (
             ("jobs", "Jobs and footage exports that are not deleted.", ["queue", "status"], jobs),

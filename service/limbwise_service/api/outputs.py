@@ -16,9 +16,9 @@ from limbwise_service.api.state import CurrentService, RequestScope
 from limbwise_service.api.waiting import PreferredWait
 from limbwise_service.problems import ServiceError
 from limbwise_service.schemas import PendingExport, ResultDocument
-from limbwise_worker import intake
+from limbwise_worker import submission
 from limbwise_worker.logs import about_job
-from limbwise_worker.orders import ExportOrder
+from limbwise_worker.specs import ExportSpec
 from limbwise_worker.tables import JobRow, Status
 
 router = APIRouter(prefix=PREFIX, tags=["results"])
@@ -87,45 +87,45 @@ async def read_export(
     frame: Annotated[int, Query(description="The position in `time_s` that a picture shows.", examples=[0])] = 0,
 ) -> Response:
     """The result in another format. Pictures and videos are made by a worker when first asked for; all are kept."""
-    backend, order = service.backend, _order(row, name, view, body, frame)
+    backend, spec = service.backend, _spec(row, name, view, body, frame)
     made: JobRow
 
     def read() -> PendingExport:
         nonlocal made
-        made = intake.footage_export(backend, row, order)
+        made = submission.footage_export(backend, row, spec)
         if made.status == Status.FAILED:
             raise ServiceError(str(made.error_code), f"{name} could not be made. {made.error_detail}")
-        return PendingExport(**state_of(made, backend.roster.workers))
+        return PendingExport(**state_of(made, backend.worker_registry.workers))
 
     with about_job(row.id), unless_deleted():
-        if order.needs_footage and not (work := await wait.until_ended(order.id, read)).ended:
+        if spec.needs_footage and not (work := await wait.until_ended(spec.id, read)).ended:
             return Response(work.model_dump_json(), 202, RETRY_SOON | wait.headers, "application/json")
         scope.enter_context(service.transfers.slot())
-        if order.needs_footage:
+        if spec.needs_footage:
             file, version = await run_in_threadpool(backend.storage.open, row.id, made.output), made.output
         else:
-            file, version = await service.slowly(intake.data_export, backend, row.id, order), order.id
+            file, version = await service.run_file_work(submission.data_export, backend, row.id, spec), spec.id
     scope.enter_context(file)
     details = [f"frame{frame}"] * bool(frame) + ["body"] * body
-    kind = "inline" if order.needs_footage else "attachment"
-    disposition = content_disposition(kind, *_job_label(row, order.view), *details, name)
+    kind = "inline" if spec.needs_footage else "attachment"
+    disposition = content_disposition(kind, *_job_label(row, spec.view), *details, name)
     return file_response(file, version, exports.EXPORTS[name].media_type, disposition, wanted)
 
 
 def _job_label(row: JobRow, view: int = 0) -> tuple[str, str]:
     """What tells one job's downloads from another's, even of the same video."""
-    view_name = row.order["views"][view].encode()[:_VIEW_BYTES_IN_NAME].decode(errors="ignore")
+    view_name = row.spec["views"][view].encode()[:_VIEW_BYTES_IN_NAME].decode(errors="ignore")
     return view_name, row.id[:_ID_CHARACTERS_IN_NAME]
 
 
-def _order(row: JobRow, name: str, view: str, body: bool, frame: int) -> ExportOrder:
+def _spec(row: JobRow, name: str, view: str, body: bool, frame: int) -> ExportSpec:
     if name not in exports.EXPORTS:
         raise ServiceError("not_found", f"There is no such export. {suggestion(name, exports.EXPORTS)}")
-    views = row.order["views"]
+    views = row.spec["views"]
     # A number wins over a camera that is named like one, so that programs can rely on numbers.
     known = {name: number for number, name in enumerate(views)} | {str(number): number for number in range(len(views))}
     if view and view not in known:
         detail = f"view must be a number from 0 to {len(views) - 1}, or one of: {', '.join(views)}."
         raise ServiceError("invalid_export", detail)
     exports.check(name, len(views), row.frames, view=known.get(view, 0), body=body, frame=frame)
-    return ExportOrder(name, known.get(view, 0) if exports.EXPORTS[name].needs_footage else 0, body, row.output, frame)
+    return ExportSpec(name, known.get(view, 0) if exports.EXPORTS[name].needs_footage else 0, body, row.output, frame)

@@ -16,7 +16,7 @@ from limbwise_service.problems import ServiceError
 from limbwise_worker.backend import Backend
 
 Value = TypeVar("Value")
-_SLOW_CALLS_AT_ONCE = 4
+_FILE_THREADS = 4
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed where the server has API keys.")
 
@@ -28,11 +28,11 @@ class Service:
     watcher: Watcher
     waiters: Quota = field(default_factory=waiter_quota)
     transfers: Quota = field(default_factory=transfer_quota)
-    _slow_calls: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_SLOW_CALLS_AT_ONCE))
+    _file_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_FILE_THREADS))
 
-    async def slowly(self, function: Callable[..., Value], *arguments: Any) -> Value:
+    async def run_file_work(self, function: Callable[..., Value], *arguments: Any) -> Value:
         """For work on files. It has a few threads of its own, so that polls never wait for one."""
-        return await to_thread.run_sync(function, *arguments, limiter=self._slow_calls)
+        return await to_thread.run_sync(function, *arguments, limiter=self._file_threads)
 
 
 async def _service(request: Request) -> Service:

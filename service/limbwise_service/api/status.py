@@ -31,9 +31,9 @@ def readiness(service: CurrentService) -> Readiness:
             log.warning("The %s does not work: %s", part, error)  # It may quote addresses, so only the log gets it.
         detail = " ".join(f"The {part} does not work; the server's log has the cause." for part in broken)
         raise ServiceError("not_ready", detail)
-    if queues := backend.roster.workers(warm_only=True):
+    if queues := backend.worker_registry.workers(warm_only=True):
         return Readiness(queues=sorted(queues))
-    if backend.roster.workers():
+    if backend.worker_registry.workers():
         raise ServiceError("not_ready", "A worker is warming up, or its log says why it cannot. Jobs wait for it.")
     detail = "No worker is alive and able to run the example. Start one with `limbwise worker`, or see its log."
     raise ServiceError("not_ready", detail)

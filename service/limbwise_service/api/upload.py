@@ -15,24 +15,26 @@ from limbwise_service.api.form import FormWriter, check_size
 from limbwise_service.api.state import Service
 from limbwise_service.api.waiting import disconnection
 from limbwise_service.problems import ServiceError
-from limbwise_worker import intake
+from limbwise_worker import submission
 from limbwise_worker.backend import Backend
-from limbwise_worker.orders import JobOrder
+from limbwise_worker.specs import JobSpec
 from limbwise_worker.tables import JobRow
 
 
 async def receive_job(request: Request, service: Service, owner: str, idempotency_key: str | None) -> JobRow:
     """Check, store and queue the job in a request. A refusal leaves nothing behind."""
     backend, boundary = service.backend, _boundary(request)
-    announced_bytes = int(request.headers.get("content-length", 0))
-    check_size("The upload", announced_bytes, backend.settings, "max_upload_bytes")
-    backend.scratch.check_room(announced_bytes)
-    await run_in_threadpool(intake.check_turn, backend, owner, idempotency_key)
+    declared_bytes = int(request.headers.get("content-length", 0))
+    check_size("The upload", declared_bytes, backend.settings, "max_upload_bytes")
+    backend.scratch.check_room(declared_bytes)
+    await run_in_threadpool(submission.check_queue_limit, backend, owner, idempotency_key)
     with service.transfers.slot():
         async with contextmanager_in_threadpool(backend.scratch.folder()) as folder:
-            order = await _receive(request, backend, folder, boundary)
+            spec = await _receive(request, backend, folder, boundary)
             with _connection_check(request) as check_wanted:
-                return await service.slowly(intake.submit, backend, folder, order, owner, idempotency_key, check_wanted)
+                return await service.run_file_work(
+                    submission.submit, backend, folder, spec, owner, idempotency_key, check_wanted
+                )
 
 
 @contextlib.contextmanager
@@ -50,7 +52,7 @@ def _connection_check(request: Request) -> Iterator[Callable[[], None]]:
         gone.cancel()
 
 
-async def _receive(request: Request, backend: Backend, folder: Path, boundary: bytes) -> JobOrder:
+async def _receive(request: Request, backend: Backend, folder: Path, boundary: bytes) -> JobSpec:
     def write(chunk: bytes) -> None:
         backend.scratch.check_room()
         form.write(chunk)
@@ -59,7 +61,7 @@ async def _receive(request: Request, backend: Backend, folder: Path, boundary: b
         with contextlib.closing(FormWriter(folder, backend.settings, boundary)) as form:
             async for chunk in _chunks(request, backend.settings.max_stall_s):
                 await run_in_threadpool(write, chunk)
-            return form.order()
+            return form.spec()
     except FormParserError:
         raise ServiceError("malformed_form", "The body is not the multipart form that it claims to be.") from None
 

@@ -18,7 +18,7 @@ _JUST_QUEUED_S, _JUST_STARTED_S = 0.5, 5
 log = logging.getLogger(__name__)
 
 State = tuple[Any, ...] | None
-"""As `Catalogue.states` gives it. None where the row is gone."""
+"""As `JobQueries.states` gives it. None where the row is gone."""
 
 
 @dataclass(eq=False)
@@ -106,15 +106,15 @@ class Watcher:
         self, due: dict[str, Subscription], everything: bool
     ) -> tuple[dict[str, int], dict[str, tuple[State, JobRow | None]]]:
         """The workers, and the rows that have changed."""
-        catalogue, workers, job_ids = self._backend.catalogue, self.workers, set(due)
+        queries, workers, job_ids = self._backend.queries, self.workers, set(due)
         if everything:
-            workers = self._backend.roster.workers()
+            workers = self._backend.worker_registry.workers()
             # Most callers wait for queued jobs, of which it is enough to know that they still are.
             queued = {job_id for job_id, each in due.items() if each.row and each.row.status == Status.QUEUED}
-            job_ids -= queued and queued & catalogue.queued_ids()
-        states = catalogue.states(list(job_ids))
+            job_ids -= queued and queued & queries.queued_ids()
+        states = queries.states(list(job_ids))
         changed = [job_id for job_id in job_ids if states.get(job_id) != due[job_id].state]
-        rows = catalogue.get_many(changed)
+        rows = queries.get_many(changed)
         return workers, {job_id: (states.get(job_id), rows.get(job_id)) for job_id in changed}
 
 

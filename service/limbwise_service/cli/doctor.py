@@ -44,14 +44,14 @@ def _example(settings: "Settings", part: str, success: str, job: Callable[..., N
 
 
 def _cpu(settings: "Settings") -> Iterator[Finding]:
-    from limbwise_worker.warming import run_renderer
+    from limbwise_worker.example_jobs import run_renderer
 
     yield _example(settings, "cpu", "Ran the example.", run_renderer, "cpu")
 
 
 def _detector(settings: "Settings") -> Iterator[Finding]:
     from limbwise.evidence import weights
-    from limbwise_worker.warming import run_detector
+    from limbwise_worker.example_jobs import run_detector
 
     try:
         for name in weights.SHA256:
@@ -64,7 +64,7 @@ def _detector(settings: "Settings") -> Iterator[Finding]:
 
 
 def _egl(settings: "Settings") -> Iterator[Finding]:
-    from limbwise_worker.warming import run_renderer
+    from limbwise_worker.example_jobs import run_renderer
 
     try:
         name = egl_device(settings)
@@ -109,7 +109,7 @@ def _stores(settings: "Settings") -> Iterator[Finding]:
     roomy = free_gb * 1e9 > settings.max_upload_bytes
     text = f"{free_gb:.1f} GB free in {settings.data_dir.resolve()}{'' if roomy else ', less than the largest upload'}."
     yield Finding("ok" if roomy else "note", "disk", text)
-    if "database" not in broken and backend.has_tables() and (queues := backend.roster.workers()):
+    if "database" not in broken and backend.has_tables() and (queues := backend.worker_registry.workers()):
         yield Finding(
             "ok", "workers", ", ".join(f"{count} on {queue}" for queue, count in sorted(queues.items())) + "."
         )

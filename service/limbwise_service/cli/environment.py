@@ -53,18 +53,18 @@ def open_backend(data_dir: Path | None) -> "Backend":
 
 def egl_device(settings: "Settings") -> str:
     """Its name. Raises `ServiceError` where there is none."""
-    from limbwise_worker.warming import egl_device_name
+    from limbwise_worker.example_jobs import egl_device_name
 
     return in_subprocess(settings, "Opening the EGL device", egl_device_name)
 
 
 def in_subprocess(settings: "Settings", task: str, function: Callable[..., Value], *arguments: object) -> Value:
     """With a worker's environment, and so that this process loads no GL. Every failure becomes a `ServiceError`."""
-    from limbwise_worker.apart import Apart
+    from limbwise_worker.process_pool import ProcessPool
 
-    with contextlib.closing(Apart(settings)) as apart:
+    with contextlib.closing(ProcessPool(settings)) as process_pool:
         try:
-            return apart.call(function, *arguments)
+            return process_pool.call(function, *arguments)
         except LimbwiseError as error:
             raise ServiceError(error.code, error.detail) from None
         except Exception as error:  # Drivers and compilers have errors of their own, or crash the process.

@@ -74,10 +74,10 @@ def worker(
     """Run jobs for an API that was started separately."""
     with _until_stopped():
         from limbwise_service.cli.demo import EXAMPLE_MEDIA
-        from limbwise_worker.queues import CPU, GPU_PHOTO, QUEUES, with_companions
-        from limbwise_worker.warming import run_renderer
+        from limbwise_worker.example_jobs import run_renderer
+        from limbwise_worker.queues import CPU, GPU_PHOTO, QUEUES, with_related_queues
 
-        queues = with_companions(queue or [CPU])
+        queues = with_related_queues(queue or [CPU])
         if not set(queues) <= set(QUEUES):
             raise typer.BadParameter(f"the queues are {', '.join(QUEUES)}.", param_hint="--queue")
         if GPU_PHOTO in queues:  # A worker that cannot render would fail jobs that another could run.
@@ -104,7 +104,7 @@ def _working(
     from celery.utils.sysinfo import cpu_budget
 
     from limbwise_service.cli.demo import EXAMPLE_MEDIA
-    from limbwise_worker.routine import in_background
+    from limbwise_worker.periodic import in_background
     from limbwise_worker.supervisor import Supervisor
 
     return in_background(Supervisor(backend, queues, workers or cpu_budget().count, EXAMPLE_MEDIA, alive_file).run)

@@ -10,7 +10,7 @@ from limbwise_worker.database import write
 from limbwise_worker.tables import WorkerRow
 
 
-class Roster:
+class WorkerRegistry:
     def __init__(self, engine: Engine, lease_s: float, clock: Callable[[], float] = time.time) -> None:
         self._engine, self._lease_s, self._clock = engine, lease_s, clock
 

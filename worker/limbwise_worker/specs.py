@@ -16,7 +16,7 @@ def digest(*words: object) -> str:
 
 
 @dataclass(frozen=True)
-class JobOrder:
+class JobSpec:
     inputs: list[str]  # the stored files
     views: list[str]
     method: str = ""
@@ -25,12 +25,12 @@ class JobOrder:
     def request(self, folder: Path, limits: Limits) -> Request:
         return prepare(names=self.views, limits=limits, **arguments(folder, self.inputs))
 
-    def carry_out(self, folder: Path, output: Path, limits: Limits, progress: Progress | None = None) -> None:
+    def run(self, folder: Path, output: Path, limits: Limits, progress: Progress | None = None) -> None:
         output.write_bytes(pipeline.run(self.request(folder, limits), progress).to_json())
 
 
 @dataclass(frozen=True)
-class ExportOrder:
+class ExportSpec:
     name: str
     view: int
     body: bool
@@ -53,7 +53,7 @@ class ExportOrder:
         """
         return digest(self.name, self.view, self.body, self.result, *([self.frame] if self.frame else []))[:32]
 
-    def carry_out(self, folder: Path, output: Path, _limits: Limits, progress: Progress | None = None) -> None:
+    def run(self, folder: Path, output: Path, _limits: Limits, progress: Progress | None = None) -> None:
         result = Result.from_json((folder / self.result).read_bytes())
         media = folder / stored_name("media", self.view) if self.needs_footage else None
         exports.write(

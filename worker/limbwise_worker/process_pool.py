@@ -1,6 +1,8 @@
-"""Calling a function in another process, where a crash, a hang or a hold on the GIL harms no other request.
+"""A pool of subprocesses, where a crash, a hang or a hold on the GIL harms no other request.
 
-Run as a module, this is that process. Unlike those of `multiprocessing`, it ends with its parent and can be timed out.
+Run as a module, this is that process. Each has its own pipes and timer, so the death of one, or of the parent, strands
+nothing. The libraries' pools do not give that: those of `concurrent.futures` and Pebble break for good when an idle
+process is killed, and AnyIO's takes what native code prints for an answer. None gives a process its own environment.
 """
 
 import os
@@ -22,10 +24,10 @@ NICENESS = 10  # Where they share cores, the API answers first.
 class ProcessDiedError(Exception):
     def __init__(self, status: int) -> None:
         super().__init__(f"The process ended with status {status}.")
-        self.out_of_time = status == -signal.SIGALRM
+        self.timed_out = status == -signal.SIGALRM
 
 
-class Apart:
+class ProcessPool:
     """Keeps its processes for later calls, and has as many as there were calls at once."""
 
     def __init__(self, settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""Questions about jobs. Nothing here changes a row."""
+"""Read-only queries on jobs."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ def waiting_count(owner: str) -> Select[int]:
     return select(func.count()).where(job.status == Status.QUEUED, job.owner == owner)
 
 
-class Catalogue:
+class JobQueries:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -27,8 +27,8 @@ class Catalogue:
 
     def get_many(self, job_ids: Sequence[str]) -> dict[str, JobRow]:
         with Session(self._engine) as session:
-            queries = (select(JobRow).where(among, _LISTED) for among in _among(job_ids))
-            return {row.id: row for query in queries for row in session.scalars(query)}
+            batches = (select(JobRow).where(among, _LISTED) for among in _among(job_ids))
+            return {row.id: row for query in batches for row in session.scalars(query)}
 
     def states(self, job_ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:
         """The columns that change while a job is unfinished. They cost far less to read than whole rows."""
@@ -71,7 +71,7 @@ class Catalogue:
         with self._engine.connect() as connection:
             return dict(connection.execute(query).all())
 
-    def census(self) -> list[Row[Any, Any, Any, Any, Any]]:
+    def counts(self) -> list[Row[Any, Any, Any, Any, Any]]:
         """Queue, status and error code, with how many rows have them and when the oldest was made."""
         kinds = (JobRow.queue, JobRow.status, JobRow.error_code)
         query = select(*kinds, func.count(), func.min(JobRow.created_at)).where(_LISTED).group_by(*kinds)

@@ -1,4 +1,4 @@
-"""Chores that a thread does over and over."""
+"""Tasks that a thread repeats."""
 
 import contextlib
 import logging
@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 log = logging.getLogger(__name__)
 
 
-def round_s(lease_s: float) -> float:
+def interval_s(lease_s: float) -> float:
     return min(1.0, lease_s / 4)
 
 
-class Chore:
-    """Whichever server is away, the next round may find it back. So a failure is logged once, and never raised."""
+class PeriodicTask:
+    """Whichever server is away, the next run may find it back. So a failure is logged once, and never raised."""
 
     def __init__(self, name: str, step: Callable[..., object]) -> None:
         self._name, self._step, self._failing = name, step, False

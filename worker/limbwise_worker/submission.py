@@ -1,4 +1,4 @@
-"""Taking on work: an upload becomes a job, and a request for an export becomes a file or a job of its own."""
+"""Submitting work: an upload becomes a job, and a request for an export becomes a file or a job of its own."""
 
 import contextlib
 import hashlib
@@ -11,12 +11,12 @@ from typing import Any, BinaryIO, TypeVar
 from limbwise.exports import EXPORTS
 from limbwise.limits import Limits
 from limbwise.priors.model import bundled
-from limbwise_worker.apart import ProcessDiedError
 from limbwise_worker.backend import Backend
 from limbwise_worker.faults import ServiceFaultError
 from limbwise_worker.logs import about_job
-from limbwise_worker.orders import ExportOrder, JobOrder, digest
+from limbwise_worker.process_pool import ProcessDiedError
 from limbwise_worker.queues import EXPORT, PHOTO, queue_of
+from limbwise_worker.specs import ExportSpec, JobSpec, digest
 from limbwise_worker.tables import JobRow
 
 Value = TypeVar("Value")
@@ -24,13 +24,13 @@ log = logging.getLogger(__name__)
 
 
 def warm_up() -> None:
-    """For the process apart, which loads this module to call it and is then ready for the first upload."""
+    """For the pool's process, which loads this module to call it and is then ready for the first upload."""
     bundled()
 
 
-def check_turn(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
+def check_queue_limit(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
     """Refuse an owner who has too many jobs waiting, unless this repeats one of them."""
-    full = backend.catalogue.count_waiting(owner) >= backend.settings.max_waiting_jobs
+    full = backend.queries.count_waiting(owner) >= backend.settings.max_waiting_jobs
     if full and not _earlier(backend, owner, idempotency_key):
         raise _queue_full(backend)
 
@@ -38,7 +38,7 @@ def check_turn(backend: Backend, owner: str, idempotency_key: str | None = None)
 def submit(
     backend: Backend,
     folder: Path,
-    order: JobOrder,
+    spec: JobSpec,
     owner: str,
     idempotency_key: str | None = None,
     check_wanted: Callable[[], None] = lambda: None,
@@ -48,15 +48,15 @@ def submit(
     `check_wanted` is called before each slow step and before the job is queued. If it raises, nothing is kept.
     """
     check_wanted()
-    fingerprint = _fingerprint(folder, order) if idempotency_key else None
+    fingerprint = _fingerprint(folder, spec) if idempotency_key else None
     row = _earlier(backend, owner, idempotency_key)
     if row is None:
         crash = ServiceFaultError("unreadable_media", "Reading the upload crashed the decoder. Encode it anew.")
-        facts = _apart(backend, "Checking the upload", crash, _check, folder, order, _limits(backend))
+        facts = _in_subprocess(backend, "Checking the upload", crash, _check, folder, spec, _limits(backend))
         facts |= {"owner": owner, "idempotency_key": idempotency_key and digest(owner, idempotency_key)}
         row = _queue(backend, folder, facts | {"fingerprint": fingerprint}, check_wanted)
         row = row or _earlier(backend, owner, idempotency_key)
-    if row is None:  # Others came in since its turn was checked.
+    if row is None:  # Others came in since the limit was checked.
         raise _queue_full(backend)
     if row.fingerprint != fingerprint:
         detail = "This Idempotency-Key came with other content before. Use a new key for each job."
@@ -64,30 +64,30 @@ def submit(
     return row
 
 
-def data_export(backend: Backend, job_id: str, order: ExportOrder) -> BinaryIO:
+def data_export(backend: Backend, job_id: str, spec: ExportSpec) -> BinaryIO:
     """An export that needs only the result, made now unless it was made before."""
-    name = f"export-{order.id}"
+    name = f"export-{spec.id}"
     with contextlib.suppress(FileNotFoundError):
         return backend.storage.open(job_id, name)
     with backend.scratch.folder() as scratch:
-        folder = backend.storage.on_disk(job_id, order.inputs, scratch)
+        folder = backend.storage.on_disk(job_id, spec.inputs, scratch)
         crash = ServiceFaultError("internal_error", "Writing the export crashed, perhaps for want of memory.")
-        _apart(backend, "Writing the export", crash, order.carry_out, folder, scratch / name, _limits(backend))
+        _in_subprocess(backend, "Writing the export", crash, spec.run, folder, scratch / name, _limits(backend))
         backend.keep(job_id, name, scratch / name)
     return backend.storage.open(job_id, name)
 
 
-def footage_export(backend: Backend, job: JobRow, order: ExportOrder) -> JobRow:
+def footage_export(backend: Backend, job: JobRow, spec: ExportSpec) -> JobRow:
     """The row of an export that a worker makes, queued now unless it was asked for before."""
-    while (row := backend.catalogue.get(order.id)) is None:
-        queue = PHOTO if EXPORTS[order.name].is_picture else EXPORT
-        queued = backend.jobs.enqueue_export(job, order, queue)
-        if not backend.catalogue.get(job.id):
-            backend.jobs.unlist(job.id)
+    while (row := backend.queries.get(spec.id)) is None:
+        queue = PHOTO if EXPORTS[spec.name].is_picture else EXPORT
+        queued = backend.jobs.enqueue_export(job, spec, queue)
+        if not backend.queries.get(job.id):
+            backend.jobs.mark_deleted(job.id)
             raise FileNotFoundError
         if queued:
             with about_job(job.id):
-                backend.announce(queue)
+                backend.publish(queue)
     return row
 
 
@@ -97,44 +97,47 @@ def _queue_full(backend: Backend) -> ServiceFaultError:
 
 
 def _earlier(backend: Backend, owner: str, idempotency_key: str | None) -> JobRow | None:
-    return backend.catalogue.with_idempotency_key(digest(owner, idempotency_key)) if idempotency_key else None
+    return backend.queries.with_idempotency_key(digest(owner, idempotency_key)) if idempotency_key else None
 
 
-def _fingerprint(folder: Path, order: JobOrder) -> str:
+def _fingerprint(folder: Path, spec: JobSpec) -> str:
     contents = []
-    for name in sorted(order.inputs):
+    for name in sorted(spec.inputs):
         with (folder / name).open("rb") as file:
             contents.append((name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return digest(order.views, contents)
+    return digest(spec.views, contents)
 
 
 def _limits(backend: Backend) -> Limits:
     return Limits.model_construct(**{name: getattr(backend.settings, name) for name in Limits.model_fields})
 
 
-def _apart(backend: Backend, task: str, crash: Exception, function: Callable[..., Value], *arguments: Any) -> Value:
+def _in_subprocess(
+    backend: Backend, task: str, crash: Exception, function: Callable[..., Value], *arguments: Any
+) -> Value:
     try:
         try:
-            return backend.apart.call(function, *arguments)
+            return backend.process_pool.call(function, *arguments)
         except ProcessDiedError as error:
-            if error.out_of_time:
+            if error.timed_out:
                 raise
-            return backend.apart.call(function, *arguments)  # The first may have been killed for no fault of the input.
+            # The first process may have been killed for no fault of the input.
+            return backend.process_pool.call(function, *arguments)
     except ProcessDiedError as error:
         log.warning("%s failed. %s", task, error)
         detail = f"{task} took longer than the limit of {backend.settings.max_check_s:g} s (LIMBWISE_MAX_CHECK_S)."
-        raise ServiceFaultError("limit_exceeded", detail) if error.out_of_time else crash from None
+        raise ServiceFaultError("limit_exceeded", detail) if error.timed_out else crash from None
 
 
-def _check(folder: Path, order: JobOrder, limits: Limits) -> dict[str, Any]:
+def _check(folder: Path, spec: JobSpec, limits: Limits) -> dict[str, Any]:
     """The facts for a job's row."""
-    request = order.request(folder, limits)
+    request = spec.request(folder, limits)
     options, photo = request.options, len(request.frames) == 1
     # The renderer is settled here, so that a worker with another default cannot change it.
     (folder / "options").write_text(options.model_dump_json(exclude_unset=True))
-    inputs = list(dict.fromkeys([*order.inputs, "options"]))
-    order = JobOrder(inputs, [shot.name for shot in request.shots], options.method, photo)
-    return {"order": asdict(order), "queue": queue_of(options.renderer, photo), "frames": len(request.frames)}
+    inputs = list(dict.fromkeys([*spec.inputs, "options"]))
+    spec = JobSpec(inputs, [shot.name for shot in request.shots], options.method, photo)
+    return {"spec": asdict(spec), "queue": queue_of(options.renderer, photo), "frames": len(request.frames)}
 
 
 def _queue(backend: Backend, folder: Path, facts: dict[str, Any], check_wanted: Callable[[], None]) -> JobRow | None:
@@ -143,7 +146,7 @@ def _queue(backend: Backend, folder: Path, facts: dict[str, Any], check_wanted: 
     with about_job(job_id):
         try:
             backend.storage.create(job_id)
-            for name in facts["order"]["inputs"]:
+            for name in facts["spec"]["inputs"]:
                 backend.storage.put(job_id, name, folder / name)
                 check_wanted()
             row = backend.jobs.enqueue(job_id, most_waiting=backend.settings.max_waiting_jobs, **facts)
@@ -152,5 +155,5 @@ def _queue(backend: Backend, folder: Path, facts: dict[str, Any], check_wanted: 
                 backend.remove(job_id)
         if row:
             log.info("Queued on %s.", row.queue)
-            backend.announce(row.queue)
+            backend.publish(row.queue)
     return row
