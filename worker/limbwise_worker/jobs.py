@@ -14,10 +14,12 @@ from sqlalchemy import ColumnElement, Engine, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from limbwise_worker.catalogue import waiting_count
+from limbwise_worker.database import lock, write
 from limbwise_worker.faults import StorageAwayError
-from limbwise_worker.orders import ExportOrder
+from limbwise_worker.queries import waiting_count
+from limbwise_worker.specs import ExportSpec
 from limbwise_worker.tables import UNFINISHED, UNLISTED, JobRow, Status
+from limbwise_worker.turns import record_turn
 
 MAX_ATTEMPTS = 3
 _LONGEST_STORING_S = 3600
@@ -25,7 +27,9 @@ _WORKER_LOST = (
     f"A worker died on this job {MAX_ATTEMPTS} times, perhaps for want of memory. "
     "See the worker's log, or send a smaller file."
 )
-_IMPERSONAL: dict[str, Any] = dict.fromkeys(["owner", "idempotency_key", "fingerprint", "error_detail"]) | {"order": {}}
+_WITHOUT_PERSONAL_DATA: dict[str, Any] = dict.fromkeys(["owner", "idempotency_key", "fingerprint", "error_detail"]) | {
+    "spec": {}
+}
 
 
 class Jobs:
@@ -44,18 +48,21 @@ class Jobs:
         """None where the owner has no room for it, or another job has the same idempotency key."""
         storing = (JobRow.id == job_id, JobRow.status == Status.STORING)
         room = waiting_count(owner).scalar_subquery() < most_waiting
+
+        def enqueue(session: Session) -> list[JobRow]:
+            lock(session, f"waiting jobs of {owner}")  # or two uploads would each count the jobs without the other
+            return _update(session, *storing, room, owner=owner, created_at=self._clock(), **facts, **self._waiting())
+
         with contextlib.suppress(IntegrityError):
-            if queued := self._change(
-                *storing, room, owner=owner, created_at=self._clock(), **facts, **self._waiting()
-            ):
+            if queued := write(self._engine, enqueue):
                 return queued[0]
         if not self._change(*storing, due_at=self._clock() + self._lease_s):
             raise StorageAwayError  # Storing took so long that the sweep took it for abandoned.
         return None
 
-    def enqueue_export(self, job: JobRow, order: ExportOrder, queue: str) -> bool:
+    def enqueue_export(self, job: JobRow, spec: ExportSpec, queue: str) -> bool:
         """False where someone else has just asked for it."""
-        facts = {"id": order.id, "parent_id": job.id, "order": asdict(order), "queue": queue, "frames": job.frames}
+        facts = {"id": spec.id, "parent_id": job.id, "spec": asdict(spec), "queue": queue, "frames": job.frames}
         with contextlib.suppress(IntegrityError):
             self._insert(created_at=self._clock(), **facts, **self._waiting())
             return True
@@ -64,12 +71,14 @@ class Jobs:
     def cancel(self, job_id: str) -> None:
         self._change(JobRow.id == job_id, JobRow.status.in_(UNFINISHED), **self._ended(Status.CANCELLED))
 
-    def unlist(self, job_id: str) -> None:
+    def mark_deleted(self, job_id: str) -> None:
         """Hide a job and its exports and void their claims. The sweep comes once their workers must have noticed."""
-        self._change(_family(job_id), status=Status.DELETED, due_at=self._clock() + self._lease_s, **_IMPERSONAL)
+        self._change(
+            _with_exports(job_id), status=Status.DELETED, due_at=self._clock() + self._lease_s, **_WITHOUT_PERSONAL_DATA
+        )
 
-    def forget(self, job_id: str) -> None:
-        self._delete(_family(job_id))
+    def purge(self, job_id: str) -> None:
+        self._delete(_with_exports(job_id))
 
     def change_owner(self, old: str, new: str) -> int:
         """How many jobs moved. They lose their idempotency keys, whose digests hold the old owner."""
@@ -78,19 +87,27 @@ class Jobs:
     # What a worker does. A claim is the row as its attempt won it; a cancel, a delete or a lapse voids it.
 
     def claim(self, job_id: str, process_id: str) -> JobRow | None:
-        """None where the job does not wait, as when the broker delivers it a second time."""
-        won = self._change(
-            JobRow.id == job_id,
-            JobRow.status == Status.QUEUED,
-            status=Status.RUNNING,
-            stage="starting",
-            claim=uuid4().hex,
-            worker_id=process_id,
-            attempts=JobRow.attempts + 1,
-            started_at=self._clock(),
-            due_at=self._clock() + self._lease_s,
-        )
-        return next(iter(won), None)
+        """None where the job no longer waits, as when another worker was first."""
+
+        def claim(session: Session) -> JobRow | None:
+            now = self._clock()
+            for row in _update(
+                session,
+                JobRow.id == job_id,
+                JobRow.status == Status.QUEUED,
+                status=Status.RUNNING,
+                stage="starting",
+                claim=uuid4().hex,
+                worker_id=process_id,
+                attempts=JobRow.attempts + 1,
+                started_at=now,
+                due_at=now + self._lease_s,
+            ):
+                record_turn(session, row)
+                return row
+            return None
+
+        return write(self._engine, claim)
 
     def renew(self, claim: JobRow, **progress: str | int) -> bool:
         """Extend the lease. Like the next two, it changes nothing and gives False where the claim is void."""
@@ -110,22 +127,17 @@ class Jobs:
         held = (JobRow.worker_id.startswith(worker_id), JobRow.status == Status.RUNNING)
         self._change(*held, attempts=JobRow.attempts - 1, **self._waiting())
 
-    def lapse(self, process_id: str) -> None:
+    def expire_lease(self, process_id: str) -> None:
         """End the lease of a process that is known to be dead."""
         self._change(JobRow.worker_id == process_id, JobRow.status == Status.RUNNING, due_at=self._clock())
 
     # What the sweep does.
 
-    def take_back_lapsed(self) -> list[JobRow]:
+    def requeue_lapsed(self) -> list[JobRow]:
         lapsed = self._due(Status.RUNNING)
         error = {"error_code": "worker_lost", "error_detail": _WORKER_LOST}
         failed = self._change(*lapsed, JobRow.attempts >= MAX_ATTEMPTS, **error, **self._ended(Status.FAILED))
         return failed + self._change(*lapsed, JobRow.attempts < MAX_ATTEMPTS, **self._waiting())
-
-    def due_for_announcing(self, queue: str) -> list[str]:
-        """Waiting jobs, oldest first. Each is given out at most once a lease."""
-        rows = self._change(*self._due(Status.QUEUED), JobRow.queue == queue, due_at=self._clock() + self._lease_s)
-        return [row.id for row in rows]
 
     def due_for_removal(self) -> list[str]:
         rows = self._change(*self._due(*UNLISTED), status=Status.DELETED, due_at=self._clock() + self._lease_s)
@@ -136,7 +148,7 @@ class Jobs:
         with self._engine.connect() as connection:
             return list(connection.scalars(select(JobRow.id).where(*ended, JobRow.parent_id.is_(None)).limit(limit)))
 
-    def forget_failed_exports(self) -> None:
+    def purge_failed_exports(self) -> None:
         """Whoever waited for one has been told by now, and whoever asks next gets a new try."""
         self._delete(*self._due(Status.FAILED, ago_s=self._lease_s), JobRow.parent_id.is_not(None))
 
@@ -152,21 +164,22 @@ class Jobs:
         return {"status": status, "finished_at": now, "due_at": now}
 
     def _insert(self, **values: Any) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(insert(JobRow).values(values))
+        write(self._engine, lambda session: session.execute(insert(JobRow).values(values)))
 
     def _delete(self, *conditions: ColumnElement[bool]) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(delete(JobRow).where(*conditions))
+        write(self._engine, lambda session: session.execute(delete(JobRow).where(*conditions)))
 
     def _change(self, *conditions: ColumnElement[bool], **values: Any) -> list[JobRow]:
-        """The rows that changed, oldest first."""
-        statement = update(JobRow).where(*conditions).values(values).returning(JobRow)
-        with Session(self._engine, expire_on_commit=False) as session, session.begin():
-            return sorted(session.scalars(statement), key=lambda row: row.created_at)
+        return write(self._engine, lambda session: _update(session, *conditions, **values))
 
 
-def _family(job_id: str) -> ColumnElement[bool]:
+def _update(session: Session, *conditions: ColumnElement[bool], **values: Any) -> list[JobRow]:
+    """The rows that changed, oldest first."""
+    statement = update(JobRow).where(*conditions).values(values).returning(JobRow)
+    return sorted(session.scalars(statement), key=lambda row: row.created_at)
+
+
+def _with_exports(job_id: str) -> ColumnElement[bool]:
     return (JobRow.id == job_id) | (JobRow.parent_id == job_id)
 
 

@@ -1,6 +1,7 @@
 """What the routes share, and who is calling."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
@@ -8,12 +9,14 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from limbwise_service.api.capacity import Quota, transfer_quota, waiter_quota
+from limbwise_service.api.watcher import Watcher
 from limbwise_service.keys import ANYONE, owner_of
 from limbwise_service.problems import ServiceError
 from limbwise_worker.backend import Backend
 
 Value = TypeVar("Value")
-_SLOW_CALLS_AT_ONCE = 4
+_FILE_THREADS = 4
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed where the server has API keys.")
 
@@ -22,12 +25,14 @@ _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed wh
 class Service:
     backend: Backend
     owners: frozenset[str]
-    stopping: bool = False
-    _slow_calls: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_SLOW_CALLS_AT_ONCE))
+    watcher: Watcher
+    waiters: Quota = field(default_factory=waiter_quota)
+    transfers: Quota = field(default_factory=transfer_quota)
+    _file_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_FILE_THREADS))
 
-    async def slowly(self, function: Callable[..., Value], *arguments: Any) -> Value:
+    async def run_file_work(self, function: Callable[..., Value], *arguments: Any) -> Value:
         """For work on files. It has a few threads of its own, so that polls never wait for one."""
-        return await to_thread.run_sync(function, *arguments, limiter=self._slow_calls)
+        return await to_thread.run_sync(function, *arguments, limiter=self._file_threads)
 
 
 async def _service(request: Request) -> Service:
@@ -35,6 +40,15 @@ async def _service(request: Request) -> Service:
 
 
 CurrentService = Annotated[Service, Depends(_service)]
+
+
+async def _request_scope() -> AsyncIterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+RequestScope = Annotated[ExitStack, Depends(_request_scope)]
+"""What a route enters here is left after the answer's last byte, or when the caller goes away."""
 
 
 async def _owner(
