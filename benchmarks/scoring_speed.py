@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from example import CAMERA, EXAMPLE, HEIGHT_M, learned_fitter
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import rotation_by
 from limbwise.body.mesh import part_meshes
 from limbwise.detection.blazepose import BlazePose
 from limbwise.silhouettes.figure import FigureFinder

@@ -6,7 +6,8 @@ import numpy as np
 
 from clips import HEIGHT_M, TRUTH
 from limbwise.body.bones import AVERAGE_LENGTHS, resized
-from limbwise.geometry.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import rotation_by
 from limbwise.geometry.distortion import Distortion
 from limbwise.cameras.vanishing_points import Perspective
 from limbwise.priors.model import bundled

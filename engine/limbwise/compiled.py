@@ -6,7 +6,6 @@ compiles to SIMD. Kernels keep to float32 for the same reason; hence the typed c
 
 import contextlib
 import hashlib
-import inspect
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -25,7 +24,10 @@ Vector = tuple[Real, Real, Real]
 Quaternion = tuple[Real, Real, Real, Real]
 
 ZERO, HALF, ONE, TWO, TINY, HUGE = (np.float32(value) for value in (0, 0.5, 1, 2, 1e-9, 1e9))
-_TABLES = ("skeleton.py", "parts.py", "joint_ranges.py")
+_TABLES = (
+    "body/skeleton.py", "body/model.py", "body/parts.py", "body/limits.py", "particles/joint_preferences.py",
+    "particles/scoring/scorer.py", "silhouettes/window.py",
+)  # fmt: skip
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc", "nnan", "ninf"}
 
 
@@ -50,7 +52,7 @@ def kernel(function: Function) -> Function:
     config = vars(numba.config)
     chosen = config["CACHE_DIR"]
     root = Path(chosen) if chosen else user_cache_path("limbwise") / "kernels"
-    config["CACHE_DIR"] = str(root / _source_digest(Path(inspect.getfile(function)).parent))
+    config["CACHE_DIR"] = str(root / _source_digest())
     try:
         dispatcher = numba.njit(fastmath=_FAST_MATH, error_model="numpy", nogil=True)(function)
         vars(dispatcher)["_cache"] = _KernelCache(function)  # what `cache=True` does, with our class
@@ -60,13 +62,11 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def _source_digest(package: Path) -> str:
+def _source_digest() -> str:
     """Numba notices a change in a kernel's own file, but not in the helpers and tables that it inlines."""
-    here = Path(__file__)
-    sources = [path.read_bytes() for path in sorted(package.glob("*.py"))]
-    sources = [source for source in sources if b"limbwise.compiled" in source or b"class CostMaps" in source]
-    sources += [path.read_bytes() for path in (here, *(here.parent / "body" / name for name in _TABLES))]
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+    here = Path(__file__).parent
+    sources = [source for path in sorted(here.rglob("*.py")) if b"limbwise.compiled" in (source := path.read_bytes())]
+    return hashlib.sha256(b"".join(sources + [(here / name).read_bytes() for name in _TABLES])).hexdigest()[:16]
 
 
 def inlined(function: Function) -> Function:

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
 
 GL_FROM_OPENCV = np.diag([1.0, -1, -1, 1])
 

@@ -48,7 +48,12 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
     if request.reference:
         height_px = motion.height_m * camera.focal_px / camera.depths_m(xyz_m[:, PELVIS])
         metrics["reference"] = compare(
-            request.time_s, xyz_m[:, : len(JOINTS)], views[0].xy_px[:, : len(JOINTS)], height_px, request.reference, request.calibrated
+            request.time_s,
+            xyz_m[:, : len(JOINTS)],
+            views[0].xy_px[:, : len(JOINTS)],
+            height_px,
+            request.reference,
+            request.calibrated,
         )
         if not metrics["reference"]["frames_compared"]:
             message = "No labelled frame of the reference has the time of a frame with an estimate. Check its time_s."
@@ -100,7 +105,15 @@ def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Ar
     visible = motion.observed[:, view, : xyz_m.shape[1]] & camera.contains(xy_px) & ~hidden
     offset_s = float(cameras.offsets_s[view])
     drift_s = (cameras.own_time_s(view, request.time_s) - request.time_s - offset_s).round(4)
-    return View(name, camera.size, camera.fields(), xy_px, visible, round(offset_s, 4), drift_s if view in cameras.drifts else None)
+    return View(
+        name,
+        camera.size,
+        camera.fields(),
+        xy_px,
+        visible,
+        round(offset_s, 4),
+        drift_s if view in cameras.drifts else None,
+    )
 
 
 def _input_notices(request: Request, motion: Motion) -> list[Notice]:

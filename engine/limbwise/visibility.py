@@ -29,7 +29,7 @@ def segments_seen(motion: Motion, time_s: Array) -> tuple[Array, Array]:
     inside, count = np.zeros((len(time_s), len(sk.MARKERS)), bool), motion.xyz_m.shape[1]
     for camera in motion.cameras.cameras:
         inside[:, :count] |= camera.contains(camera.project(motion.xyz_m)) & (camera.depths_m(motion.xyz_m) > 0)
-    observed = motion.observed.any(1)
+    observed = np.any(motion.observed, 1)
     observed[:, :count] &= inside[:, :count]
     sums = np.vstack([np.zeros(len(sk.MARKERS)), (observed | inside & observed[:, sk.MIRRORED_MARKERS]).cumsum(0)])
     first, last = (np.searchsorted(time_s, time_s + shift_s) for shift_s in (-LONGEST_GAP_S / 2, LONGEST_GAP_S / 2))

@@ -14,7 +14,7 @@ import numba
 import pytest
 
 from limbwise import LimbwiseError
-from limbwise.evidence import networks, quantisation, weights
+from limbwise.detection import networks, quantisation, weights
 
 LINUX = {"system": "Linux", "machine": "x86_64", "libc_ver": ("glibc", "2.36"), "python_version": "3.14.1"}
 MAC = {"system": "Darwin", "machine": "arm64", "mac_ver": ("14.0",)}

@@ -4,6 +4,7 @@ import contextlib
 import json
 import tracemalloc
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -188,7 +189,7 @@ def test_cameras_pair_by_folder_or_by_order(tmp_path):
 
 
 @settings(max_examples=10)
-@given(first=st.integers(0, 9), stride=st.integers(1, 5), name=st.sampled_from(["coco.json"]))
+@given(first=st.integers(0, 9), stride=st.integers(1, 5), name=st.sampled_from(["coco.json", "openpose.zip"]))
 def test_own_exports_return_to_their_played_frames(tmp_path_factory, first, stride, name):
     clock_s = np.cumsum(np.random.default_rng(first).uniform(0.02, 0.05, 30))
     clock_s -= clock_s[0]
@@ -202,6 +203,15 @@ def test_own_exports_return_to_their_played_frames(tmp_path_factory, first, stri
     np.testing.assert_allclose(file.xy_px[:, file.names.index("left_knee")], knee_px, atol=0.01)
     with pytest.raises(LimbwiseError, match="capture_fps"):
         read_keypoints([path], [view.name], [30], [view.size], Limits(), clocks_s=[clock_s / 8])
+
+
+@pytest.mark.parametrize("name", ["coco.json", "openpose.zip"])
+def test_own_exports_keep_each_view_s_clock(tmp_path, name):
+    result = result_of(np.arange(4, 16, 3) / 30)
+    view, clocks_s = result.views[0], [np.arange(20) / 30, np.arange(30) / 60]
+    replace(result, views=[view, replace(view, name="side", time_offset_s=-0.2)]).save(tmp_path / name)
+    files = read_keypoints([tmp_path / name], ["cam1", "side"], [20, 30], [view.size] * 2, Limits(), clocks_s=clocks_s)
+    assert [file.frames.tolist() for file in files] == [[4, 7, 10, 13], [2, 8, 14]]
 
 
 def test_another_view_s_rows_follow_its_own_clock(tmp_path):

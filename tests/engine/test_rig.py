@@ -11,7 +11,8 @@ from scipy.interpolate import CubicSpline
 
 from clips import HEIGHT_M
 from limbwise import LimbwiseError
-from limbwise.geometry.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import rotation_by
 from limbwise.body.skeleton import READINGS
 from limbwise.inputs.options import Options
 from limbwise.methods.survey import settled, survey_views

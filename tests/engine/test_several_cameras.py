@@ -9,7 +9,8 @@ from PIL import Image
 
 from clips import SHARED, as_toml, need, write_video
 from limbwise import estimate
-from limbwise.geometry.camera import Camera, rotation_by
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import rotation_by
 from limbwise.media import open_media
 
 CLIP, FRAMES, LATE_FRAMES = SHARED / "rendered" / "walk_turn", 54, 9

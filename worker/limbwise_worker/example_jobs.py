@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from limbwise import estimate
-from limbwise.evidence.weights import SHA256, WeightSettings
+from limbwise.detection.weights import SHA256, WeightSettings
 
 
 def weights_on_disk() -> bool:
@@ -36,6 +36,6 @@ def run_detector(example: Path) -> None:
 
 def egl_device_name() -> str:
     """Loads GL, so call it in a subprocess. Raises `LimbwiseError` where this machine cannot render."""
-    from limbwise.scoring.gl import device_name
+    from limbwise.gl import device_name
 
     return device_name()

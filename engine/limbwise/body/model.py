@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import MARKERS, mirror_order, without_side
+from limbwise.body.skeleton import JOINTS, MARKERS, mirror_order, without_side
 from limbwise.geometry.rotations import rotation_by
 
 
@@ -103,6 +103,9 @@ T_POSE = rotation_by(
 
 CARRIERS = np.array([_on_side_of(name, _MARKERS[without_side(name)][0], SEGMENTS) for name in MARKERS])
 MARKER_SIZES = np.array([SIZES.index(_MARKERS[without_side(name)][1]) for name in MARKERS])
+NEAREST_JOINTS = np.append(np.arange(len(JOINTS)), ORIGINS[CARRIERS[len(JOINTS) :]])
+NEAREST_JOINTS[MARKERS.index("mid_shoulder")] = MARKERS.index("neck")
+"""[marker]: each joint itself, and for another marker the joint that carries it."""
 OFFSETS = np.array([_MARKERS[without_side(name)][2] for name in MARKERS]) * mirrors(MARKERS)
 """[marker, 3] from the origin of its carrier, in body heights."""
 

@@ -56,7 +56,9 @@ class _Link(NamedTuple):
 _Linker = Callable[[Candidate, Candidate], _Link | None]
 
 
-def associate(state: Association, more: Sequence[Candidate], calibrated: bool, sided: bool, height_m: float) -> Association:
+def associate(
+    state: Association, more: Sequence[Candidate], calibrated: bool, sided: bool, height_m: float
+) -> Association:
     """With `more` people tried. Without `sided`, the tracks are only outlines."""
     linker = partial(_by_rays, sided=sided) if calibrated else partial(_by_poses, height_m=height_m)
     return _strongest_first(Association(state.joined, (*state.unmatched, *more)), linker, state.unmatched)
@@ -119,7 +121,7 @@ def _by_rays(known: Candidate, other: Candidate, sided: bool) -> _Link | None:
 
     most = _SAME_RAYS if sided else _SAME_OUTLINES
     pairs = product(*([replace(one, cameras=(camera,)) for camera in one.cameras] for one in (known, other)))
-    return next(filter(None, (_link(*pair, compare, (most, most)) for pair in pairs)), None)
+    return next(filter(None, (_link(ours, theirs, compare, (most, most)) for ours, theirs in pairs)), None)
 
 
 def _by_motion(known: Candidate, other: Candidate) -> _Link | None:

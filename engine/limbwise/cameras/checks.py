@@ -36,7 +36,9 @@ def measured_height(cameras: Sequence[Camera], track: Track) -> float:
     lengths = np.linalg.norm(bones_of(_triangulated(cameras, track, track.sigmas)), axis=-1)
     seen = np.isfinite(lengths).any(0)
     bones = seen & STATURE if (seen & STATURE).any() else seen
-    return float(np.nanmedian(lengths[:, bones], 0).sum() / AVERAGE_LENGTHS[bones].sum()) + 1e-9 if bones.any() else np.nan
+    return (
+        float(np.nanmedian(lengths[:, bones], 0).sum() / AVERAGE_LENGTHS[bones].sum()) + 1e-9 if bones.any() else np.nan
+    )
 
 
 def check_height(measured_m: float, given_m: float | None, names: Sequence[str]) -> None:

@@ -55,7 +55,11 @@ def offsets_through_time(views: Comparison, offset_s: float) -> Array | None:
         loss, offsets_s = line_losses.min(), first_s + (last_s - first_s) * shares
     else:
         loss, offsets_s = path_loss, tried_s[path][np.searchsorted(rows, np.arange(len(time_s))).clip(0, len(rows) - 1)]
-    return offsets_s if loss < (1 - _SETTINGS.least_gain) * constant and np.ptp(offsets_s) > _SETTINGS.least_drift_s else None
+    return (
+        offsets_s
+        if loss < (1 - _SETTINGS.least_gain) * constant and np.ptp(offsets_s) > _SETTINGS.least_drift_s
+        else None
+    )
 
 
 def steadied(track: Track, steady_s: Array) -> tuple[Track, Array, Drift]:

@@ -86,7 +86,9 @@ def by_rays(first: Track, second: Track, cameras: tuple[Camera, Camera], sided: 
         """Sampson's distance, with the second view's sides as named or swapped, whichever fits."""
         normals, both = np.cross(baseline, ours[..., :3]), []
         for their in (theirs, theirs[:, :, mirrored]):
-            variance = (normals**2).sum(-1) * their[..., 3] ** 2 + (1 - (their[..., :3] @ baseline) ** 2) * ours[..., 3] ** 2
+            variance = (normals**2).sum(-1) * their[..., 3] ** 2 + (1 - (their[..., :3] @ baseline) ** 2) * ours[
+                ..., 3
+            ] ** 2
             both.append(np.abs((normals * their[..., :3]).sum(-1)) / np.sqrt(variance + 1e-12))
         named, swapped = (known_mean(each, -1)[..., None] for each in both)
         return np.where(swapped < 0.5 * named, both[1], both[0])
@@ -101,7 +103,9 @@ def by_poses(first: Track, second: Track, poses: tuple[Array, Array]) -> Compari
         turns = best_rotation(ours.reshape(-1, 3), np.nan_to_num(theirs).reshape(len(theirs), -1, 3))
         return np.linalg.norm(ours @ turns[:, None] - theirs, axis=-1) / np.sqrt(2)
 
-    return Comparison(first, second, poses[0][:, LIMB_JOINTS], poses[1][:, LIMB_JOINTS], residuals, _SETTINGS.pose_sigma)
+    return Comparison(
+        first, second, poses[0][:, LIMB_JOINTS], poses[1][:, LIMB_JOINTS], residuals, _SETTINGS.pose_sigma
+    )
 
 
 def align(views: Comparison) -> Alignment:

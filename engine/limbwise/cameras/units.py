@@ -37,5 +37,7 @@ def unit_from_floor(camera: Camera, up: Array, floor_m: float) -> float:
     if distance < _NEAR_ORIGIN:
         return 1
     dip = unit(camera.translation_m) @ up
-    possible = [each for each in _UNITS_M.values() if each != _UNITS_M["decimetres"] and each * distance < 10 * _NEAR_ORIGIN]
+    possible = [
+        each for each in _UNITS_M.values() if each != _UNITS_M["decimetres"] and each * distance < 10 * _NEAR_ORIGIN
+    ]
     return min(possible, key=lambda unit_m: abs(dip - floor_m / (unit_m * distance)), default=1)

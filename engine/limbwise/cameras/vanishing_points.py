@@ -61,10 +61,14 @@ def perspective_of(picture: Picture) -> Perspective | None:
         """Each line against the axis that suits it best, under the Geman-McClure loss; then the focal length's prior."""
         each = angles_off(guess[None])[0]
         nearest = np.take_along_axis(each, np.abs(each).argmin(0)[None], 0)[0]
-        return np.append(nearest / np.hypot(1, nearest / robust_scale), (guess[3] - np.log(_FOCAL_GUESS)) / _FOCAL_SIGMA)
+        return np.append(
+            nearest / np.hypot(1, nearest / robust_scale), (guess[3] - np.log(_FOCAL_GUESS)) / _FOCAL_SIGMA
+        )
 
     def descended(guess: Array, robust_scale: float) -> OptimizeResult:
-        return least_squares(residuals, guess, method="lm", x_scale=1.0, ftol=1e-3, max_nfev=_MOST_EVALUATIONS, args=(robust_scale,))
+        return least_squares(
+            residuals, guess, method="lm", x_scale=1.0, ftol=1e-3, max_nfev=_MOST_EVALUATIONS, args=(robust_scale,)
+        )
 
     grid = (
         np.radians(np.arange(0, 90, 6)),

@@ -22,7 +22,9 @@ def outvoted(cameras: Sequence[Camera], track: Track, height_m: float, dismiss: 
 
     def losses(rows: Array, view: int, swap: Array | None) -> Array:
         rays, sigma_m = directions[rows], sigmas_m[rows]
-        rays[:, view], sigma_m[:, view] = (np.nan, np.nan) if swap is None else (rays[:, view, swap], sigma_m[:, view, swap])
+        rays[:, view], sigma_m[:, view] = (
+            (np.nan, np.nan) if swap is None else (rays[:, view, swap], sigma_m[:, view, swap])
+        )
         rays, sigma_m = rays[:, :, LIMB_JOINTS], sigma_m[:, :, LIMB_JOINTS]
         distances_m = ray_distances_m(cameras, rays, triangulate(cameras, rays, sigma_m))
         return np.nansum(np.log1p((distances_m / (ROBUST_SCALE * sigma_m)) ** 2), (1, 2))

@@ -22,7 +22,10 @@ def augmented(detector: Detector, picture: Picture, first: Detection, count: int
     for mirrored, zoom, turn_rad in _CROPS[:count]:
         other = crop._replace(side_px=crop.side_px * zoom, roll_rad=crop.roll_rad + turn_rad)
         found = detector.detect(picture, other, mirrored)
-        if found.presence > 0.5 and np.linalg.norm(found.crop.centre_px - crop.centre_px) < _SAME_PERSON_SIDES * crop.side_px:
+        if (
+            found.presence > 0.5
+            and np.linalg.norm(found.crop.centre_px - crop.centre_px) < _SAME_PERSON_SIDES * crop.side_px
+        ):
             detections.append(found)
     # The medoid names the sides; the rest are swapped to match it.
     joints_px = np.array([each.xy_px[: len(JOINTS)] for each in detections])
@@ -37,5 +40,7 @@ def augmented(detector: Detector, picture: Picture, first: Detection, count: int
         distances_px = np.linalg.norm(points_px - centre_px, axis=-1)
         weights = (0.1 + confidence) / np.hypot(distances_px, _AGREEMENT_SIDES * crop.side_px)
         centre_px = (weights[..., None] * points_px).sum(0) / weights.sum(0)[:, None]
-    consensus = replace(detections[medoid], xy_px=centre_px, confidence=confidence.mean(0), xyz_m=xyz_m[swaps == 0].mean(0))
+    consensus = replace(
+        detections[medoid], xy_px=centre_px, confidence=confidence.mean(0), xyz_m=xyz_m[swaps == 0].mean(0)
+    )
     return consensus, distances_px.mean(0)

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.rotations import unit
 from limbwise.body.skeleton import PELVIS, SHOULDERS
+from limbwise.geometry.rotations import unit
 from limbwise.media.picture import Picture
 
 

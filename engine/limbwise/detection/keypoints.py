@@ -19,7 +19,7 @@ _MEANS = {
     **{f"{side}_hand": (f"{side}_index_knuckle", f"{side}_pinky_knuckle") for side in ("left", "right")},
     **{f"{side}_toe": (f"{side}_big_toe", f"{side}_small_toe") for side in ("left", "right")},
 }
-_LONG_BONES = AVERAGE_LENGTHS > AVERAGE_LENGTHS[HIP_LINE]
+_LONG_BONES = AVERAGE_LENGTHS[HIP_LINE] < AVERAGE_LENGTHS
 
 
 def in_marker_order(values: Array, names: Sequence[str]) -> Array:

@@ -14,7 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 from platformdirs import user_cache_path
 
 from limbwise.arrays import Array
-from limbwise.evidence import weights
+from limbwise.detection import weights
 
 STATISTICS = Path(__file__).with_name("layers.npz")
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -71,7 +71,7 @@ def _content(name: str) -> bytes:
         stored = path.read_bytes()  # its SHA-256, then the network: a crash or a full disk may have cut it short
         if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
             return stored[_DIGEST_BYTES:]
-    from limbwise.evidence.quantisation import quantised
+    from limbwise.detection.quantisation import quantised
 
     with np.load(STATISTICS, allow_pickle=False) as layers:
         content = quantised(content, {int(number): layers[number] for number in layers})

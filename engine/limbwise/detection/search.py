@@ -8,7 +8,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.detection.detector import Crop, Detector, Detection
+from limbwise.detection.detector import Crop, Detection, Detector
 from limbwise.media.picture import Picture
 
 PRESENT = 0.5
@@ -25,7 +25,9 @@ class Choice:
     def distance_px(self, xy_px: Array) -> float:
         """From a person's keypoints [marker, 2], whichever way their sides are named."""
         if self.joints_px is not None:
-            distances = np.fmin(*(np.linalg.norm(xy - self.joints_px, axis=1) for xy in (xy_px, xy_px[sk.MIRRORED_MARKERS])))
+            distances = np.fmin(
+                *(np.linalg.norm(xy - self.joints_px, axis=1) for xy in (xy_px, xy_px[sk.MIRRORED_MARKERS]))
+            )
             return float(np.nanmedian(distances)) if np.isfinite(distances).any() else np.inf
         if self.point_px is None:
             return 0.0

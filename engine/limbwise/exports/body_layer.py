@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 import trimesh
 
+from limbwise import gl
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.frames import part_axes
 from limbwise.body.mesh import part_meshes
 from limbwise.body.parts import PART_ORIGINS, PARTS
 from limbwise.exports.colours import colour_of
 from limbwise.exports.fitted_body import fitted_shape, with_toes
+from limbwise.geometry.camera import Camera
 from limbwise.media.picture import resizing, transform
 from limbwise.result import Result, View
-from limbwise import gl
 
 _OPACITY = 0.7
 _NEAREST_M = 0.05

@@ -29,7 +29,7 @@ def write(result: Result, path: Path) -> None:
         annotations += _annotations(view, first_id)
         images += [
             {"id": first_id + row, "file_name": f"{name}_{row:06}.jpg", "width": width, "height": height}
-            | {"view": view.name, "time_s": time_s}
+            | {"view": view.name, "time_s": time_s, "time_offset_s": view.time_offset_s or 0.0}
             for row, time_s in enumerate(result.time_s.round(6).tolist())
         ]
     person = {"id": 1, "name": "person", "supercategory": "person", "keypoints": _NAMES, "skeleton": _SKELETON}

@@ -28,5 +28,7 @@ def write(result: Result, path: Path) -> None:
             points = np.dstack([xy_px, np.take(list(_CONFIDENCES.values()), states)]).reshape(len(states), -1)
             for row, flat in enumerate(points):
                 people = [{"person_id": [-1], **_UNMEASURED, "pose_keypoints_2d": flat}] if flat.any() else []
-                content = orjson.dumps({"version": 1.3, "people": people}, option=orjson.OPT_SERIALIZE_NUMPY)
+                # A row is not a played frame, so its time says where it belongs when it is sent back as `keypoints`.
+                times = {"time_s": result.time_s[row].round(6), "time_offset_s": view.time_offset_s or 0.0}
+                content = orjson.dumps({"version": 1.3, "people": people} | times, option=orjson.OPT_SERIALIZE_NUMPY)
                 archive.writestr(ZipInfo(f"{name}_json/{name}_{row:012}_keypoints.json"), content, ZIP_DEFLATED, 1)

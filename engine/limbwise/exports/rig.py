@@ -12,12 +12,13 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.body.frames import axes, part_axes, trunk_axes, unit
+from limbwise.body.frames import part_axes, trunk_axes
 from limbwise.body.parts import AVERAGE_OFFSETS, PARTS
 from limbwise.errors import LimbwiseError
 from limbwise.exports.fitted_body import fitted_shape, with_toes
 from limbwise.exports.turns import hinged, steady_twist, swung
 from limbwise.exports.worlds import y_up
+from limbwise.geometry.rotations import axes, unit
 from limbwise.resampling import interpolate
 from limbwise.result import Result
 

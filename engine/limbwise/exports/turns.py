@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.frames import axes, unit
+from limbwise.geometry.rotations import axes, unit
 from limbwise.resampling import usual_step_s
 
 _BENT = (0.25, 0.5)  # sines of a bend between which it takes over from the limb's parent in setting the hinge

@@ -86,7 +86,10 @@ class Camera:
         """[..., 3] world points to [..., 2] pixels."""
         seen_m = self.from_world(points_m)
         undistorted = seen_m[..., :2] / np.maximum(seen_m[..., 2:], 1e-3)
-        return self.distortion.distorted(undistorted, self._corner_radius) * (self.focal_px, self.focal_px * self.aspect) + self.centre_px
+        return (
+            self.distortion.distorted(undistorted, self._corner_radius) * (self.focal_px, self.focal_px * self.aspect)
+            + self.centre_px
+        )
 
     def rays(self, points_px: Array) -> Array:
         """[..., 2] pixels to x/z and y/z in the camera's frame."""

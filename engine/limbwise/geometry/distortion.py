@@ -39,7 +39,8 @@ class Distortion:
         if self.fisheye:
             undistorted = cv2.fisheye.undistortPoints(points, np.eye(3), terms, criteria=_CONVERGED)
         else:
-            undistorted = cv2.undistortImagePoints(points, np.eye(3), terms, criteria=_CONVERGED)
+            # Before OpenCV 5.1, the criteria have another keyword.
+            undistorted = cv2.undistortImagePoints(points, np.eye(3), terms, None, _CONVERGED)
         return undistorted.reshape(distorted.shape) * excess
 
     def quarter_turned(self) -> "Distortion":

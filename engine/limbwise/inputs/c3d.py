@@ -3,10 +3,12 @@
 import io
 import itertools
 import warnings
+from collections.abc import Callable
 
 import c3d
 import numpy as np
 
+from limbwise.arrays import Array
 from limbwise.inputs.markers import Markers, useful_markers
 
 
@@ -24,6 +26,14 @@ class _Reader(c3d.Reader):
 
 def read_c3d(content: bytes, max_samples: int) -> Markers:
     """Stops one sample past `max_samples`. Frame 1 is at time 0."""
+    names, points, unit, rate_hz, first = read_c3d_points(content, max_samples, useful_markers)
+    return Markers.of((first - 1 + np.arange(len(points))) / rate_hz, names, points, unit)
+
+
+def read_c3d_points(
+    content: bytes, max_samples: int, wanted: Callable[[list[str]], dict[str, int]]
+) -> tuple[list[str], Array, str, float, int]:
+    """Names, points [sample, point, 3], unit, rate and first frame. `wanted` gives each name's place in the labels."""
     # It warns of every file that has no force plates.
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -35,7 +45,7 @@ def read_c3d(content: bytes, max_samples: int) -> Markers:
             rate_hz, first, last = float(reader.point_rate), int(reader.first_frame), int(reader.last_frame)
         except Exception:  # Damage surfaces as anything from AssertionError to struct.error.
             raise ValueError("its header is damaged") from None
-        markers = useful_markers(labels)
+        markers = wanted(labels)
         if not 0 < rate_hz < np.inf:
             raise ValueError("it has no point rate")
         places, frames = list(markers.values()), itertools.islice(reader.read_frames(copy=False), max_samples + 1)
@@ -46,8 +56,4 @@ def read_c3d(content: bytes, max_samples: int) -> Markers:
     if len(points) < min(last - first, max_samples):
         raise ValueError(f"it is cut off after {len(points)} of its {last - first + 1} frames")
     points[points[..., 3] < 0] = np.nan  # a residual of -1
-    return Markers.of((first - 1 + np.arange(len(points))) / rate_hz, list(markers), points[..., :3], unit)
-
-
-def read_c3d_points(content, most):
-    raise NotImplementedError
+    return list(markers), points[..., :3], unit, rate_hz, first

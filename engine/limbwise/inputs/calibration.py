@@ -6,8 +6,8 @@ from os import PathLike
 
 import numpy as np
 
-from limbwise.geometry.camera import Camera
 from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
 from limbwise.inputs.calibration_formats import stated_cameras
 from limbwise.inputs.documents import Document
 from limbwise.inputs.pairing import pair_cameras

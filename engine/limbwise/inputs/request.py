@@ -10,8 +10,8 @@ import numpy as np
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
 from limbwise.inputs.calibration import Calibration, read_calibration
 from limbwise.inputs.checks import check_shots
 from limbwise.inputs.documents import Document, parse

@@ -48,12 +48,19 @@ def lift(track: Track, cameras: Sequence[Camera], ups: Sequence[Array | None], w
         for rows in np.split(np.arange(len(track.time_s)), np.flatnonzero(~track.joined)[1:]):
             if len(rows := rows[track.seen[rows, view]]):
                 ends_s = track.time_s[rows[[0, -1]]]
-                time_s = np.linspace(*ends_s, 1 + int(np.ceil(np.ptp(ends_s) * _PHASES * RATE_HZ - 1e-3)))
+                time_s = np.linspace(ends_s[0], ends_s[1], 1 + int(np.ceil(np.ptp(ends_s) * _PHASES * RATE_HZ - 1e-3)))
                 outputs = _in_windows(track.between(columns, time_s), np.full(3, np.nan) if up is None else up, weights)
                 values[rows, view] = interpolate(track.time_s[rows], time_s, outputs)
     means, sigmas = split_outputs(values[:, :, 0]), split_outputs(values[:, :, 1])
     joints = means["joints"].reshape(*track.seen.shape, _JOINTS, 3)
-    return Lifts(joints - joints[:, :, :1], means["pelvis"], means["angles"], sigmas["joints"][..., 2::3], sigmas["bone_depths"], sigmas["angles"])
+    return Lifts(
+        joints - joints[:, :, :1],
+        means["pelvis"],
+        means["angles"],
+        sigmas["joints"][..., 2::3],
+        sigmas["bone_depths"],
+        sigmas["angles"],
+    )
 
 
 def _in_windows(columns: Array, up: Array, weights: Mapping[str, Array]) -> Array:
@@ -95,7 +102,10 @@ def _mirror() -> tuple[Array, Array]:
     places, sign = split_outputs(order), split_outputs(signs)
     places["joints"][:] = places["joints"].reshape(-1, 3)[sk.MIRRORED_MARKERS[:_JOINTS]].ravel()
     places["bone_depths"][: len(TIPS)] = places["bone_depths"][np.searchsorted(TIPS, sk.MIRRORED[TIPS])]
-    by_axis, free = np.zeros(model.FREE_AXES.shape, int), model.FREE_AXES & (np.arange(len(model.SEGMENTS)) > 0)[:, None]
+    by_axis, free = (
+        np.zeros(model.FREE_AXES.shape, int),
+        model.FREE_AXES & (np.arange(len(model.SEGMENTS)) > 0)[:, None],
+    )
     by_axis[free] = places["angles"]
     places["angles"][:] = by_axis[model.MIRRORED_SEGMENTS][free]
     sign["joints"][::3], sign["bone_depths"][len(TIPS) : BONES - 1], sign["pelvis"][:] = -1, -1, (1, -1, -1, -1, 1, 1)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.lifting.gibbs import GibbsSampler, GibbsSchedule
 from limbwise.priors.model import Model
 from limbwise.priors.networks import DETECTED, FEATURES, JOINT_COUNT, NETWORKS, second_stage_inputs
-from limbwise.lifting.gibbs import GibbsSampler, GibbsSchedule
 
 _MASK_BLUR = 0.05  # A network's mask is rounder than the silhouettes that the model learned from.
 _KEYPOINT_BLUR = 0.008

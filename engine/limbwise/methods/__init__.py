@@ -5,14 +5,14 @@ from functools import partial
 
 from limbwise.inputs.options import Method
 from limbwise.inputs.request import Request
+from limbwise.lifting.two_stage import OneStage, TwoStage
 from limbwise.methods.auto import auto
 from limbwise.methods.bayesian import infer_frames
-from limbwise.lifting.two_stage import OneStage, TwoStage
 from limbwise.methods.samplers import track_parts
-from limbwise.progress import Stages
+from limbwise.motion import Motion
 from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.particles.samplers.baselines import apf, bpmc, mnbp
-from limbwise.motion import Motion
+from limbwise.progress import Stages
 
 METHODS: dict[Method, Callable[[Request, Stages], Motion]] = {
     "auto": auto,

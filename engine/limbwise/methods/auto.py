@@ -34,7 +34,7 @@ class Settings:
     scene_lines: bool = True  # read the focal length and up from vanishing points
 
 
-def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> Motion:  # noqa: B008
+def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> Motion:
     if not request.has_keypoints:
         return _without_network(request, stages)
     try:
@@ -46,7 +46,9 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
     problem = replace(problem, settings=settings.fit)
     state = fit_track(problem)
     motion = fitted_motion(problem, state, request.time_s, np.random.default_rng(request.options.seed))
-    return replace(motion, fit=fit_metrics(request, subject.people, problem, state), notices=motion.notices + views.notices)
+    return replace(
+        motion, fit=fit_metrics(request, subject.people, problem, state), notices=motion.notices + views.notices
+    )
 
 
 def _problem(request: Request, views: Views, stages: Stages) -> tuple[Views, Problem]:
@@ -68,7 +70,9 @@ def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseErr
     if error.code != "no_person" or not pose or len(pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR:
         raise error
     try:
-        motion = _without_network(replace(request, options=request.options.model_copy(update={"detector": False})), stages)
+        motion = _without_network(
+            replace(request, options=request.options.model_copy(update={"detector": False})), stages
+        )
     except LimbwiseError as second:
         raise error if second.code == "no_person" else second from None
     message = "The network saw nobody at the initial pose, so silhouettes and colours alone were used."
@@ -92,4 +96,6 @@ def _without_network(request: Request, stages: Stages) -> Motion:
     motion = fitted_motion(problem, fit_track(problem), request.time_s, np.random.default_rng(request.options.seed))
     message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
     motion.warn("outlines_only", message, np.full(total, not posed))
-    return replace(motion, fit=rough.fit, device=rough.device, settings=rough.settings, notices=rough.notices + motion.notices)
+    return replace(
+        motion, fit=rough.fit, device=rough.device, settings=rough.settings, notices=rough.notices + motion.notices
+    )

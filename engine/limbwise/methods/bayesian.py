@@ -53,7 +53,9 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
         errors_px = camera.project(joints_m) - (tracked.xy_px[: len(JOINTS)] if tracked else np.nan)
         motion.fit[row] = fit_to_silhouette(fleshed(joints_m), shape, figure.silhouette, aimed, camera, errors_px)
     if np.isnan(motion.xyz_m).all():
-        raise no_person("apart from the background", "Send a background image from a still camera, or set detector to true.")
+        raise no_person(
+            "apart from the background", "Send a background image from a still camera, or set detector to true."
+        )
     keep_pins(request, motion, person)
     motion.observed[..., :JOINT_COUNT] = True
     motion.settings = {name: getattr(schedule, name) for name in _SETTINGS}

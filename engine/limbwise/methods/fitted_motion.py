@@ -31,7 +31,10 @@ def pose_at(problem: Problem, state: State, time_s: Array) -> Pose:
 
 
 def fitted_motion(problem: Problem, state: State, time_s: Array, random: np.random.Generator) -> Motion:
-    track, motion = problem.track, Motion.empty(len(time_s), replace(problem.cameras, cameras=state.cameras), problem.height_m)
+    track, motion = (
+        problem.track,
+        Motion.empty(len(time_s), replace(problem.cameras, cameras=state.cameras), problem.height_m),
+    )
     motion.pose, posterior = pose_at(problem, state, time_s), posterior_of(problem, state, random)
     motion.xyz_m = motion.pose.markers_m(state.sizes_m)[:, : len(RESULT_JOINTS)]
     found = np.isfinite(motion.xyz_m[:, PELVIS, 0])
@@ -44,7 +47,7 @@ def fitted_motion(problem: Problem, state: State, time_s: Array, random: np.rand
     motion.observed = at_frames(track.observed) > 0.5
     motion.warn(
         "bridged", "The subject was hidden here, so their joints are carried over from before and after.",
-        found & (at_frames(~track.seen.any(1)) > 0.5),
+        found & (at_frames(~track.seen_at_all) > 0.5),
     )  # fmt: skip
     motion.warn(
         "uncertain", "Several joints are hidden, blurred or ambiguous in depth here: see radius90_m.",
@@ -59,7 +62,9 @@ def fitted_motion(problem: Problem, state: State, time_s: Array, random: np.rand
         found & (at_frames(posterior.depth_unmeasured) > 0.7) & (len(state.cameras) > 1),
     )  # fmt: skip
     grounded = planted_feet(problem, state).any()
-    motion.warn("floor_assumed", "No foot was seen at rest, so the floor is put under the lowest feet.", found & (not grounded))
+    motion.warn(
+        "floor_assumed", "No foot was seen at rest, so the floor is put under the lowest feet.", found & (not grounded)
+    )
     motion.up, motion.floor_m = state.up, state.floor_m if grounded else None
     return motion
 

@@ -16,14 +16,29 @@ def person_in_motion(request: Request, motion: Motion) -> Person:
     """In all of the motion's views, on the result's clock. Exact joints of the initial pose stay pinned."""
     kept, joined = rows_present(request.time_s, np.isfinite(motion.xyz_m[:, PELVIS, 0]))
     cameras, time_s = motion.cameras, request.time_s[kept]
-    xyz_m = np.pad(motion.xyz_m[kept], ((0, 0), (0, len(MARKERS) - motion.xyz_m.shape[1]), (0, 0)), constant_values=np.nan)
+    xyz_m = np.pad(
+        motion.xyz_m[kept], ((0, 0), (0, len(MARKERS) - motion.xyz_m.shape[1]), (0, 0)), constant_values=np.nan
+    )
     points_px = np.stack([camera.project(xyz_m) for camera in cameras.cameras], 1)
-    height_px = np.transpose([each.focal_px * motion.height_m / each.depths_m(xyz_m[:, PELVIS]) for each in cameras.cameras])
+    height_px = np.transpose(
+        [each.focal_px * motion.height_m / each.depths_m(xyz_m[:, PELVIS]) for each in cameras.cameras]
+    )
     found, pinned_px, shot = np.isfinite(points_px[..., 0]), np.nan * points_px, request.shots[cameras.views[0]]
     if (pose := shot.initial_pose) and pose.exact:
         pinned_px[frames_at(shot.clock_s, cameras.own_time_s(0, time_s)) == pose.frame, 0] = pose.points_px()
     sigmas, everywhere = np.where(found, _SIGMA, np.nan), np.ones(height_px.shape, bool)
     sigmas[..., [PELVIS, NECK]] = np.nan
     inside = np.stack([camera.contains(points_px[:, view]) for view, camera in enumerate(cameras.cameras)], 1)
-    track = Track(time_s, joined, points_px, sigmas, 1.0 * inside, np.nan * sigmas, height_px, pinned_px, EXACT_PIN_SIGMA * everywhere, everywhere)
+    track = Track(
+        time_s,
+        joined,
+        points_px,
+        sigmas,
+        1.0 * inside,
+        np.nan * sigmas,
+        height_px,
+        pinned_px,
+        EXACT_PIN_SIGMA * everywhere,
+        everywhere,
+    )
     return Person(cameras.views[0], track, request.frames[kept], [None] * len(kept), int(shot.frames[0]))

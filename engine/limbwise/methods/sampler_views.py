@@ -40,13 +40,17 @@ class SamplerViews:
     def start_s(self, request: Request) -> float:
         return float(request.shots[self.cameras.views[0]].clock_s[self.start_frame] - self.cameras.offsets_s[0])
 
-    def observations(self, request: Request, appearances: list[AppearanceModel], time_s: Array) -> Iterator[tuple[list[Observation], Array]]:
+    def observations(
+        self, request: Request, appearances: list[AppearanceModel], time_s: Array
+    ) -> Iterator[tuple[list[Observation], Array]]:
         """For each of some rising or falling times: what shows the subject, and [view] which views have a picture."""
         shots = [request.shots[view] for view in self.cameras.views]
         frames = [frames_at(shot.clock_s, self.cameras.own_time_s(view, time_s)) for view, shot in enumerate(shots)]
         readers = [read_each(shot.source, own) for shot, own in zip(shots, frames, strict=True)]
         for row, pictures in enumerate(zip(*readers, strict=True)):
-            tracked = [person.in_frame(own[row]) for person, own in zip(self.people, frames, strict=False)] or [None] * len(shots)
+            tracked = [person.in_frame(own[row]) for person, own in zip(self.people, frames, strict=False)] or [
+                None
+            ] * len(shots)
             observations = [
                 Observation(appearance, picture, pose)
                 for appearance, picture, pose in zip(appearances, pictures, tracked, strict=True)
@@ -69,7 +73,9 @@ def sampler_views(request: Request, stages: Stages) -> SamplerViews:
 def _by_keypoints(request: Request, stages: Stages) -> SamplerViews:
     subject = subject_in_views(request, *people_by_view(request, EVERY_FRAME, stages), sided=True)
     views = adjusted_views(request, joined_views(request, subject, sided=True), noise_of(request).offsets)
-    return SamplerViews(views.cameras, views.height_m, subject.people[0].start_frame, subject.people, notices=views.notices)
+    return SamplerViews(
+        views.cameras, views.height_m, subject.people[0].start_frame, subject.people, notices=views.notices
+    )
 
 
 def _by_outlines(request: Request, stages: Stages) -> SamplerViews:
@@ -86,7 +92,9 @@ def _by_outlines(request: Request, stages: Stages) -> SamplerViews:
     subject = subject_in_views(request, next(people.pop(lead)), people, sided=False, lines=False)
     views = joined_views(request, subject, sided=False)
     found = SamplerViews(views.cameras, views.height_m, pose.frame, notices=views.notices)
-    for camera, match, offset_s in list(zip(views.cameras.cameras, subject.matches, views.cameras.offsets_s, strict=True))[1:]:
+    for camera, match, offset_s in list(
+        zip(views.cameras.cameras, subject.matches, views.cameras.offsets_s, strict=True)
+    )[1:]:
         points_px = match.track.between(match.track.keypoints_px, np.array([found.start_s(request) + offset_s]))[0, 0]
         found.outline_marks.append(Marks(camera, (points_px[: len(JOINTS)] + points_px[MIRRORED]) / 2, _OUTLINE_SIGMAS))
     return found

@@ -35,7 +35,9 @@ _UNKNOWN_SCENE = (
 def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     options, total, shot = request.options, len(request.frames), request.shots[0]
     scorer, views = make_scorer(options.renderer), sampler_views(request, stages)
-    fitter = Fitter(scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m))
+    fitter = Fitter(
+        scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m)
+    )
     wide, narrow = Schedule(views.height_m).given(options), Schedule.for_tracking(views.height_m).given(options)
     appearances, start_s = [AppearanceModel(camera) for camera in views.cameras.cameras], views.start_s(request)
     motion, scene_trust = Motion.empty(total, views.cameras, views.height_m), np.full(total, np.nan)
@@ -56,7 +58,9 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     done = int(start_frame in request.rows)
     for frames in routes(shot, request.frames, start_frame):
         tracker, time_s = PartTracker(fitter, narrow, first, start_s), shot.clock_s[frames]
-        for frame, now_s, (observations, filmed) in zip(frames, time_s, views.observations(request, appearances, time_s), strict=True):
+        for frame, now_s, (observations, filmed) in zip(
+            frames, time_s, views.observations(request, appearances, time_s), strict=True
+        ):
             stages.report("tracking", done, total)
             if frame in request.rows:
                 done, overlaps[request.rows[frame], filmed] = done + 1, 0
@@ -66,7 +70,11 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     if not request.has_keypoints:
         _check_overlaps(request, views, overlaps)
     keep_pins(request, motion, views.people[0] if views.people else None)
-    motion.device, motion.settings, motion.notices = scorer.device, (narrow if total > 1 else wide).settings, [*views.notices]
+    motion.device, motion.settings, motion.notices = (
+        scorer.device,
+        (narrow if total > 1 else wide).settings,
+        [*views.notices],
+    )
     motion.warn_of_poor_fits()
     motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not request.has_masks))
     return motion
@@ -82,10 +90,18 @@ def _first_fit(
     if not observations or observations[0].appearance is not lead:
         observations.insert(0, Observation(lead, posed_picture(shots[0])))
     clicks_px = pose.points_px()[: len(JOINTS)] if pose else np.full((len(JOINTS), 2), np.nan)
-    points_px = np.where(np.isnan(clicks_px) & bool(observations[0].tracked), observations[0].marks.points_px, clicks_px)
-    marks = [Marks(lead.camera, points_px), *(each.marks for each in observations[1:] if each.tracked), *views.outline_marks]
+    points_px = np.where(
+        np.isnan(clicks_px) & bool(observations[0].tracked), observations[0].marks.points_px, clicks_px
+    )
+    marks = [
+        Marks(lead.camera, points_px),
+        *(each.marks for each in observations[1:] if each.tracked),
+        *views.outline_marks,
+    ]
     body, fitter.shape = fitter.lifted_afresh(marks, observations[0].tracked)
-    lead.background = background_for(shots[0], masks, views.start_frame, observations[0].picture, body, fitter.shape, lead.camera)
+    lead.background = background_for(
+        shots[0], masks, views.start_frame, observations[0].picture, body, fitter.shape, lead.camera
+    )
     for appearance, shot in zip(others, shots[1:], strict=True):
         appearance.background = background_without_pose(shot, masks)
     first = fit_first(fitter, observations, body, clicks_px if pose else None, schedule, bool(pose and pose.exact))

@@ -32,7 +32,9 @@ def noise_of(request: Request) -> NoiseModel:
     return generic_noise() if request.shots[0].keypoints else blazepose_noise()
 
 
-def people_by_view(request: Request, settings: KeyframeSettings, stages: Stages) -> tuple[Person, dict[int, Iterator[Person]]]:
+def people_by_view(
+    request: Request, settings: KeyframeSettings, stages: Stages
+) -> tuple[Person, dict[int, Iterator[Person]]]:
     """The subject, and the people of each other view. Those are followed one at a time, when they are asked for.
 
     The subject is chosen in the view in which the user points them out, or else in the first that shows anyone.
@@ -83,7 +85,9 @@ class Subject:
     perspectives: list[Perspective]
 
 
-def subject_in_views(request: Request, first: Person, others: dict[int, Iterator[Person]], sided: bool, lines: bool = True) -> Subject:
+def subject_in_views(
+    request: Request, first: Person, others: dict[int, Iterator[Person]], sided: bool, lines: bool = True
+) -> Subject:
     """One more person is tried in each open view, until all views are joined. Without `sided`, tracks are outlines."""
     people: list[Person] = []
     perspectives: dict[int, Perspective] = {}
@@ -92,7 +96,9 @@ def subject_in_views(request: Request, first: Person, others: dict[int, Iterator
         shot = request.shots[person.view]
         if person.view not in perspectives:
             wanted = lines and (person is first or not shot.cameras)
-            perspectives[person.view] = scene_perspective(shot, person) if wanted else Perspective.typical(shot.source.size)
+            perspectives[person.view] = (
+                scene_perspective(shot, person) if wanted else Perspective.typical(shot.source.size)
+            )
         cameras = shot.cameras or (Camera(shot.source.size, perspectives[person.view].focal_px),)
         poses = lift(person.track, cameras[:1], [None], request.model.temporal).joints[:, 0] if others else np.empty(0)
         people.append(person)
@@ -100,7 +106,9 @@ def subject_in_views(request: Request, first: Person, others: dict[int, Iterator
 
     state, height_m = Association((candidate(first),)), request.options.height_m or ASSUMED_HEIGHT_M
     for _ in range(_MOST_PEOPLE):
-        more = [candidate(person) for view, each in others.items() if view not in state.views for person in islice(each, 1)]
+        more = [
+            candidate(person) for view, each in others.items() if view not in state.views for person in islice(each, 1)
+        ]
         state = associate(state, more, request.calibrated, sided, height_m)
     matches = concluded(state, [shot.name for shot in request.shots], request.calibrated, sided)
     return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])

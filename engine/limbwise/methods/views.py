@@ -64,22 +64,36 @@ def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
     matches, given_m = subject.matches, request.options.height_m
     views, own = tuple(each.view for each in matches), {each.view: each.cameras[0] for each in matches}
     drifts = {place: each.drift for place, each in enumerate(matches) if each.drift}
-    cameras = CameraSet(views, tuple(own.values()), _from_the_first_shot(views, np.array([each.offset_s for each in matches])), drifts=drifts)
+    cameras = CameraSet(
+        views,
+        tuple(own.values()),
+        _from_the_first_shot(views, np.array([each.offset_s for each in matches])),
+        drifts=drifts,
+    )
     if request.calibrated:
-        cameras = cameras.with_calibration(tuple(own.get(view, shot.cameras[0]) for view, shot in enumerate(request.shots)))
+        cameras = cameras.with_calibration(
+            tuple(own.get(view, shot.cameras[0]) for view, shot in enumerate(request.shots))
+        )
     joined = Views(subject, cameras, given_m or ASSUMED_HEIGHT_M, _notices(request, matches), np.ones(len(views)))
     if len(views) == 1 or not request.calibrated:
         return joined
     names, track = [request.shots[view].name for view in views], joined.shared_track()
     measured = measured_height(cameras.cameras, track)
     unit_m = unit_from_height(measured, given_m, ASSUMED_HEIGHT_M)
-    joined, measured_m = replace(joined, cameras=cameras.with_calibration(scaled(cameras.calibration, unit_m))), unit_m * measured
+    joined, measured_m = (
+        replace(joined, cameras=cameras.with_calibration(scaled(cameras.calibration, unit_m))),
+        unit_m * measured,
+    )
     if not sided:  # Outlines tell the unit and no more.
         return joined
     track = outvoted(joined.cameras.cameras, track, measured_m, dismiss=False)
     doubted_views(joined.cameras, joined.cameras.cameras, track, joined.lifts(request, track).joints, names)
     check_height(measured_m, given_m, names)
-    return joined if given_m and abs(measured_m / given_m - 1) < _USUAL_MISMEASURE else replace(joined, height_m=round(measured_m, 3))
+    return (
+        joined
+        if given_m and abs(measured_m / given_m - 1) < _USUAL_MISMEASURE
+        else replace(joined, height_m=round(measured_m, 3))
+    )
 
 
 def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> Views:
@@ -87,7 +101,11 @@ def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> V
     cameras, track = views.cameras, views.shared_track() if len(views.cameras.views) > 1 else None
     if track is None:
         return views
-    problem = views.problem(request, outvoted(cameras.cameras, track, views.height_m, False) if cameras.calibration else track, keypoint_offsets)
+    problem = views.problem(
+        request,
+        outvoted(cameras.cameras, track, views.height_m, False) if cameras.calibration else track,
+        keypoint_offsets,
+    )
     state = bundle_adjust(problem)
     offsets_s = _from_the_first_shot(cameras.views, cameras.offsets_s + state.lags_s)
     cameras = replace(cameras, cameras=cameras.cameras if cameras.calibration else state.cameras, offsets_s=offsets_s)
@@ -98,7 +116,9 @@ def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> V
         return views
     message = f"The calibration of {' or '.join(names[view] for view in doubted)} is slightly off, so it counts less."
     notice = Notice("calibration_doubtful", f"{message} Positions may be off by several centimetres.")
-    return replace(views, notices=[*views.notices, notice], sigma_factors=np.where(np.isin(range(len(names)), doubted), factor, 1))
+    return replace(
+        views, notices=[*views.notices, notice], sigma_factors=np.where(np.isin(range(len(names)), doubted), factor, 1)
+    )
 
 
 def _from_the_first_shot(views: tuple[int, ...], offsets_s: Array) -> Array:
@@ -113,8 +133,12 @@ def _notices(request: Request, matches: list[Candidate]) -> list[Notice]:
             clock = f" The result's times are those of {request.shots[matches[0].view].name}." * (view == 0)
             notices.append(Notice("view_unused", message + clock))
         elif drift := by_view[view].drift:
-            message = f"{shot.name} slips by {np.ptp(drift.ahead_s):.2f} s against {request.shots[matches[0].view].name}"
-            notices.append(Notice("clock_drift", f"{message}, and was retimed. One of them drops frames or has a wrong rate."))
+            message = (
+                f"{shot.name} slips by {np.ptp(drift.ahead_s):.2f} s against {request.shots[matches[0].view].name}"
+            )
+            notices.append(
+                Notice("clock_drift", f"{message}, and was retimed. One of them drops frames or has a wrong rate.")
+            )
         elif not by_view[view].sure and len(shot.clock_s) > 1:
             message = f"The time offset of {shot.name} may be wrong: the motion that it shares with another view"
             notices.append(Notice("offset_uncertain", f"{message} is brief, is slight or repeats itself."))

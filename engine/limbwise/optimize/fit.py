@@ -42,7 +42,10 @@ def costs(problem: Problem, state: State, floor_scale: float | None = _FLOOR_SCA
     offsets_m = state.pose.offsets_m(state.sizes_m, problem.keypoint_offsets)
     independence = track.independence(settings.keypoint_correlation_s)[:, None]
     for view, camera in enumerate(state.cameras):
-        px_per_height, pinned = state.px_per_m[:, [view]] * problem.height_m, np.isfinite(track.pinned_px[:, view, :, 0])
+        px_per_height, pinned = (
+            state.px_per_m[:, [view]] * problem.height_m,
+            np.isfinite(track.pinned_px[:, view, :, 0]),
+        )
         if track.seen[:, view].any():
             chosen.append(Reprojection(
                 view, camera, track.keypoints_px[:, view], track.sigmas[:, view] * px_per_height, independence * ~pinned,
@@ -71,8 +74,14 @@ def free_variables(problem: Problem) -> list[Hashable]:
 def fit_keyframes(problem: Problem, state: State, free: list[Hashable]) -> State:
     state = solve(state, costs(problem, state, None), _FREE_FEET_STEPS, [], problem.tick)
     if "floor" in free:
-        heights_m, planted = state.markers_m[:, FEET] @ state.up - FOOT_HEIGHTS * problem.height_m, planted_feet(problem, state)
-        state = replace(state, floor_m=float(np.percentile(heights_m[planted] if planted.any() else heights_m.min(1), _FLOOR_PERCENTILE)))
+        heights_m, planted = (
+            state.markers_m[:, FEET] @ state.up - FOOT_HEIGHTS * problem.height_m,
+            planted_feet(problem, state),
+        )
+        state = replace(
+            state,
+            floor_m=float(np.percentile(heights_m[planted] if planted.any() else heights_m.min(1), _FLOOR_PERCENTILE)),
+        )
     state = solve(state, costs(problem, state, _GROUNDING_SCALE), _GROUNDING_STEPS, free, problem.tick)
     return solve(state, costs(problem, state), _FINE_STEPS, free, problem.tick)
 
@@ -80,7 +89,10 @@ def fit_keyframes(problem: Problem, state: State, free: list[Hashable]) -> State
 def bundle_adjust(problem: Problem) -> State:
     """A rough fit that frees the later cameras' poses and clocks. Held, a calibration's errors would pass for lags."""
     state, later = initial_state(problem), range(1, len(problem.cameras.views))
-    free = [*(name for name in free_variables(problem) if isinstance(name, tuple) and name[0] == "focal"), *_extrinsics(later)]
+    free = [
+        *(name for name in free_variables(problem) if isinstance(name, tuple) and name[0] == "focal"),
+        *_extrinsics(later),
+    ]
     free += [("lag", view) for view in later if len(problem.track.time_s) > 2]
     for _ in range(2):
         state = solve(state, costs(problem, state, None), _BUNDLE_STEPS, free, problem.tick)

@@ -20,7 +20,7 @@ _PLACED = sk.markers("nose", "ear") + sk.LIMB_JOINTS
 
 def initial_state(problem: Problem, shared: State | None = None) -> State:
     """The lifted poses, set down on the keypoints' rays and carried across the gaps. `shared` gives all but the pose."""
-    track, cameras, seen = problem.track, (shared or problem.cameras).cameras, problem.track.seen.any(1)
+    track, cameras, seen = problem.track, (shared or problem.cameras).cameras, problem.track.seen_at_all
     sizes_m = shared.sizes_m if shared else average_sizes_m(problem.height_m)
     to_world = np.array([camera.rotation for camera in cameras])
     pelvis = filled(known_mean(problem.lifts.pelvis[seen].reshape(-1, len(cameras), 2, 3) @ to_world, 1), seen)
@@ -29,7 +29,10 @@ def initial_state(problem: Problem, shared: State | None = None) -> State:
     shape_m, points_px = pose.markers_m(sizes_m)[seen][:, _PLACED], track.keypoints_px[seen][:, :, _PLACED]
     observed = track.observed[seen][..., _PLACED]
     points_px = np.where((observed | (observed.sum(-1, keepdims=True) < 4))[..., None], points_px, np.nan)
-    by_view = [each.to_world(translation_onto(shape_m @ each.rotation.T, points_px[:, view], each)) for view, each in enumerate(cameras)]
+    by_view = [
+        each.to_world(translation_onto(shape_m @ each.rotation.T, points_px[:, view], each))
+        for view, each in enumerate(cameras)
+    ]
     root_m = known_mean(np.array(by_view), 0)
     if len(cameras) > 1:
         sigmas_m, guess_m = problem.height_m * track.sigmas[seen][..., _PLACED], root_m[:, None] + shape_m

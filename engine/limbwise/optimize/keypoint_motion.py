@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from limbwise.arrays import Array
-from limbwise.body.model import CARRIERS, ORIGINS
-from limbwise.body.skeleton import JOINTS, MARKERS
+from limbwise.body.model import NEAREST_JOINTS
+from limbwise.body.skeleton import JOINTS
 from limbwise.missing import known_mean
 from limbwise.tracking.track import Track
 
@@ -16,7 +16,6 @@ _MOST_SIGMA = 0.025  # A guessed keypoint may stand still when its joint does no
 _ACCELERATION_WIDTH_S, _SURROUNDING_S = 0.07, 0.2
 _CALM_M_S2, _BRISK_M_S2, _SCALE_POWER = 0.5, 3, 0.6
 _NEIGHBOURS = 8
-_NEAREST_JOINTS = np.where(np.arange(len(MARKERS)) < len(JOINTS), range(len(MARKERS)), ORIGINS[CARRIERS]) % len(JOINTS)
 
 
 def keypoint_speeds_px_s(track: Track) -> Array:
@@ -37,7 +36,7 @@ def acceleration_scales(track: Track, px_per_m: Array) -> Array:
     accelerations = np.linalg.norm(accelerations_px, axis=-1) / px_per_m[..., None]
     nearby = known_mean(_local_derivative(track, accelerations, _SURROUNDING_S, 0), 1)
     overall = np.nan_to_num(known_mean(nearby, 1), nan=_BRISK_M_S2)[:, None]
-    nearby = np.where(np.isnan(nearby), overall, nearby)[:, _NEAREST_JOINTS]
+    nearby = np.where(np.isnan(nearby), overall, nearby)[:, NEAREST_JOINTS]
     return ((_CALM_M_S2 + nearby + overall) / (2 * _BRISK_M_S2)) ** _SCALE_POWER
 
 
@@ -53,12 +52,14 @@ def _local_derivative(track: Track, values: Array, width_s: float, order: int) -
     powers, derivatives = lags[:, None] ** np.arange(order + 1)[:, None], np.empty_like(values)
     for view in range(values.shape[1]):
         flat = values[:, view].reshape(count, -1)
-        seen = np.isfinite(flat).any(1)
+        seen = np.isfinite(flat).sum(1) > 0
         weights = np.exp(-(lags**2) / 2) * inside * seen[near] * (run[near] == run[:, None])
         weights[weights < 0.01] = 0
         weighted = powers * weights[:, None]
         kernel = np.linalg.solve(weighted @ powers.mT + 1e-6 * np.eye(order + 1), weighted)[:, order:]
         fit = (kernel @ np.nan_to_num(flat)[near])[:, 0] * math.factorial(order) / widths_s**order
-        fit[((weights[:, None] @ np.isnan(flat)[near])[:, 0] > 0) | (~seen | ((weights > 0).sum(1) <= order))[:, None]] = np.nan
+        fit[
+            ((weights[:, None] @ np.isnan(flat)[near])[:, 0] > 0) | (~seen | ((weights > 0).sum(1) <= order))[:, None]
+        ] = np.nan
         derivatives[:, view] = fit.reshape(values[:, view].shape)
     return derivatives

@@ -49,7 +49,9 @@ class Linearisation(NamedTuple):
             return (factors[..., None] * jacobian).reshape(len(factors), -1, jacobian.shape[-1])
 
         residuals = (factors * self.residuals).reshape(len(factors), -1)
-        return Linearisation(residuals, [*map(rows, self.frames)], {name: rows(each) for name, each in self.shared.items()})
+        return Linearisation(
+            residuals, [*map(rows, self.frames)], {name: rows(each) for name, each in self.shared.items()}
+        )
 
 
 class Term(NamedTuple):
@@ -140,7 +142,11 @@ State = TypeVar("State", bound=Variables)
 
 
 def solve(
-    state: State, costs: Sequence[Callable[[State], Term]], steps: int, free: Sequence[Hashable], tick: Callable[[], None]
+    state: State,
+    costs: Sequence[Callable[[State], Term]],
+    steps: int,
+    free: Sequence[Hashable],
+    tick: Callable[[], None],
 ) -> State:
     """Descend until the energy stops falling. Of the shared variables, only those named in `free` move."""
     terms, damping = [cost(state) for cost in costs], 1.0

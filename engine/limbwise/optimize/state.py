@@ -47,7 +47,9 @@ class State:
         for view, camera in enumerate(self.cameras):
             turn, focal_px = rotation_by(steps["rotation", view]), camera.focal_px * np.exp(steps["focal", view]).item()
             translation_m = turn @ camera.translation_m + steps["translation", view]
-            cameras.append(replace(camera, focal_px=focal_px, rotation=turn @ camera.rotation, translation_m=translation_m))
+            cameras.append(
+                replace(camera, focal_px=focal_px, rotation=turn @ camera.rotation, translation_m=translation_m)
+            )
         return State(
             self.pose.moved(frame_steps),
             self.sizes_m * np.exp(steps["sizes"]),
@@ -73,7 +75,9 @@ class State:
     @property
     def px_per_m(self) -> Array:
         """[keyframe, view] at the pelvis."""
-        return np.transpose([each.focal_px / np.maximum(each.depths_m(self.pose.root_m), _NEAREST_M) for each in self.cameras])
+        return np.transpose(
+            [each.focal_px / np.maximum(each.depths_m(self.pose.root_m), _NEAREST_M) for each in self.cameras]
+        )
 
     @property
     def sights(self) -> Array:

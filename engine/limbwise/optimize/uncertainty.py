@@ -55,20 +55,29 @@ _ZERO_DEG = 4
 
 
 def posterior_of(problem: Problem, state: State, random: np.random.Generator) -> Posterior:
-    track, names = problem.track, list(_angles(problem.only([0]), state.only([0])))
+    track, names = problem.track, list(_angles(problem.only(slice(1)), state.only(slice(1))))
 
     def sigmas(part: Problem, state: State, free: list[Hashable]) -> Array:
-        steps, shared = NormalEquations.of([cost(state) for cost in costs(part, state)], state, free).draws(_DRAWS, random)
+        steps, shared = NormalEquations.of([cost(state) for cost in costs(part, state)], state, free).draws(
+            _DRAWS, random
+        )
         by_pose, by_sizes = (each[:, :_JOINTS].reshape(len(steps), 3 * _JOINTS, -1) for each in state.marker_jacobians)
         moves_m = by_pose[..., 3:] @ steps[:, 3:] + (by_sizes @ shared["sizes"] if free else 0)
-        drawn = (state.moved(steps[..., n], {name: each[:, n] for name, each in shared.items()}) for n in range(_ANGLE_DRAWS))
+        drawn = (
+            state.moved(steps[..., n], {name: each[:, n] for name, each in shared.items()}) for n in range(_ANGLE_DRAWS)
+        )
         changes = np.array([[*_angles(part, each).values()] for each in drawn]) - [*_angles(part, state).values()]
-        variances = [(moves_m**2).mean(-1).reshape(len(steps), _JOINTS, 3).sum(-1), (((changes + 180) % 360 - 180) ** 2).mean(0).T]
+        variances = [
+            (moves_m**2).mean(-1).reshape(len(steps), _JOINTS, 3).sum(-1),
+            (((changes + 180) % 360 - 180) ** 2).mean(0).T,
+        ]
         return np.sqrt(np.hstack(variances))
 
     joint_sigmas_m, angle_sigmas = np.split(in_windows(sigmas, problem, state), [_JOINTS], 1)
     projected_px = np.stack([camera.project(state.markers_m[:, sk.LIMB_JOINTS]) for camera in state.cameras], 1)
-    errors = np.linalg.norm(projected_px - track.keypoints_px[:, :, sk.LIMB_JOINTS], axis=-1) / state.px_per_m[..., None]
+    errors = (
+        np.linalg.norm(projected_px - track.keypoints_px[:, :, sk.LIMB_JOINTS], axis=-1) / state.px_per_m[..., None]
+    )
     errors = known_mean(np.where(track.observed[..., sk.LIMB_JOINTS], errors, np.nan), (1, 2)) / problem.height_m
     unmeasured = state.depth_unmeasured(track.seen)
     depth_sigmas_m = problem.height_m * unmeasured[:, None] * np.nan_to_num(known_mean(problem.lifts.depth_sigmas, 1))
@@ -76,16 +85,22 @@ def posterior_of(problem: Problem, state: State, random: np.random.Generator) ->
     return Posterior(joint_sigmas_m, dict(zip(names, angle_sigmas.T, strict=True)), depth_sigmas_m, error, unmeasured)
 
 
-def radii90_m(posterior: Posterior, height_m: float, settings: BoundSettings = BoundSettings()) -> Array:  # noqa: B008
+def radii90_m(posterior: Posterior, height_m: float, settings: BoundSettings = BoundSettings()) -> Array:
     """[keyframe, joint], relative to the pelvis."""
     factor = np.hypot(settings.per_sigma, settings.per_sigma_and_error * posterior.reprojection_heights)
-    centres_m = height_m * np.outer(np.interp(posterior.depth_unmeasured, (0, 1), (settings.measured_centre_share, 1)), _CENTRES)
-    return np.linalg.norm([factor * posterior.joint_sigmas_m, settings.per_depth_sigma * posterior.depth_sigmas_m, centres_m], axis=0)
+    centres_m = height_m * np.outer(
+        np.interp(posterior.depth_unmeasured, (0, 1), (settings.measured_centre_share, 1)), _CENTRES
+    )
+    return np.linalg.norm(
+        [factor * posterior.joint_sigmas_m, settings.per_depth_sigma * posterior.depth_sigmas_m, centres_m], axis=0
+    )
 
 
-def bounds90_deg(posterior: Posterior, settings: BoundSettings = BoundSettings()) -> dict[str, Array]:  # noqa: B008
+def bounds90_deg(posterior: Posterior, settings: BoundSettings = BoundSettings()) -> dict[str, Array]:
     factor = np.hypot(settings.per_angle_sigma, settings.per_angle_sigma_and_error * posterior.reprojection_heights)
-    return {name: np.minimum(np.hypot(factor * each, _ZERO_DEG), 180) for name, each in posterior.angle_sigmas_deg.items()}
+    return {
+        name: np.minimum(np.hypot(factor * each, _ZERO_DEG), 180) for name, each in posterior.angle_sigmas_deg.items()
+    }
 
 
 def _angles(problem: Problem, state: State) -> dict[str, Array]:

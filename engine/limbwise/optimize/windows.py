@@ -26,7 +26,10 @@ def fit_track(problem: Problem, window: int = WINDOW_KEYFRAMES) -> State:
 
 
 def in_windows(
-    work: Callable[[Problem, State, list[Hashable]], Array], problem: Problem, state: State, window: int = WINDOW_KEYFRAMES
+    work: Callable[[Problem, State, list[Hashable]], Array],
+    problem: Problem,
+    state: State,
+    window: int = WINDOW_KEYFRAMES,
 ) -> Array:
     """[keyframe, value] of some work on each window, faded into each other. Among several, nothing shared is free."""
     count, overlap = len(problem.track.time_s), min(_OVERLAP_KEYFRAMES, window // 3)

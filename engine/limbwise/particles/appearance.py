@@ -3,21 +3,22 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.parts import Shape
+from limbwise.body.skeleton import JOINTS
+from limbwise.geometry.camera import Camera
+from limbwise.media.picture import Picture
+from limbwise.particles.cost_maps import Evidence, gather
+from limbwise.particles.lift import Marks
 from limbwise.particles.part_colours import NO_COLOURS, PartColours, learn_palette
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.colours import Palette
-from limbwise.particles.cost_maps import Evidence, gather
-from limbwise.tracking.person import TrackedPose
-from limbwise.body.skeleton import JOINTS
-from limbwise.particles.lift import Marks
-from limbwise.silhouettes.overlap import agreement
-import numpy as np
-from limbwise.silhouettes.window import Window
-from limbwise.media.picture import Picture
 from limbwise.silhouettes.outlines import silhouette_of
+from limbwise.silhouettes.overlap import agreement
+from limbwise.silhouettes.window import Window
+from limbwise.tracking.person import TrackedPose
 
 
 @dataclass(eq=False)
@@ -44,7 +45,9 @@ class Observation(NamedTuple):
     def around(self, body: Array, shape: Shape, learning: bool = False) -> "Patch":
         """With `learning`, or in a view's first observation, the body says which colours are the person's."""
         appearance, mask = self.appearance, self.tracked.mask if self.tracked else None
-        window = Window.cut(self.picture, appearance.camera, shape.joints_m(body), shape.height_m, appearance.background, mask)
+        window = Window.cut(
+            self.picture, appearance.camera, shape.joints_m(body), shape.height_m, appearance.background, mask
+        )
         if learning or appearance.palette is None:
             appearance.palette = learn_palette(window, silhouette_of(body, shape, window.camera), appearance.palette)
         return Patch(appearance, window, gather(window, appearance.palette, appearance.colours))

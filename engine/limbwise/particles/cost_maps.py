@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.silhouettes.overlap import distance_to_px
-from limbwise.silhouettes.colours import Palette
-from limbwise.silhouettes.window import SURE_ODDS, Window
 from limbwise.particles.scoring.scorer import EDGE_DIRECTIONS, CostMaps
+from limbwise.silhouettes.colours import Palette
+from limbwise.silhouettes.overlap import distance_to_px
+from limbwise.silhouettes.window import SURE_ODDS, Window
 
 _OVERLAP_COUNTS = 56
 _CHAMFER_COUNTS, _CHAMFER_REACH_PX = 4, 12

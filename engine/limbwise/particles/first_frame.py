@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
-from limbwise.particles.lift import Marks, depths_behind_pelvis_m
 from limbwise.body.parts import KINDS, Shape
 from limbwise.body.skeleton import PELVIS
-from limbwise.particles.part_colours import NO_COLOURS
-from limbwise.particles.appearance import Patch, Observation
+from limbwise.geometry.camera import Camera
+from limbwise.particles.appearance import Observation, Patch
 from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
+from limbwise.particles.lift import Marks, depths_behind_pelvis_m
+from limbwise.particles.part_colours import NO_COLOURS
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
 
@@ -31,7 +31,12 @@ _SWING_HEIGHTS = 0.17 * np.array([0, 0.3, 0.3, 0.4, 0.4, 0.7, 0.7, 1, 1, 0.2, 0.
 
 
 def fit_first(
-    fitter: Fitter, observations: Sequence[Observation], start: Array, clicks_px: Array | None, schedule: Schedule, exact: bool = False
+    fitter: Fitter,
+    observations: Sequence[Observation],
+    start: Array,
+    clicks_px: Array | None,
+    schedule: Schedule,
+    exact: bool = False,
 ) -> Fit:
     """`fitter.shape` comes with the proportions of the given points, and leaves with all that was learned.
 
@@ -47,7 +52,11 @@ def fit_first(
             patches = [patch.with_colours_of(body, fitter.shape) for patch in patches]
         pulls = fitter.keypoint_pulls(observations, body)
         if clicks_px is not None:
-            pulls.append(fitter.pulls(Marks(camera, clicks_px, click_sigma), body, FREE_DEPTH, _EXACT_CEILING if exact else _CLICK_CEILING))
+            pulls.append(
+                fitter.pulls(
+                    Marks(camera, clicks_px, click_sigma), body, FREE_DEPTH, _EXACT_CEILING if exact else _CLICK_CEILING
+                )
+            )
         posterior = fitter.posterior(patches, *pulls)
         for attempt in range(1 if observations[0].tracked else _TRIES):
             guess = _with_other_depths(fitter, camera, body if number or attempt % 2 else start) if attempt else body

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.particles.lift import Lift, Marks
 from limbwise.body.parts import TORSO, Shape
 from limbwise.body.skeleton import HIPS, JOINTS, PELVIS
-from limbwise.tracking.person import TrackedPose
-from limbwise.particles.appearance import Patch, Observation
+from limbwise.particles.appearance import Observation, Patch
+from limbwise.particles.lift import Lift, Marks
 from limbwise.particles.samplers.amdmc import Posterior, Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.potentials import Potentials, anchors
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import anneal
 from limbwise.particles.scoring.scorer import Scorer
+from limbwise.tracking.person import TrackedPose
 
 # In body heights. The network's hips are far from the joints' centres.
 _KEYPOINT_SIGMA = np.where(np.isin(range(len(JOINTS)), [PELVIS, *HIPS]), 0.012, 0.007)
@@ -75,7 +75,9 @@ class Fitter:
         for each in observations:
             if each.tracked:
                 camera, depths_m = each.appearance.camera, height_m * each.tracked.depths[: len(JOINTS)]
-                points_m = camera.unproject(each.marks.points_px, camera.depths_m(body[:3, TORSO]) + np.nan_to_num(depths_m))
+                points_m = camera.unproject(
+                    each.marks.points_px, camera.depths_m(body[:3, TORSO]) + np.nan_to_num(depths_m)
+                )
                 across_m = height_m * _KEYPOINT_SIGMA / np.sqrt(0.1 + each.tracked.confidence[: len(JOINTS)])
                 along_m = height_m * np.where(np.isnan(depths_m), FREE_DEPTH, _KEYPOINT_DEPTH_SIGMA)
                 pulls.append(anchors(camera.position_m, points_m, across_m, along_m, _KEYPOINT_CEILING))

@@ -9,8 +9,8 @@ from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.bones import TIPS
 from limbwise.body.parts import PART_ORIGINS
-from limbwise.silhouettes.window import SURE_ODDS, Window
 from limbwise.particles.scoring.probes import FLESH_STEPS, seen_flesh
+from limbwise.silhouettes.window import SURE_ODDS, Window
 
 # The two joints between which each capsule's flesh is taken to move.
 _ENDS = np.array(

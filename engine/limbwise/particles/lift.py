@@ -9,8 +9,6 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
-from limbwise.particles.joint_preferences import STANCE_SIGMAS, STANCE, CONES
 from limbwise.body.parts import (
     JOINT_PARTS,
     KINDS,
@@ -22,6 +20,8 @@ from limbwise.body.parts import (
     relative_turns,
 )
 from limbwise.body.skeleton import PELVIS
+from limbwise.geometry.camera import Camera
+from limbwise.particles.joint_preferences import CONES, STANCE, STANCE_SIGMAS
 
 _LENGTH_SIGMA = 0.05
 _HEADINGS = 8
@@ -72,7 +72,9 @@ class Lift:
             rows = residuals(point + nudges)
             return (rows[1:] - rows[0]).T / _STEP
 
-        fit = least_squares(residuals, unknowns, jacobian, method="lm", ftol=_CONVERGED, x_scale=1.0, max_nfev=2 * steps)
+        fit = least_squares(
+            residuals, unknowns, jacobian, method="lm", ftol=_CONVERGED, x_scale=1.0, max_nfev=2 * steps
+        )
         return float(fit.cost), fit.x
 
     def _residuals(self, unknowns: Array, shape: Shape, px_per_height: list[Array], length_sigma: float) -> Array:

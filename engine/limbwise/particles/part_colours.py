@@ -7,11 +7,11 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import CAPSULE_PARTS, KINDS, PART_KINDS, Shape
-from limbwise.silhouettes.colours import MAX_CLUSTERS, Palette
-from limbwise.silhouettes.window import Window
-from limbwise.silhouettes.outlines import outlines_of
 from limbwise.particles.scoring.probes import FLESH_STEPS, seen_flesh
 from limbwise.particles.scoring.scorer import STATIONS
+from limbwise.silhouettes.colours import MAX_CLUSTERS, Palette
+from limbwise.silhouettes.outlines import outlines_of
+from limbwise.silhouettes.window import Window
 
 _CAPSULE_KINDS = PART_KINDS[CAPSULE_PARTS]
 _HEAD, _FOREARM = KINDS.index("head"), KINDS.index("forearm")

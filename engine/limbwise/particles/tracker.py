@@ -7,20 +7,19 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.particles.lift import Marks, depths_behind_pelvis_m
 from limbwise.body.parts import shifted
 from limbwise.body.skeleton import JOINTS, LEFT_KNEE, LIMB_JOINTS, MIRRORED, PELVIS
-from limbwise.tracking.person import TrackedPose
-from limbwise.particles.flow import joint_steps_px, person_alone
-from limbwise.silhouettes.window import Window
-from limbwise.particles.appearance import Patch, Observation
-from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
 from limbwise.media.picture import transform
+from limbwise.particles.appearance import Observation, Patch
+from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
+from limbwise.particles.flow import joint_steps_px, person_alone
+from limbwise.particles.lift import Marks, depths_behind_pelvis_m
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import slide
 from limbwise.silhouettes.outlines import outlines_of
-from limbwise.silhouettes.window import PERSON_PX
+from limbwise.silhouettes.window import PERSON_PX, Window
+from limbwise.tracking.person import TrackedPose
 
 LOST_OVERLAP = 0.25
 # How fast each joint tends to stray from its expected place, in body heights a second.
@@ -67,7 +66,9 @@ class PartTracker:
         if np.nanmedian(errors_px[LIMB_JOINTS]) > _RESTART_HEIGHTS * first.height_px:
             body = fitter.lifted_afresh(marks, first)[0]
         else:
-            depths_m = np.append(camera.depths_m(last.joints_m[PELVIS]), fitter.shape.height_m * first.depths[1 : len(JOINTS)])
+            depths_m = np.append(
+                camera.depths_m(last.joints_m[PELVIS]), fitter.shape.height_m * first.depths[1 : len(JOINTS)]
+            )
             depth_sigma = np.append(0.02 + elapsed_s, np.full(len(JOINTS) - 1, 0.05))
             body = fitter.lift(marks, depths_m, depth_sigma).near(last.body, fitter.shape)
         patches = fitter.cut(observations, body)
@@ -84,9 +85,7 @@ class PartTracker:
         marks, camera = [self._flowed(patch, expected_m, stray) for patch in patches], patches[0].appearance.camera
         depth_sigma = 0.01 + stray
         depth_sigma[PELVIS] *= 2
-        body = fitter.lift(marks, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(
-            last.body, fitter.shape
-        )
+        body = fitter.lift(marks, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(last.body, fitter.shape)
         # The body finds its distance first; after that, depths are held relative to it.
         near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_sigma[PELVIS], 20)
         body = slide(body, fitter.posterior(patches, near_last), height_m, 0.015)

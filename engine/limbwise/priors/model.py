@@ -77,7 +77,11 @@ class Model:
     def temporal(self) -> dict[str, Array]:
         """The temporal network's weights. A model that was learned without one has the bundled one."""
         prefix = "temporal."
-        own = {name.removeprefix(prefix): each.astype(np.float32) for name, each in self.arrays.items() if name.startswith(prefix)}
+        own = {
+            name.removeprefix(prefix): each.astype(np.float32)
+            for name, each in self.arrays.items()
+            if name.startswith(prefix)
+        }
         return own or bundled_weights()
 
     def with_temporal(self, weights: dict[str, Array]) -> "Model":
@@ -103,7 +107,10 @@ class Model:
             shapes = {"log_weights": (classes,), "means": (classes, size), "whiteners": (classes, size, size)}
             for part, shape in shapes.items():
                 self._check_array(f"{name}.{part}", shape)
-            if not 0 < classes <= MAX_CLASSES or (np.diagonal(self.arrays[f"{name}.whiteners"], axis1=1, axis2=2) <= 0).any():
+            if (
+                not 0 < classes <= MAX_CLASSES
+                or (np.diagonal(self.arrays[f"{name}.whiteners"], axis1=1, axis2=2) <= 0).any()
+            ):
                 raise ValueError(f"{name} must be a mixture of 1 to {MAX_CLASSES} Gaussians")
         if any(name.startswith("temporal.") for name in self.arrays):
             for name, (rows, columns) in SHAPES.items():

@@ -4,7 +4,8 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.bones import HIP_LINE, SHOULDER_LINE, SPINE, bones_of
-from limbwise.body.frames import trunk_axes, unit
+from limbwise.body.frames import trunk_axes
+from limbwise.geometry.rotations import unit
 
 UP = SPINE
 """In the trunk's frame the spine never moves, so its place holds the world's up."""

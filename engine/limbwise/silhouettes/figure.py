@@ -7,15 +7,15 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS
-from limbwise.geometry.camera import Camera
-from limbwise.silhouettes.background import Background
 from limbwise.detection.noise_model import HIDDEN_BELOW
-from limbwise.tracking.person import TrackedPose
+from limbwise.geometry.camera import Camera
+from limbwise.media.picture import Picture, transform
+from limbwise.priors.networks import JOINT_COUNT
+from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.features import Shape2d, describe
 from limbwise.silhouettes.skin import SkinModel
 from limbwise.silhouettes.window import Window
-from limbwise.media.picture import Picture, transform
-from limbwise.priors.networks import JOINT_COUNT
+from limbwise.tracking.person import TrackedPose
 
 _MIN_AREA_PX, _FLESH_HEIGHTS = 40, 0.085
 _KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
@@ -52,7 +52,9 @@ class FigureFinder:
     def find(self, picture: Picture, tracked: TrackedPose | None = None) -> Figure | None:
         camera = self._camera
         if tracked:
-            corners_px = np.array([np.nanmin(tracked.xy_px[: len(JOINTS)], 0), np.nanmax(tracked.xy_px[: len(JOINTS)], 0)])
+            corners_px = np.array(
+                [np.nanmin(tracked.xy_px[: len(JOINTS)], 0), np.nanmax(tracked.xy_px[: len(JOINTS)], 0)]
+            )
             corners_px += _FLESH_HEIGHTS * tracked.height_px * np.array([[-1], [1]])
         else:
             frame = Window.of_frame(picture, camera, self._background)

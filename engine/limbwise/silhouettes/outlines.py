@@ -7,9 +7,9 @@ in pixels. Depth is scaled like x and y at the person's distance, so that distan
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.parts import CAPSULE_PARTS, Shape
 from limbwise.compiled import HALF, HUGE, ONE, TINY, ZERO, Real, add, clamp, dot, inlined, kernel, placed, vector
+from limbwise.geometry.camera import Camera
 from limbwise.silhouettes.window import PERSON_PX, WINDOW_PX
 
 CAPSULES = len(CAPSULE_PARTS)

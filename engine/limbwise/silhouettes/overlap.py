@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.frames import body_through
 from limbwise.body.parts import Shape
 from limbwise.body.skeleton import ANKLES, LEFT_KNEE, RIGHT_KNEE, TOES
+from limbwise.geometry.camera import Camera
 from limbwise.missing import known_mean
 from limbwise.silhouettes.outlines import silhouette_of
 

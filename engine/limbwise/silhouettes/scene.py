@@ -3,14 +3,14 @@
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.parts import TORSO, Shape
-from limbwise.silhouettes.background import Background
-from limbwise.silhouettes.overlap import distance_to_px
-from limbwise.silhouettes.window import window_around
+from limbwise.geometry.camera import Camera
 from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture, bounded_size, resizing
+from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.outlines import silhouette_of
+from limbwise.silhouettes.overlap import distance_to_px
+from limbwise.silhouettes.window import window_around
 
 _MAX_SIDE_PX = 960
 _FRAMES = 25

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from limbwise.arrays import Array
-from limbwise.silhouettes.colours import bin_centres, colour_bins
 from limbwise.priors.em import em, first_guess
 from limbwise.priors.mixture import Mixture
+from limbwise.silhouettes.colours import bin_centres, colour_bins
 
 _CR_RANGE, _CB_RANGE = (133, 173), (77, 127)  # the range that face detection commonly starts from
 _FACE_ROWS, _TRUNK_ROWS = (0.04, 0.17), (0.22, 0.9)  # shares of the silhouette's height

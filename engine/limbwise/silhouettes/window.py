@@ -7,9 +7,9 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
+from limbwise.media.picture import Picture
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.colours import UNIFORM_DENSITY, Palette, colour_bins
-from limbwise.media.picture import Picture
 
 WINDOW_PX = 256
 """The side of the square around the person in which all scoring happens."""

@@ -52,7 +52,9 @@ class Mask:
     def odds(self) -> Picture:
         """The log-odds that a pixel is the person's."""
         bits = np.unpackbits(np.frombuffer(zlib.decompress(self.compressed), np.uint8))
-        return replace(self.empty, pixels=(2 * bits.reshape(self.empty.pixels.shape).astype(np.float32) - 1) * _SURE_ODDS)
+        return replace(
+            self.empty, pixels=(2 * bits.reshape(self.empty.pixels.shape).astype(np.float32) - 1) * _SURE_ODDS
+        )
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ def detect_keyframes(
     """In the order of time. The first and the last of the shot's frames are always among them."""
     start_s, ends = shot.clock_s[start.frame], shot.frames[[0, -1]].tolist()
     # What is never asked for need not be decoded.
-    spaced = np.unique((shot.clock_s[shot.frames] - start_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]
+    spaced = np.unique(
+        (shot.clock_s[shot.frames] - start_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True
+    )[1]
     candidates = shot.frames if settings.every_frame else np.union1d(shot.frames[spaced], ends)
     total, done, keyframes = len(shot.frames), 0.0, []
 

@@ -34,7 +34,9 @@ def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
     assert file is not None
     wanted = [*shot.frames[[0, -1]], *([pose.frame] if pose else [])]
     rows = np.flatnonzero((file.frames >= min(wanted)) & (file.frames <= max(wanted)))
-    values = completed(in_marker_order(np.dstack([file.xy_px[rows], file.confidence[rows]]) + 0 * file.xy_px[rows, :, :1], file.names))
+    values = completed(
+        in_marker_order(np.dstack([file.xy_px[rows], file.confidence[rows]]) + 0 * file.xy_px[rows, :, :1], file.names)
+    )
     xy_px, confidence, frames = values[..., :2], values[..., 2], file.frames[rows]
     height_px = apparent_height(xy_px)
     usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
@@ -57,9 +59,11 @@ def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
 
     def keyframes(entries: Array) -> list[Keyframe]:
         entry_of, unseen = dict(zip(frames[entries].tolist(), entries, strict=True)), Keyframe.unseen(0)
-        chosen = np.union1d(shot.frames if every_frame else _thinned(shot, min(wanted), max(wanted), frames[entries]), wanted)
+        chosen = np.union1d(
+            shot.frames if every_frame else _thinned(shot, min(wanted), max(wanted), frames[entries]), wanted
+        )
         return [
-            Keyframe(frame, xy_px[entry], confidence[entry], unseen.xyz_m, unseen.scatter_px, height_px[entry])
+            Keyframe(frame, xy_px[entry], confidence[entry], unseen.xyz_m, unseen.scatter_px, float(height_px[entry]))
             if (entry := entry_of.get(frame)) is not None
             else Keyframe.unseen(frame)
             for frame in chosen.tolist()
@@ -79,11 +83,22 @@ def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array) -> li
     tracklets: list[_Tracklet] = []
     for group in filter(len, np.split(entries, np.flatnonzero(np.diff(time_s[entries])) + 1)):
         now_s = time_s[group[0]]
-        tracklets = [one for one in tracklets if len(one.entries) >= _FLEETING_ENTRIES or now_s - one.time_s < _FORGOTTEN_S or len(tracklets) <= len(group)]
+        tracklets = [
+            one
+            for one in tracklets
+            if len(one.entries) >= _FLEETING_ENTRIES
+            or now_s - one.time_s < _FORGOTTEN_S
+            or len(tracklets) <= len(group)
+        ]
         last, waits_s = [one.entries[-1] for one in tracklets], now_s - np.array([one.time_s for one in tracklets])
-        coasted_px = np.reshape([one.velocity_px_s for one in tracklets], (-1, 2)) * np.minimum(waits_s, _LONGEST_COAST_S)[:, None]
+        coasted_px = (
+            np.reshape([one.velocity_px_s for one in tracklets], (-1, 2))
+            * np.minimum(waits_s, _LONGEST_COAST_S)[:, None]
+        )
         steps_px = xy_px[group][None, :, : len(sk.JOINTS)] - xy_px[last][:, None, : len(sk.JOINTS)]
-        distances = known_mean(np.linalg.norm(steps_px - coasted_px[:, None, None], axis=-1), -1) / height_px[last][:, None]
+        distances = (
+            known_mean(np.linalg.norm(steps_px - coasted_px[:, None, None], axis=-1), -1) / height_px[last][:, None]
+        )
         near = distances < _REACH + _REACH_PER_S * waits_s[:, None]
         costs = np.where(near, distances + np.log1p(waits_s)[:, None], 1e6)
         pairs = {column: row for row, column in zip(*linear_sum_assignment(costs), strict=True) if near[row, column]}

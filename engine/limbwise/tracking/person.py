@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.model import NEAREST_JOINTS
 from limbwise.body.skeleton import LIMB_JOINTS, SIDE_SWAPS
-from limbwise.body.model import CARRIERS, ORIGINS, segments
 from limbwise.detection.noise_model import NoiseModel
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.shot import Shot
@@ -22,7 +22,6 @@ _OUTSIDE_FACTOR = 3  # on the sigma of a keypoint beyond the picture's border
 _AGREEMENT = 0.035
 _OVERRULED_FOR_S = 0.15
 ROUGH_PIN_SIGMA, EXACT_PIN_SIGMA = 0.004, 0.0004
-_CARRYING_JOINTS = np.where(np.isin(CARRIERS, segments("head", "hand", "foot")), ORIGINS[CARRIERS], SIDE_SWAPS[0])
 
 
 class TrackedPose(NamedTuple):
@@ -50,9 +49,11 @@ class Person:
         row, track = min(int(np.searchsorted(self.frames, frame)), len(self.frames) - 1), self.track
         if self.frames[row] != frame or not track.seen[row, 0]:
             return None
-        mask = self.masks[row]
-        values = track.keypoints_px, track.confidence, track.depths, track.height_px
-        return TrackedPose(*(each[row, 0] for each in values), mask and mask.odds())
+        mask, view = self.masks[row], (row, 0)
+        odds = mask.odds() if mask else None
+        return TrackedPose(
+            track.keypoints_px[view], track.confidence[view], track.depths[view], track.height_px[view], odds
+        )
 
 
 def person_of(view: int, shot: Shot, keyframes: list[Keyframe], noise: NoiseModel, chosen_in: int) -> Person:
@@ -78,7 +79,9 @@ def person_of(view: int, shot: Shot, keyframes: list[Keyframe], noise: NoiseMode
     depths[swapped.any(1) & ~swapped.all(1)] = np.nan
 
     inside = Camera.typical(shot.source.size).contains(xy_px)
-    sigmas = np.hypot(noise.sigma(confidence), scatter_px[rows] / height_px[:, None]) * np.where(inside, 1, _OUTSIDE_FACTOR)
+    sigmas = np.hypot(noise.sigma(confidence), scatter_px[rows] / height_px[:, None]) * np.where(
+        inside, 1, _OUTSIDE_FACTOR
+    )
     exact = bool(pose and pose.exact)
     if not exact:
         pinned_px[np.linalg.norm(pinned_px - xy_px, axis=-1) < _AGREEMENT * height_px[:, None]] = np.nan
@@ -96,5 +99,5 @@ def _corrections_px(since_s: Array, shifts_px: Array) -> Array:
 
     The points of a hand, a foot or the face go with the joint that carries them.
     """
-    shifts_px = np.where(np.isnan(shifts_px), shifts_px[_CARRYING_JOINTS], shifts_px)
+    shifts_px = np.where(np.isnan(shifts_px), shifts_px[NEAREST_JOINTS], shifts_px)
     return np.exp(-((since_s / _OVERRULED_FOR_S) ** 2) / 2)[:, None, None] * np.nan_to_num(shifts_px)

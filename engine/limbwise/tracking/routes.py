@@ -5,12 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.detection.detector import Detector, Detection
-from limbwise.tracking.tracker import Tracker
 from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
 from limbwise.media.playback import read_backwards
-from limbwise.tracking.start import Start
 
 _MAX_STEP_S = 0.15  # between frames on the way from the initial pose to the selected part
 

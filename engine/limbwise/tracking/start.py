@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.errors import LimbwiseError
-from limbwise.tracking.reidentification import colours_of, similarity
-from limbwise.detection.detector import Detector, Detection
+from limbwise.detection.detector import Detection, Detector
 from limbwise.detection.search import Choice, choose, people_in, regions_of
+from limbwise.errors import LimbwiseError
 from limbwise.inputs.shot import Shot
 from limbwise.media.picture import Picture
 from limbwise.progress import Stages
+from limbwise.tracking.reidentification import colours_of, similarity
 
 _SEARCH_EVERY_S, _OTHERS_EVERY_S, _FEWEST_SEARCHES = 0.2, 1.0, 8
 _THOROUGH_EVERY = 5
@@ -31,7 +31,7 @@ def find_start(shot: Shot, detector: Detector, stages: Stages) -> Start | None:
     if pose := shot.initial_pose:
         picture = posed_picture(shot)
         detection = choose(detector, picture, Choice(joints_px=pose.points_px()))
-        return detection and Start(pose.frame, picture, detection)
+        return Start(pose.frame, picture, detection) if detection else None
     choice, spaced = Choice(point_px=shot.subject_px), _spaced(shot, _SEARCH_EVERY_S)
     for attempt, (frame, picture) in enumerate(shot.source.read(shot.frames[spaced])):
         stages.report("finding", int(spaced[attempt]), len(shot.frames))
@@ -55,7 +55,7 @@ def possible_starts(shot: Shot, detector: Detector, subject: Start, stages: Stag
         stages.report("finding", int(row), len(shot.frames))
         people = people_in(detector, picture, regions_of(picture, tiled=True), 0.5)
         ranks = [similarity(colours_of(picture, one), colours) ** 4 * one.crop.side_px for one in people]
-        yield from (Start(frame, picture, None, people[index]) for index in np.argsort(ranks)[::-1])
+        yield from (Start(frame, picture, people[index]) for index in np.argsort(ranks)[::-1])
 
 
 def _spaced(shot: Shot, every_s: float) -> Array:
@@ -66,7 +66,9 @@ def _spaced(shot: Shot, every_s: float) -> Array:
 
 def subject_not_found(shot: Shot) -> LimbwiseError:
     if shot.initial_pose:
-        return no_person(f"at the initial pose in frame {shot.initial_pose.frame}", "Check its pixels, or place more joints.")
+        return no_person(
+            f"at the initial pose in frame {shot.initial_pose.frame}", "Check its pixels, or place more joints."
+        )
     where = "at options.subject" if shot.subject_px else "in the keypoints" if shot.keypoints else "in the media"
     return no_person(where, "Show the whole body, 100 pixels tall or more, or send an initial_pose.")
 

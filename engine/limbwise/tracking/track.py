@@ -84,6 +84,11 @@ class Track:
         return np.isfinite(self.height_px)
 
     @cached_property
+    def seen_at_all(self) -> Array:
+        """[keyframe]: by some view."""
+        return self.seen.sum(1) > 0
+
+    @cached_property
     def observed(self) -> Array:
         """[keyframe, view, marker]: the keypoint is more than a guess."""
         return self.confidence > HIDDEN_BELOW

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.tracking.reidentification import colours_of, similarity
-from limbwise.detection.detector import Crop, Detector, Detection
+from limbwise.detection.detector import Crop, Detection, Detector
 from limbwise.detection.search import PRESENT, people_in, regions_of
 from limbwise.media.picture import Picture
+from limbwise.tracking.reidentification import colours_of, similarity
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,11 @@ class Tracker:
         x_px, y_px = self._crop.centre_px + self._velocity_px_s * np.clip(elapsed_s, -0.5, 0.5)
         expected = self._crop._replace(x_px=x_px, y_px=y_px)
         # The longer the subject is gone, the likelier someone else stands where they were.
-        least = float(np.interp(abs(elapsed_s) * self._lost, (0, _SETTINGS.gone_s), (_SETTINGS.similar, _SETTINGS.similar_after_loss)))
+        least = float(
+            np.interp(
+                abs(elapsed_s) * self._lost, (0, _SETTINGS.gone_s), (_SETTINGS.similar, _SETTINGS.similar_after_loss)
+            )
+        )
         found = self._track(picture, expected, least) or self._search(picture, expected, time_s, least)
         self._lost = found is None
         if found is None:
@@ -71,7 +75,8 @@ class Tracker:
         if abs(time_s - self._searched_s) > _SETTINGS.bystanders_every_s:
             self._note_bystanders(picture, detection.crop, time_s)
         least_side_px = min(
-            self._crop.side_px * np.exp(-_SETTINGS.shrink_per_s * abs(elapsed_s)), _SETTINGS.most_slack * detection.crop.side_px
+            self._crop.side_px * np.exp(-_SETTINGS.shrink_per_s * abs(elapsed_s)),
+            _SETTINGS.most_slack * detection.crop.side_px,
         )
         self._crop = detection.crop._replace(side_px=max(detection.crop.side_px, least_side_px))
         self._seen_s = self._tiled_s = time_s
@@ -94,7 +99,11 @@ class Tracker:
     def _similarity(self, colours: Array) -> float:
         """0 for someone who is more like a bystander."""
         own = max(similarity(colours, self._first), similarity(colours, self._usual))
-        return 0 if any(similarity(colours, other) > own + _SETTINGS.bystander_margin for other in self._bystanders) else own
+        return (
+            0
+            if any(similarity(colours, other) > own + _SETTINGS.bystander_margin for other in self._bystanders)
+            else own
+        )
 
     def _most_similar(self, picture: Picture, people: list[Detection], least: float) -> Candidate | None:
         found = [(one, colours_of(picture, one)) for one in people if one.presence > PRESENT]

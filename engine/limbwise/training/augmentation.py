@@ -34,24 +34,38 @@ def varied_motion(library: MotionLibrary, count: int, time_s: Array, random: np.
 
     root, pelvis, angles = _windows(library, count, time_s, random)
     rows = chosen("other_arms")
-    arms = _ARMS[:, None] * np.where(random.random((len(rows), 1, 1, 1)) < 0.6, 1, model.mirrors(model.SEGMENTS)[:, :1] > 0)
+    arms = _ARMS[:, None] * np.where(
+        random.random((len(rows), 1, 1, 1)) < 0.6, 1, model.mirrors(model.SEGMENTS)[:, :1] > 0
+    )
     angles[rows] += arms * (_windows(library, len(rows), time_s, random)[2] - angles[rows])
     rows, left = chosen("like_arms"), np.flatnonzero(_ARMS)[::2]
-    angles[np.ix_(rows, range(len(time_s)), left + 1)] = angles[rows][:, :, left] * (1, -1, -1)
+    angles[np.ix_(rows, np.arange(len(time_s)), left + 1)] = angles[rows][:, :, left] * (1, -1, -1)
     rows = chosen("on_floor")
     root[rows] = root[rows, :1]
     pelvis[rows], angles[rows] = _on_floor(angles[rows], time_s, random)
     rows = chosen("tumbling")
-    turns_rad = random.normal(0, (2, 0, 0.6), (len(rows), 1, 3)) * (1 + random.normal(0, 1, (len(rows), 1, 1)) * time_s[:, None])
+    turns_rad = random.normal(0, (2, 0, 0.6), (len(rows), 1, 3)) * (
+        1 + random.normal(0, 1, (len(rows), 1, 1)) * time_s[:, None]
+    )
     pelvis[rows] = pelvis[rows] @ rotation_by(turns_rad)
 
     offsets = random.standard_normal((count, 1, *_ANGLE_SIGMAS_RAD.shape))
     offsets += 0.7 * offsets[:, :, model.MIRRORED_SEGMENTS] * (1, -1, -1)  # Both sides of one person are much alike.
-    angles += _ANGLE_SIGMAS_RAD * (0.8 * offsets + 0.5 * smooth_noise((count, *_ANGLE_SIGMAS_RAD.shape), time_s, 1, random))
-    elevation_rad = np.arccos((model.MID_RANGE[model.segments("upper_arm")] @ rotation_by(angles[:, :, model.segments("upper_arm")]))[..., 1, 1].clip(-1, 1))
-    angles[:, :, model.segments("clavicle"), 2] += (1, -1) * elevation_rad * _GIRDLE_PER_ELEVATION * random.uniform(0, 1.2, (count, 1, 1))
+    angles += _ANGLE_SIGMAS_RAD * (
+        0.8 * offsets + 0.5 * smooth_noise((count, *_ANGLE_SIGMAS_RAD.shape), time_s, 1, random)
+    )
+    elevation_rad = np.arccos(
+        (model.MID_RANGE[model.segments("upper_arm")] @ rotation_by(angles[:, :, model.segments("upper_arm")]))[
+            ..., 1, 1
+        ].clip(-1, 1)
+    )
+    angles[:, :, model.segments("clavicle"), 2] += (
+        (1, -1) * elevation_rad * _GIRDLE_PER_ELEVATION * random.uniform(0, 1.2, (count, 1, 1))
+    )
     rows = chosen("hands_joined")
-    angles[rows] = _with_hands_joined(_flat(root[rows], pelvis[rows], angles[rows]), len(time_s), random).reshape(angles[rows].shape)
+    angles[rows] = _with_hands_joined(_flat(root[rows], pelvis[rows], angles[rows]), len(time_s), random).reshape(
+        angles[rows].shape
+    )
     return _flat(root, pelvis, angles * model.FREE_AXES)
 
 
@@ -75,6 +89,10 @@ def _windows(library: MotionLibrary, count: int, time_s: Array, random: np.rando
     return parts
 
 
+def _choose(picks: Array, options: tuple[Array | float, ...]) -> Array:
+    return np.choose(picks, [np.asarray(each) for each in options])
+
+
 def _flat(*parts: Array) -> Pose:
     return Pose(*(part.reshape(-1, *part.shape[2:]) for part in parts))
 
@@ -91,7 +109,7 @@ def _on_floor(angles: Array, time_s: Array, random: np.random.Generator) -> tupl
         """One option for each window, which the second leg mostly shares."""
         picks = random.integers(len(options), size=(count, 1, 2))
         picks[..., 1] = np.where(random.random((count, 1)) < 0.55, picks[..., 0], picks[..., 1])
-        return np.choose(picks if legs else picks[..., :1], options)
+        return _choose(picks if legs else picks[..., :1], options)
 
     def between(low_deg: float, high_deg: float, width: int = 1) -> Array:
         """[window, time, width] in radians, held or moving."""
@@ -101,8 +119,11 @@ def _on_floor(angles: Array, time_s: Array, random: np.random.Generator) -> tupl
     facing = random.choice(3, (count, 1, 1), p=(0.58, 0.3, 0.12))  # up, down, sideways
     rise, hooked = either(0.0, 0.0, between(0, 85), between(-32, 0)), between(25, 65) + between(-6, 6, 2)
     legs = np.where(rise.min(1, keepdims=True) < 0, 1, either(0, 1, 1, 2, 3, legs=True))  # flat, hooked, raised, any
-    thighs = np.choose(legs, (0.0, hooked, between(0, 90, 2), between(10, 115, 2)))
-    on_back = (thighs + rise).clip(-0.15, 2.2), np.choose(legs, (0.05, 2 * hooked + rise.clip(None, 0), 0.05, between(0, 130, 2)))
+    thighs = _choose(legs, (0.0, hooked, between(0, 90, 2), between(10, 115, 2)))
+    on_back = (
+        (thighs + rise).clip(-0.15, 2.2),
+        _choose(legs, (0.05, 2 * hooked + rise.clip(None, 0), 0.05, between(0, 130, 2))),
+    )
     incline, kneeling = between(0, 65) * either(0.3, 1.0), either(0, 0, 1, legs=True)
     on_front = kneeling * between(55, 115, 2) + between(-5, 15), kneeling * between(70, 125, 2) + 0.05
 
@@ -135,7 +156,9 @@ def _with_hands_joined(pose: Pose, frames: int, random: np.random.Generator) -> 
         for bounds in ((0.05, 0.25), (0.15, 0.33), (0.015, 0.04))
     )
     grip = middle + reach * unit(joints[:, wrists].mean(1) - middle + ahead * trunk[..., 2])
-    lines = (grip - joints[:, shoulders].swapaxes(0, 1) + np.array([1, -1])[:, None, None] * gap * trunk[..., 0]).swapaxes(0, 1)
+    lines = (
+        grip - joints[:, shoulders].swapaxes(0, 1) + np.array([1, -1])[:, None, None] * gap * trunk[..., 0]
+    ).swapaxes(0, 1)
     length = np.linalg.norm(lines, axis=-1, keepdims=True).clip(0.1, 0.995 * (upper + lower))
     along, lines = (length**2 + upper**2 - lower**2) / (2 * length), unit(lines)
     outward = (trunk @ np.array([[0.6, -0.6], [-0.6, -0.6], [-0.6, -0.6]])).mT

@@ -10,25 +10,26 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.bones import AVERAGE_LENGTHS, NECK_SPINES, bones_of
-from limbwise.geometry.camera import Camera
-from limbwise.geometry.rotations import unit
+from limbwise.body.bones import AVERAGE_LENGTHS, bones_of
+from limbwise.body.model import REST_MARKERS
 from limbwise.body.skeleton import ANKLES, HEAD, HIPS, JOINTS, LIMB_JOINTS, NECK, PELVIS, SHOULDERS
 from limbwise.errors import LimbwiseError
-from limbwise.silhouettes.figure import FigureFinder
-from limbwise.silhouettes.scene import background_without_pose
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import unit
 from limbwise.inputs.documents import load_json, parse
 from limbwise.inputs.reference import ReferenceDocument
 from limbwise.inputs.request import Request, prepare
 from limbwise.limits import Limits
 from limbwise.metrics.reference import pair_frames
 from limbwise.missing import known_mean
+from limbwise.silhouettes.figure import FigureFinder
+from limbwise.silhouettes.scene import background_without_pose
 from limbwise.training.examples import Examples, packed_features
 
 TRUTH = "truth.json"
 _MAX_MISFIT = 0.03  # of the frame's longer side, between xyz_m and xy_px under the best camera
 _PLAUSIBLE_HEIGHT = 0.2  # of the log of height_m, from what the bones say
-_ALONG_SPINE = {NECK: NECK_SPINES, HEAD: 1.4}
+_ALONG_SPINE = {joint: REST_MARKERS[joint, 1] / REST_MARKERS[SHOULDERS[0], 1] for joint in (NECK, HEAD)}
 _MAX_OFF_SILHOUETTE = 0.35  # of its length
 
 

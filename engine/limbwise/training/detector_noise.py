@@ -43,7 +43,7 @@ def renders(
     for _ in range(people):
         person, poses = Person.random(random), varied_motion(library, poses_each, np.zeros(1), random)
         for frame, (turn, distance) in enumerate(zip(*random_views(poses_each, random), strict=True)):
-            pose = poses.only([frame])
+            pose = poses.only(slice(frame, frame + 1))
             vertices_m, markers_m = person.posed(pose)
             camera = Camera(
                 _SIZE, random.uniform(170, 280) * distance, turn, np.array([0, 0, distance * person.height_m])
@@ -63,7 +63,9 @@ def measure_layers(library: MotionLibrary) -> None:
     interpreter.allocate_tensors()
     rows: dict[int, list[Array]] = {number: [] for number in integer_layers(graph)}
     for picture, camera, _, true in renders(library, _LAYER_PEOPLE, 2, seed=1):
-        interpreter.set_tensor(graph.input, landmark_input(picture, _framing(camera, true).shown_from_crop(LANDMARK_PX))[None])
+        interpreter.set_tensor(
+            graph.input, landmark_input(picture, _framing(camera, true).shown_from_crop(LANDMARK_PX))[None]
+        )
         interpreter.invoke()
         for number, seen in rows.items():
             values = interpreter.get_tensor(number)
@@ -93,7 +95,12 @@ def measure_noise(table: Array) -> NoiseModel:
     ])  # fmt: skip
     offsets = (offsets + offsets[sk.MIRRORED_MARKERS] * (-1, 1, 1)) / 2
     errors = np.linalg.norm(residuals - (across @ offsets[..., None])[..., 0], axis=-1) / _RAYLEIGH_MEDIAN
-    sigmas = np.array([np.median(each[sure]) if sure.any() else np.nan for each, sure in zip(errors.T, confidence.T > 0.9, strict=True)])
+    sigmas = np.array(
+        [
+            np.median(each[sure]) if sure.any() else np.nan
+            for each, sure in zip(errors.T, confidence.T > 0.9, strict=True)
+        ]
+    )
     level = np.abs(confidence[:, sk.LIMB_JOINTS, None] - CONFIDENCES).argmin(-1)
     relative = (errors / sigmas)[:, sk.LIMB_JOINTS]
     factors = np.array([np.median(relative[level == index]) for index in range(len(CONFIDENCES))])

@@ -6,14 +6,14 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.frames import part_axes
+from limbwise.body.model import NEAREST_JOINTS
 from limbwise.body.occlusion import hidden_by_body
 from limbwise.body.parts import JOINT_PARTS
-from limbwise.body.skeleton import JOINTS
-from limbwise.detection import weights
-from limbwise.detection.noise_model import calibration
+from limbwise.body.skeleton import JOINTS, RESULT_JOINTS
+from limbwise.detection.noise_model import blazepose_noise
 from limbwise.priors.networks import FEATURES, JOINT_COUNT, NETWORKS, second_stage_inputs
 
-_DROPPED_IF_HIDDEN, _DOUBT_IF_HIDDEN = 0.5, 1.8
+_DROPPED_IF_HIDDEN, _FACTOR_IF_HIDDEN = 0.5, 1.8
 _MAY_DROP = np.array([name.endswith(("elbow", "wrist", "knee", "ankle")) for name in JOINTS])  # never the trunk
 _UNFAMILIAR = 1.3  # Real people surprise the network more than rendered ones do.
 _ERRORS_TAIL = 6  # degrees of freedom of Student's t
@@ -42,17 +42,21 @@ class Examples:
         """Every observation, by the names of the networks' blocks."""
         ends = np.cumsum(list(FEATURES.values()))[:-1]
         values = dict(zip(FEATURES, np.split(self.features, ends, axis=1), strict=True))
-        known = calibration(weights.FULL)
+        noise, count = blazepose_noise(), len(JOINTS)
         with np.errstate(invalid="ignore"):
             # Where a limb's orientation is unknown, so is its keypoint's offset; none is then assumed.
-            offsets = np.nan_to_num((part_axes(self.joints)[:, JOINT_PARTS] @ known.offsets[..., None])[..., 0])
+            offsets = np.nan_to_num((part_axes(self.joints)[:, JOINT_PARTS] @ noise.offsets[:count, :, None])[..., 0])
             hidden = hidden_by_body(self.joints, np.zeros(3), 1)
-        spreads = _UNFAMILIAR * known.spreads * np.where(hidden, _DOUBT_IF_HIDDEN, 1)
-        keypoints = self.joints + offsets + spreads[..., None] * random.standard_t(_ERRORS_TAIL, self.joints.shape)
+        sigmas = _UNFAMILIAR * noise.sigmas[:count] * np.where(hidden, _FACTOR_IF_HIDDEN, 1)
+        keypoints = self.joints + offsets + sigmas[..., None] * random.standard_t(_ERRORS_TAIL, self.joints.shape)
         dropped = hidden & _MAY_DROP & (random.random(hidden.shape) < _DROPPED_IF_HIDDEN)
         keypoints[dropped] = np.nan
-        depths = np.nan_to_num(self.joints[..., 2] - self.joints[:, :1, 2]) @ known.depth_slopes
-        depths += _UNFAMILIAR * random.multivariate_normal(np.zeros(len(JOINTS)), known.depth_noise, len(depths))
+        # A hand, a heel and the nose lie about as deep as the joints that carry them.
+        true = np.nan_to_num(self.joints[..., 2] - self.joints[:, :1, 2])[:, NEAREST_JOINTS[: len(RESULT_JOINTS)]]
+        depths = true @ noise.depth_response
+        depths += _UNFAMILIAR * random.multivariate_normal(
+            np.zeros(len(RESULT_JOINTS)), noise.depth_covariance, len(depths)
+        )
         return values | {"keypoints": self.plane(keypoints), "depths": depths[:, :JOINT_COUNT]}
 
     def table(self, network: str, values: dict[str, Array]) -> Array:

@@ -22,8 +22,14 @@ _CHANCES = {
 _SIZE_SIGMAS = np.array([0.045, 0.06, 0.07, 0.045, 0.04, 0.08, 0.12, 0.035, 0.03, 0.07])  # of the logs, in `SIZES`
 # A keypoint's error, in sigmas of the noise model: what stays with a person, what drifts, and what is new each frame.
 _LASTING, _DRIFTING, _WHITE = 0.75, 0.75, 0.45
-_LIMBS = np.array([np.isin(model.CARRIERS, [index for index in model.segments(*names) if index % 2 == side]) for names in (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot")) for side in (0, 1)])
-_FACE = model.MARKER_SIZES == model.SIZES.index("head")
+_LIMBS = np.array(
+    [
+        np.isin(model.CARRIERS, [index for index in model.segments(*names) if index % 2 == side])
+        for names in (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot"))
+        for side in (0, 1)
+    ]
+)
+_FACE = model.SIZES.index("head") == model.MARKER_SIZES
 _FEET_AND_HANDS = np.isin(model.CARRIERS, model.segments("foot", "hand"))
 _NEAREST_HEIGHTS = 0.7
 
@@ -42,18 +48,26 @@ def simulate(library: MotionLibrary, windows: int, frames: int, random: np.rando
     sizes = np.where(chosen("child")[:, None], model.average_sizes_m(1.15) / 1.15, 1)
     sizes = np.repeat(sizes * random.lognormal(0, _SIZE_SIGMAS, sizes.shape), frames, 0)
     markers, root = by_window(pose.markers_m(sizes)), by_window(pose.root_m)
-    followed = root.mean(1, keepdims=True) + chosen("panning")[:, None, None] * (root - root.mean(1, keepdims=True)) * (1, 0, 1) * random.uniform(0.6, 1, (windows, 1, 1))
+    followed = root.mean(1, keepdims=True) + chosen("panning")[:, None, None] * (root - root.mean(1, keepdims=True)) * (
+        1,
+        0,
+        1,
+    ) * random.uniform(0.6, 1, (windows, 1, 1))
     turns, distances = random_views(windows, random)
     off_axis = rotation_by(random.normal(0, (0.1, 0.17, 0), (windows, 3)))
-    turns = (off_axis @ rotation_by(np.outer(np.arcsin(off_axis[:, 1, 2]) * random.random(windows), (1, 0, 0))) @ turns)
+    turns = off_axis @ rotation_by(np.outer(np.arcsin(off_axis[:, 1, 2]) * random.random(windows), (1, 0, 0))) @ turns
     seen = (markers - followed[:, :, None]) @ turns.mT[:, None] + (distances[:, None] * off_axis[..., 2])[:, None, None]
     seen[..., 2] += np.maximum(_NEAREST_HEIGHTS - seen[..., 2].min((1, 2), keepdims=True), 0)
 
     foreign, level = chosen("no_depths"), random.lognormal(0, 0.35, (windows, 1, 1, 1))
-    sigmas = np.nan_to_num(noise.sigmas)[:, None] * np.where((_FACE | np.isin(model.CARRIERS, model.segments("hand")))[:, None], 0.5, 1)
+    sigmas = np.nan_to_num(noise.sigmas)[:, None] * np.where(
+        (_FACE | np.isin(model.CARRIERS, model.segments("hand")))[:, None], 0.5, 1
+    )
     lasting = random.standard_normal((windows, *model.OFFSETS.shape))
     lasting = 0.7 * lasting + 0.5 * (lasting + lasting[:, sk.MIRRORED_MARKERS] * (-1, 1, 1)) * 0.7
-    lasting = _LASTING * sigmas * lasting + noise.offsets * ~foreign[:, None, None] * random.uniform(0, 1.8, (windows, 1, 1))
+    lasting = _LASTING * sigmas * lasting + noise.offsets * ~foreign[:, None, None] * random.uniform(
+        0, 1.8, (windows, 1, 1)
+    )
     riding = by_window(pose.offsets_m(sizes, np.repeat(lasting, frames, 0))) @ turns.mT[:, None]
     errors, quality = _errors(windows, time_s, random)
     points = seen + riding
@@ -63,7 +77,9 @@ def simulate(library: MotionLibrary, windows: int, frames: int, random: np.rando
     missing |= (foreign & chosen("no_face"))[:, None, None] & _FACE
     missing |= (foreign & chosen("no_feet_or_hands"))[:, None, None] & _FEET_AND_HANDS
     low, high = rays[..., 1].min((1, 2)), rays[..., 1].max((1, 2))
-    missing |= chosen("cropped")[:, None, None] & (rays[..., 1] > (low + (high - low) * random.uniform(0.4, 1, windows))[:, None, None])
+    missing |= chosen("cropped")[:, None, None] & (
+        rays[..., 1] > (low + (high - low) * random.uniform(0.4, 1, windows))[:, None, None]
+    )
     missing |= chosen("gap")[:, None, None] & (smooth_noise((windows, 1), time_s, 0.4, random) > 0.9) & (frames > 1)
     rays[missing] = np.nan
 
@@ -82,12 +98,20 @@ def _errors(windows: int, time_s: Array, random: np.random.Generator) -> tuple[A
     shape = (windows, len(sk.MARKERS), 2)
     errors = _DRIFTING * smooth_noise(shape, time_s, 0.4, random)
     errors += _WHITE * random.standard_normal(errors.shape, np.float32)
-    hidden = (smooth_noise((windows, len(_LIMBS)), time_s, 0.8, random) + random.normal(-0.9, 0.6, (windows, 1, len(_LIMBS)))).clip(0) @ _LIMBS
+    hidden = (
+        smooth_noise((windows, len(_LIMBS)), time_s, 0.8, random) + random.normal(-0.9, 0.6, (windows, 1, len(_LIMBS)))
+    ).clip(0) @ _LIMBS
     hidden = hidden * random.uniform(0.3, 1.5, (windows, 1, len(sk.MARKERS)))
-    quality = np.where(hidden > 1.3, 0, 1 / (1 + 1.6 * hidden) * random.uniform(0.75, 1.1, (windows, 1, len(sk.MARKERS)))).clip(0, 1)
-    wrong = (smooth_noise((windows, len(_LIMBS)), time_s, 0.2, random) - 2 + 0.5 * random.random((windows, 1, 1))).clip(0) @ _LIMBS
+    quality = np.where(
+        hidden > 1.3, 0, 1 / (1 + 1.6 * hidden) * random.uniform(0.75, 1.1, (windows, 1, len(sk.MARKERS)))
+    ).clip(0, 1)
+    wrong = (smooth_noise((windows, len(_LIMBS)), time_s, 0.2, random) - 2 + 0.5 * random.random((windows, 1, 1))).clip(
+        0
+    ) @ _LIMBS
     astray = smooth_noise((windows, len(_LIMBS), 2), time_s, 0.3, random).swapaxes(2, 3) @ _LIMBS
-    return errors * (1 + 1.6 * hidden)[..., None] + astray.swapaxes(2, 3) * (12 * wrong + 1.5 * hidden)[..., None], quality
+    return errors * (1 + 1.6 * hidden)[..., None] + astray.swapaxes(2, 3) * (12 * wrong + 1.5 * hidden)[
+        ..., None
+    ], quality
 
 
 def _detector_depths(true: Array, time_s: Array, random: np.random.Generator) -> Array:

@@ -8,15 +8,15 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 
+from limbwise import gl
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.geometry.camera import Camera
 from limbwise.body.inverse_kinematics import pose_through
 from limbwise.body.model import CARRIERS, ORIGINS, SEGMENTS, average_sizes_m, segments
-from limbwise.body.pose import Pose
-from limbwise.geometry.rotations import axes, unit
 from limbwise.body.parts import PARTS
-from limbwise import gl
+from limbwise.body.pose import Pose
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import axes, unit
 from limbwise.training.wardrobe import Outfit
 
 _OURS_FROM_ANNY = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -92,7 +92,9 @@ class Person:
         markers_m = pose.offsets_m(average_sizes_m(self.height_m))[0]
         markers_m[: len(joints_m)] = joints_m
         beyond = np.flatnonzero(np.isin(CARRIERS, segments("head", "hand", "foot")))
-        markers_m[beyond] = pose.offsets_m(average_sizes_m(self.height_m))[0, beyond] + joints_m[ORIGINS[CARRIERS[beyond]]]
+        markers_m[beyond] = (
+            pose.offsets_m(average_sizes_m(self.height_m))[0, beyond] + joints_m[ORIGINS[CARRIERS[beyond]]]
+        )
         return vertices_m - joints_m[sk.PELVIS], markers_m - joints_m[sk.PELVIS]
 
     def picture(self, vertices_m: Array, camera: Camera, light: Array) -> tuple[Array, Array]:

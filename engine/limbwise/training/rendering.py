@@ -7,17 +7,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.bones import AVERAGE_LENGTHS, SIZES, resized
-from limbwise.body.frames import part_axes, unit
+from limbwise.body.frames import part_axes
+from limbwise.body.model import SIZES
 from limbwise.body.parts import CAPSULE_PARTS, KINDS, PART_KINDS, PART_ORIGINS, Shape
+from limbwise.body.skeleton import JOINTS
+from limbwise.geometry.rotations import unit
 from limbwise.silhouettes.features import describe
 from limbwise.silhouettes.figure import feature_values
+from limbwise.training.augmentation import varied_motion
 from limbwise.training.examples import Examples, packed_features
-from limbwise.training.motion_data import MotionData
+from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.viewpoints import random_views
 
 _CANVAS_PX, _PERSON_PX = 160, 96
-_LENGTH_SPREAD, _GIRTH_SPREAD = 0.04, 0.1
+_LENGTH_SIGMA, _GIRTH_SIGMA = 0.04, 0.1
 _CLOTH, _SKIN = 1, 2
 _CAPSULE_KINDS = np.array(KINDS)[PART_KINDS[CAPSULE_PARTS]]
 _BARE_CHANCE = {
@@ -29,15 +32,18 @@ _BARE_CHANCE = {
     "torso": 0.04,
     "foot": 0.04,
 }
-_SUBPIXEL_BITS = 3
+_SUBPIXEL_BITS, _CHUNK = 3, 1000
 
 
 def render_examples(
-    motion: MotionData, count: int, random: np.random.Generator, tick: Callable[[int], None]
+    library: MotionLibrary, count: int, random: np.random.Generator, tick: Callable[[int], None]
 ) -> Examples:
-    lengths = AVERAGE_LENGTHS * random.normal(1, _LENGTH_SPREAD, (count, SIZES.max() + 1))[:, SIZES]
+    joints = np.concatenate([
+        varied_motion(library, len(rows), np.zeros(1), random).markers_m(random.normal(1, _LENGTH_SIGMA, (len(rows), len(SIZES))))[:, : len(JOINTS)]
+        for rows in np.array_split(np.arange(count), count // _CHUNK + 1)
+    ])  # fmt: skip
     rotations, distances = random_views(count, random)
-    joints = resized(motion.sample(count, random), lengths) @ rotations.transpose(0, 2, 1)
+    joints = (joints - joints[:, :1]) @ rotations.transpose(0, 2, 1)
     joints[..., 2] += distances[:, None]
     # As in a job, the camera aims at the middle of the figure.
     middle = unit((joints.min(1) + joints.max(1)) / 2)
@@ -48,14 +54,14 @@ def render_examples(
     features, lens = [], np.empty((count, 3))
     bare_chance = np.array([_BARE_CHANCE[kind] for kind in _CAPSULE_KINDS])
     for example in range(count):
-        if example % 1000 == 0:
+        if example % _CHUNK == 0:
             tick(example)
-            frames = part_axes(joints[example : example + 1000])[:, CAPSULE_PARTS]
+            frames = part_axes(joints[example : example + _CHUNK])[:, CAPSULE_PARTS]
         ends = joints[example, PART_ORIGINS[CAPSULE_PARTS], None] + capsules[..., :3] @ frames[
-            example % 1000
+            example % _CHUNK
         ].transpose(0, 2, 1)
         radii = (
-            capsules[..., 3] * random.normal(1, _GIRTH_SPREAD) * random.normal(1, _GIRTH_SPREAD / 2, (len(capsules), 2))
+            capsules[..., 3] * random.normal(1, _GIRTH_SIGMA) * random.normal(1, _GIRTH_SIGMA / 2, (len(capsules), 2))
         )
         bare = random.random(len(KINDS))[PART_KINDS[CAPSULE_PARTS]] < bare_chance
         canvas = _paint(ends, radii, bare, focal_px[example])

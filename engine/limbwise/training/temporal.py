@@ -32,9 +32,13 @@ def learn_temporal_network(
     try:
         import torch
     except ImportError:
-        raise LimbwiseError("invalid_options", "Learning the temporal network needs PyTorch: install the extra `train`.") from None
+        raise LimbwiseError(
+            "invalid_options", "Learning the temporal network needs PyTorch: install the extra `train`."
+        ) from None
     torch.set_num_threads(1)
-    weights = {name: torch.tensor(array, requires_grad=True) for name, array in (start or _random_weights(random)).items()}
+    weights = {
+        name: torch.tensor(array, requires_grad=True) for name, array in (start or _random_weights(random)).items()
+    }
     inner = [name for name in SHAPES if name not in ("input", "output")]
     optimisers = (
         torch.optim.Muon([weights[name] for name in inner], _MATRIX_RATE, _DECAY, adjust_lr_fn="match_rms_adamw"),
@@ -81,7 +85,9 @@ def _importance() -> Array:
     parts = split_outputs(importance)
     parts["joints"] *= np.resize((0.4, 0.4, 2), len(parts["joints"]))
     parts["pelvis"] *= 3
-    parts["angles"] *= [_SEGMENT_WEIGHTS.get(without_side(model.SEGMENTS[each]), 1) for each in np.nonzero(model.FREE_AXES)[0][3:]]
+    parts["angles"] *= [
+        _SEGMENT_WEIGHTS.get(without_side(model.SEGMENTS[each]), 1) for each in np.nonzero(model.FREE_AXES)[0][3:]
+    ]
     return importance / importance.sum()
 
 
@@ -89,5 +95,10 @@ def _batch(chunks: deque[tuple[Array, Array]], random: np.random.Generator) -> l
     """Windows of one length, from several chunks."""
     frames = chunks[int(random.integers(len(chunks)))][0].shape[1]
     alike = [chunk for chunk in chunks if chunk[0].shape[1] == frames]
-    picks = zip(*(random.integers(size, size=_BATCH_FRAMES // frames) for size in (len(alike), len(alike[0][0]))), strict=True)
-    return [np.stack(each) for each in zip(*((alike[chunk][0][row], alike[chunk][1][row]) for chunk, row in picks), strict=True)]
+    picks = zip(
+        *(random.integers(size, size=_BATCH_FRAMES // frames) for size in (len(alike), len(alike[0][0]))), strict=True
+    )
+    return [
+        np.stack(each)
+        for each in zip(*((alike[chunk][0][row], alike[chunk][1][row]) for chunk, row in picks), strict=True)
+    ]

@@ -1,6 +1,7 @@
 """`limbwise train`: gather examples, then learn every mixture of a model by EM."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,12 +16,14 @@ from limbwise.priors.mixture import Graph, Mixture
 from limbwise.priors.model import Model, bundled
 from limbwise.priors.networks import NETWORKS, Layout
 from limbwise.priors.posture import GROUPS, directions
+from limbwise.priors.temporal_network import bundled_weights
 from limbwise.progress import Progress, Stages
-from limbwise.training import motion_data
 from limbwise.training.clips import TRUTH, clip_examples
 from limbwise.training.examples import Examples
-from limbwise.training.motion_data import MotionData
+from limbwise.training.mocap.files import motion_files
+from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.rendering import render_examples
+from limbwise.training.temporal import learn_temporal_network
 
 _MOST_CLASSES = {"plane": 128, "space": 400, "direct": 96, "arms": 96, "legs": 96, "body": 96}
 _MIN_EXAMPLES, _MOST_EXAMPLES_A_CLASS = 20, 700
@@ -35,35 +38,42 @@ _DIRECTION_BLUR = 0.025
 
 
 def train(
-    folders: Sequence[Path], *, renders: int, seed: int = 0, credits: str = "", progress: Progress | None = None
-) -> Model:
-    """Learn from every labelled clip and motion file under `folders`. The same input and seed give the same model."""
-    stages, random = Stages(progress), np.random.default_rng(seed)
-    clips, motions = (
-        [path.parent for folder in folders for path in sorted(folder.rglob(name))]
-        for name in (TRUTH, motion_data.FILE_NAME)
-    )
+    folders: Sequence[Path], *, renders: int, temporal_steps: int = 0, amc_hz: float = 120, seed: int = 0,
+    credits: str = "", progress: Progress | None = None,
+) -> Model:  # fmt: skip
+    """Learn from every labelled clip and motion file under `folders`. The same input and seed give the same model.
+
+    With `temporal_steps`, the bundled temporal network also goes on learning from the motion.
+    """
+    stages, random, clips, motions = Stages(progress), np.random.default_rng(seed), [], []
     for folder in folders:
         if not folder.is_dir():
             raise LimbwiseError("invalid_training_data", f"{folder} is not a folder.")
-        if not any(found.is_relative_to(folder) for found in clips + motions):
-            detail = f"{folder} holds no clip with a {TRUTH} and no {motion_data.FILE_NAME}."
+        own_clips = [path.parent for path in sorted(folder.rglob(TRUTH))]
+        # A marker file beside a clip is that clip's own, and no motion to draw views of.
+        own_motions = [file for file in motion_files(folder) if file.parent not in own_clips]
+        if not own_clips + own_motions:
+            detail = f"{folder} holds no clip with a {TRUTH}, and no motion.npz, BVH, AMC or C3D."
             raise LimbwiseError("invalid_training_data", detail)
+        clips, motions = clips + own_clips, motions + own_motions
+    if temporal_steps and not motions:
+        raise LimbwiseError(
+            "invalid_training_data", "The temporal network learns from motion files, and there is none."
+        )
     cv2.setNumThreads(0)
     with threadpool_limits(1):  # The sums' order, and so the model, would otherwise depend on the machine's cores.
-        views = [
-            view
-            for clip in clips
-            for view in clip_examples(clip, lambda done, total: stages.report("reading", done, total))
-        ]
-        parts, focals = [examples for examples, _ in views], np.array([focal for _, focal in views])
+        views = [view for clip in clips for view in clip_examples(clip, partial(stages.report, "reading"))]
+        parts, focals, temporal = [examples for examples, _ in views], np.array([focal for _, focal in views]), {}
         if motions:
-            motion = MotionData.joined([MotionData.load(folder) for folder in motions])
+            library = MotionLibrary.load(motions, amc_hz)
+            if temporal_steps:
+                temporal = learn_temporal_network(library, temporal_steps, bundled_weights(), random, stages)
             parts.append(
-                render_examples(motion, renders, random, lambda done: stages.report("rendering", done, renders))
+                render_examples(library, renders, random, lambda done: stages.report("rendering", done, renders))
             )
         one_camera = not motions and np.ptp(focals) < _SAME_FOCAL * focals.mean()
-        return learn(Examples.joined(parts), float(focals.mean()) if one_camera else 0.0, credits, random, stages)
+        model = learn(Examples.joined(parts), float(focals.mean()) if one_camera else 0.0, credits, random, stages)
+        return model.with_temporal(temporal)
 
 
 def learn(

@@ -50,7 +50,7 @@ def _cpu(settings: "Settings") -> Iterator[Finding]:
 
 
 def _detector(settings: "Settings") -> Iterator[Finding]:
-    from limbwise.evidence import weights
+    from limbwise.detection import weights
     from limbwise_worker.example_jobs import run_detector
 
     try:

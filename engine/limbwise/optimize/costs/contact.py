@@ -44,7 +44,10 @@ class OnFloor:
         weights = settings.contact_weight * track.independence(settings.floor_correlation_s) * track.still_camera[:, 0]
         in_view = track.observed[..., FEET].any((0, 1))
         self._weights = weights[:, None] * np.hstack([stillness, settings.sinking_weight * in_view + 0 * stillness])
-        self._heights_m, self._sigma_m = FOOT_HEIGHTS * problem.height_m, settings.floor_sigma_heights * problem.height_m
+        self._heights_m, self._sigma_m = (
+            FOOT_HEIGHTS * problem.height_m,
+            settings.floor_sigma_heights * problem.height_m,
+        )
         self._robust_scale = robust_scale
 
     def __call__(self, state: State) -> Term:
@@ -57,7 +60,11 @@ class OnFloor:
 
         def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
             by_pose, by_sizes = (both(state.up @ each[:, FEET]) for each in state.marker_jacobians)
-            return [by_pose], {"sizes": by_sizes, "up": both(feet_m @ tangents(state.up)), "floor": both(-np.ones((*sunk.shape, 1)))}
+            return [by_pose], {
+                "sizes": by_sizes,
+                "up": both(feet_m @ tangents(state.up)),
+                "floor": both(-np.ones((*sunk.shape, 1))),
+            }
 
         errors_m = np.hstack([gaps_m, (gaps_m + self._sigma_m) * sunk])[..., None]
         return robust_term(errors_m, self._sigma_m, self._weights, self._robust_scale, jacobians)

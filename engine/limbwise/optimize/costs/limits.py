@@ -25,6 +25,8 @@ class JointLimits:
             parent_axes = rotations[:, PARENTS[owners]] @ _CONES.parent_axis[cones, :, None]
             normals = np.cross(parent_axes.mT, (rotations[:, owners] @ _CONES.own_axis[cones, :, None]).mT)
             factors = self._scale * np.sqrt(_CONES.weight[cones]) * (residuals[:, cones] > 0)
-            return Linearisation(residuals[:, cones], [factors[..., None] * (normals @ state.pose.relative_spins(owners))[:, :, 0]])
+            return Linearisation(
+                residuals[:, cones], [factors[..., None] * (normals @ state.pose.relative_spins(owners))[:, :, 0]]
+            )
 
         return Term(float((residuals**2).sum()) / 2, linearise)

@@ -50,7 +50,13 @@ class PosePrior:
             responsibilities[name] = weights[:, None] * np.exp(log_joint - log_density) * power / (_TAIL + distances)
 
         def linearise() -> Linearisation:
-            by_body = _direction_jacobians(np.concatenate([each[:, : len(JOINTS)] for each in state.marker_jacobians], -1), trunk, lines, lengths_m, directions)
+            by_body = _direction_jacobians(
+                np.concatenate([each[:, : len(JOINTS)] for each in state.marker_jacobians], -1),
+                trunk,
+                lines,
+                lengths_m,
+                directions,
+            )
             by_up = np.zeros((*directions.shape, 2))
             by_up[:, UP] = trunk.mT @ tangents(state.up)
             whole, residuals, jacobians = np.concatenate([by_body, by_up], -1), [], []

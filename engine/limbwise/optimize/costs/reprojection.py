@@ -25,7 +25,10 @@ class Reprojection:
         known = np.isfinite(points_px[..., 0] + sigmas_px)
         self._view, self._robust_scale, self._markers = view, robust_scale, np.flatnonzero(known.any(0))
         self._points_px = np.nan_to_num(camera.rays(points_px[:, self._markers]) * camera.focal_px)
-        self._weights, self._sigmas_px = (known * weights)[:, self._markers], np.where(known, sigmas_px, 1)[:, self._markers]
+        self._weights, self._sigmas_px = (
+            (known * weights)[:, self._markers],
+            np.where(known, sigmas_px, 1)[:, self._markers],
+        )
         self._offsets_m = 0 if offsets_m is None else offsets_m[:, self._markers]
         self._speeds_px_s = 0 * self._points_px if speeds_px_s is None else speeds_px_s[:, self._markers]
 
@@ -37,7 +40,10 @@ class Reprojection:
 
         def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
             by_seen = np.zeros((*projected_px.shape, 3))  # from a move in the camera's frame to one in the picture
-            by_seen[..., :2], by_seen[..., 2] = np.eye(2), -projected_px / camera.focal_px * (seen_m[..., 2:] > _NEAREST_M)
+            by_seen[..., :2], by_seen[..., 2] = (
+                np.eye(2),
+                -projected_px / camera.focal_px * (seen_m[..., 2:] > _NEAREST_M),
+            )
             by_seen *= px_per_m[..., None]
             by_world = by_seen @ camera.rotation
             by_pose, by_sizes = (by_world @ each[:, self._markers] for each in state.marker_jacobians)

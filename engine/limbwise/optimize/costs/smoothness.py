@@ -30,7 +30,10 @@ def difference_jacobians(state: State, markers: list[int], factors: Array) -> tu
 
 
 def _weighted(values: Array, factors: Array) -> list[Array]:
-    return [column.reshape(-1, *[1] * (values.ndim - 1)) * values[lag : lag + len(column)] for lag, column in enumerate(factors.T)]
+    return [
+        column.reshape(-1, *[1] * (values.ndim - 1)) * values[lag : lag + len(column)]
+        for lag, column in enumerate(factors.T)
+    ]
 
 
 class Smoothness:
@@ -52,7 +55,10 @@ class Smoothness:
         accelerations = differences(state, _MARKERS, self._factors)
         # A shorter lens brings the person nearer and shrinks their motion in depth. Undoing that for the pelvis keeps
         # this cost from favouring short lenses.
-        excess, of_pelvis = self._focal_px / state.cameras[0].focal_px - 1 if self._focal_px else 0, accelerations[:, :1, 2].copy()
+        excess, of_pelvis = (
+            self._focal_px / state.cameras[0].focal_px - 1 if self._focal_px else 0,
+            accelerations[:, :1, 2].copy(),
+        )
         accelerations[..., 2] += excess * of_pelvis
 
         def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:

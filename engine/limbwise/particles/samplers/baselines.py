@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.limits import SIGMA
 from limbwise.body.parts import PART_ORIGINS, PART_PARENTS, TORSO, assemble, relative_turns
 from limbwise.compiled import kernel
+from limbwise.particles.joint_preferences import STANCE_SIGMAS
 from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, amdmc
 from limbwise.particles.samplers.potentials import add_joint, part_energy
 from limbwise.particles.samplers.proposals import systematic_picks
@@ -17,7 +17,7 @@ from limbwise.particles.samplers.schedule import Schedule, Stage
 
 _MESSAGE_SAMPLES = 12
 _MAX_CORRECTION = 5.0  # nats by which dividing out a message may favour one sample
-_TURN_SHARE = np.minimum(SIGMA, 0.7) / 0.7
+_TURN_SHARE = np.minimum(STANCE_SIGMAS, 0.7) / 0.7
 _TURN_SHARE[TORSO] = 0.3
 
 
@@ -102,7 +102,7 @@ def apf(
         widths[0] = 0
         roots_m = roots_m + 0.4 * step_m * widths[:, TORSO] * random.standard_normal((count, 3))
         nudged = Rotation.from_quat(turns) * Rotation.from_rotvec(
-            turn_rad * widths * _TURN_SHARE * random.standard_normal((count, *SIGMA.shape))
+            turn_rad * widths * _TURN_SHARE * random.standard_normal((count, *STANCE_SIGMAS.shape))
         )
         bodies = assemble(roots_m, nudged, sockets_m).astype(np.float32)
         energy = posterior.energy(bodies)

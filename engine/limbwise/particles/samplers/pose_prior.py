@@ -5,9 +5,9 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body.bones import TIPS
-from limbwise.geometry.rotations import unit
 from limbwise.body.parts import AVERAGE_OFFSETS, TORSO
 from limbwise.compiled import HALF, ZERO, Quaternion, Vector, inlined, kernel, orientation, rotate, vector
+from limbwise.geometry.rotations import unit
 from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.particles.joint_preferences import CONES
 from limbwise.body.parts import CAPSULE_PARTS, JOINT_PARTS, PART_KINDS, PART_ORIGINS, PART_PARENTS, Shape
 from limbwise.compiled import (
     HALF,
@@ -27,6 +26,7 @@ from limbwise.compiled import (
     subtract,
     vector,
 )
+from limbwise.particles.joint_preferences import CONES
 
 # The gap at a part's origin that costs 1 at full stiffness, in body heights. Shoulders ride on the collar bones.
 _GAPS_BY_KIND = np.array([1, 0.005, 0.009, 0.004, 0.005, 0.004, 0.004])

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.particles.joint_preferences import STANCE_SIGMAS, STANCE
 from limbwise.body.parts import LIMBS, PART_PARENTS, TORSO, Shape, shifted
+from limbwise.particles.joint_preferences import STANCE, STANCE_SIGMAS
 from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, Sampler
 from limbwise.particles.samplers.schedule import Schedule
 
@@ -74,7 +74,9 @@ def _guesses(body: Array, limb: tuple[int, ...], shape: Shape, random: np.random
     for part in limb:
         parent = guesses[:, :, PART_PARENTS[part]].astype(float)
         frame = Rotation.from_quat(parent[:, 3:])
-        turn = Rotation.from_rotvec(STANCE[part] + 1.2 * STANCE_SIGMAS[part] * random.standard_normal((_LIMB_GUESSES, 3)))
+        turn = Rotation.from_rotvec(
+            STANCE[part] + 1.2 * STANCE_SIGMAS[part] * random.standard_normal((_LIMB_GUESSES, 3))
+        )
         guesses[:, :3, part] = parent[:, :3] + frame.apply(shape.sockets_m[part].astype(float))
         guesses[:, 3:, part] = (frame * turn).as_quat()
     return guesses

@@ -10,9 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.parts import CAPSULE_PARTS, Shape
 from limbwise.compiled import ZERO, kernel
+from limbwise.geometry.camera import Camera
+from limbwise.particles.scoring.probes import COST, DEPTH, X, Y, lay_probes
+from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, CostMaps
 from limbwise.silhouettes.outlines import (
     CAPSULES,
     NO_PART,
@@ -31,8 +33,6 @@ from limbwise.silhouettes.outlines import (
     project_body,
     span_buffer,
 )
-from limbwise.particles.scoring.probes import COST, DEPTH, X, Y, lay_probes
-from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, CostMaps
 from limbwise.silhouettes.window import WINDOW_PX
 
 

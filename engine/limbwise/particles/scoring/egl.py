@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
-from limbwise.body.parts import PART_PARENTS, PARTS, TORSO, Shape
 from limbwise import gl
-from limbwise.silhouettes.outlines import lens_of
+from limbwise.arrays import Array
+from limbwise.body.parts import PART_PARENTS, PARTS, TORSO, Shape
+from limbwise.geometry.camera import Camera
 from limbwise.particles.scoring.scorer import CostMaps
+from limbwise.silhouettes.outlines import lens_of
 
 if TYPE_CHECKING:
     from limbwise.particles.scoring.device.passes import Passes

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
 from limbwise.body.parts import Shape
+from limbwise.geometry.camera import Camera
 
 STATIONS = 6
 """Places along a capsule that carry probes."""

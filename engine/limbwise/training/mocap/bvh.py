@@ -77,7 +77,10 @@ def _forward_kinematics(
     parents: list[int], offsets: list[Array], channels: list[list[str]], values: Array
 ) -> tuple[Array, Array]:
     """Positions [frame, node, 3] and rotations [frame, node, 3, 3]. Position channels take the offset's place."""
-    positions, rotations = np.zeros((len(values), len(parents) + 1, 3)), np.tile(np.eye(3), (len(values), len(parents) + 1, 1, 1))
+    positions, rotations = (
+        np.zeros((len(values), len(parents) + 1, 3)),
+        np.tile(np.eye(3), (len(values), len(parents) + 1, 1, 1)),
+    )
     columns = iter(values.T)
     for node, parent in enumerate(parents):
         shift, local = np.tile(offsets[node], (len(values), 1)), np.eye(3)

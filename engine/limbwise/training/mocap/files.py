@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -68,13 +69,16 @@ def _read(file: File, amc_hz: float) -> Iterator[tuple[str, str, Take]]:
     if suffix == ".bvh":
         yield file.stem, subject, read_bvh(file.read_text(encoding="utf-8-sig"))
     elif suffix == ".amc":
-        skeletons = [each for each in file.parent.iterdir() if each.suffix.lower() == ".asf"]
+        skeletons = [each for each in _folder(file).iterdir() if each.suffix.lower() == ".asf"]
         own = [each for each in skeletons if each.stem in (file.stem, file.stem.split("_")[0]) or len(skeletons) == 1]
         if not own:
             raise ValueError(f"its skeleton {file.stem.split('_')[0]}.asf is not beside it")
-        yield file.stem, subject, read_amc(*(each.read_text(encoding="utf-8-sig") for each in (own[0], file)), amc_hz)
+        skeleton, motion = (each.read_text(encoding="utf-8-sig") for each in (own[0], file))
+        yield file.stem, subject, read_amc(skeleton, motion, amc_hz)
     elif suffix == ".c3d":
-        labels, points, unit, rate_hz, _ = read_c3d_points(file.read_bytes(), Limits().max_frames)
+        labels, points, unit, rate_hz, _ = read_c3d_points(
+            file.read_bytes(), Limits().max_frames, lambda labels: {label: place for place, label in enumerate(labels)}
+        )
         yield file.stem, subject, marker_take(labels, points, unit, rate_hz)
     else:
         yield from _arrays(file)
@@ -86,7 +90,7 @@ def _arrays(file: File) -> Iterator[tuple[str, str, Take]]:
         if "names" not in archive and file.name != _JOINTS_FILE:
             return
         clips = dict(archive)
-    labels, listed = [str(label) for label in clips.pop("names", ())], _listed_subjects(file.parent / "clips.csv")
+    labels, listed = [str(label) for label in clips.pop("names", ())], _listed_subjects(_folder(file) / "clips.csv")
     joints = [sk.joint_index(label) for label in labels]
     if file.name == _JOINTS_FILE and not set(joints) >= set(range(len(sk.JOINTS))):
         raise ValueError(f"it must hold arrays [frame, joint, 3], and `names` with all of: {', '.join(sk.JOINTS)}")
@@ -97,6 +101,10 @@ def _arrays(file: File) -> Iterator[tuple[str, str, Take]]:
         else:
             take = marker_take(labels, points_mm, "mm", RATE_HZ)
         yield name, listed.get(name) or _subject(file, name), take
+
+
+def _folder(file: File) -> File:
+    return cast(File, file.parent)
 
 
 def _subject(file: File, name: str) -> str:

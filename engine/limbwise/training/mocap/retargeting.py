@@ -33,7 +33,11 @@ def retarget(takes: list[Take]) -> list[Pose]:
         return []
     joints = np.concatenate([take.joints for take in takes])
     whole = np.isfinite(joints).all((1, 2))
-    joints = joints / (np.median(np.linalg.norm(bones_of(joints[whole]), axis=-1), 0) @ STATURE) * (AVERAGE_LENGTHS @ STATURE)
+    joints = (
+        joints
+        / (np.median(np.linalg.norm(bones_of(joints[whole]), axis=-1), 0) @ STATURE)
+        * (AVERAGE_LENGTHS @ STATURE)
+    )
     given = {
         name: np.concatenate([take.rotations[name] for take in takes])
         for name in takes[0].rotations
@@ -77,7 +81,9 @@ def _with_rotations(joints: Array, given: dict[str, Array], upright: Array, from
         neutral = axes(_UP + 0 * joints[:, 0], rotations[:, 1, :, 0]) if segment == head else rotations[:, segment]
         rotations[:, segment] = calibrated(name, neutral)
     if from_markers and "head" in given:  # Markers give no neck, which then takes half of the head's turn.
-        rotations[:, neck] = rotations[:, 1] @ rotation_by(rotation_vectors(rotations[:, 1].mT @ rotations[:, head]) / 2)
+        rotations[:, neck] = rotations[:, 1] @ rotation_by(
+            rotation_vectors(rotations[:, 1].mT @ rotations[:, head]) / 2
+        )
     return Pose.from_rotations(pose.root_m, rotations)
 
 

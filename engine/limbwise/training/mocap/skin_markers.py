@@ -13,7 +13,9 @@ from limbwise.training.mocap.take import Take
 # In the model of Rajagopal et al., whose zero is ours, the line from the posterior iliac spines to the anterior ones
 # points down by this much.
 _SPINES_DIP_RAD = np.arctan2(0.017, 0.165)
-_NECK_SPINES, _HEAD_SPINES = np.linalg.norm(REST_MARKERS[[sk.NECK, sk.HEAD]], axis=1) / REST_MARKERS[sk.LEFT_SHOULDER, 1]
+_NECK_SPINES, _HEAD_SPINES = (
+    np.linalg.norm(REST_MARKERS[[sk.NECK, sk.HEAD]], axis=1) / REST_MARKERS[sk.LEFT_SHOULDER, 1]
+)
 _SHOULDER_STATURES = REST_MARKERS[sk.LEFT_SHOULDER, 0] / (AVERAGE_LENGTHS @ STATURE)
 
 
@@ -24,7 +26,13 @@ def marker_take(labels: list[str], points: Array, unit: str, rate_hz: float) -> 
     if np.isnan(joints_m[:, sk.LIMB_JOINTS]).any((1, 2)).all():
         return Take(joints_m, rate_hz, from_markers=True)
     known = np.where(points.any(-1, keepdims=True), points, np.nan)
-    at = dict(zip([*map(label_spelling, labels), *useful], known.swapaxes(0, 1)[[*range(len(labels)), *useful.values()]], strict=True))
+    at = dict(
+        zip(
+            [*map(label_spelling, labels), *useful],
+            known.swapaxes(0, 1)[[*range(len(labels)), *useful.values()]],
+            strict=True,
+        )
+    )
 
     def frame(*sides: tuple[str, ...]) -> Array | None:
         """From the markers at a segment's front, back, left and right."""
@@ -47,6 +55,8 @@ def marker_take(labels: list[str], points: Array, unit: str, rate_hz: float) -> 
     # Shoulder markers are often set on the muscle, inside of the acromion, which would read as abduction.
     half_m = np.diff(joints_m[:, sk.SHOULDERS], axis=1) / 2
     usual_m = np.nanmedian(np.linalg.norm(bones_of(joints_m), axis=-1) @ STATURE) * _SHOULDER_STATURES
-    joints_m[:, sk.SHOULDERS] += [[-1], [1]] * half_m * np.fmax(usual_m / np.nanmedian(np.linalg.norm(half_m, axis=-1)) - 1, 0)
+    joints_m[:, sk.SHOULDERS] += (
+        np.array([[-1], [1]]) * half_m * np.fmax(usual_m / np.nanmedian(np.linalg.norm(half_m, axis=-1)) - 1, 0)
+    )
     joints_m[:, :3] = np.stack([hips_m + spines * spine_m for spines in (0, _NECK_SPINES, _HEAD_SPINES)], 1)
     return Take(joints_m, rate_hz, {name: each for name, each in rotations.items() if each is not None}, True)

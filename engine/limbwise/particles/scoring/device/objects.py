@@ -8,8 +8,8 @@ from importlib.resources import files
 import numpy as np
 from OpenGL import GL
 
-from limbwise.arrays import Array
 from limbwise import gl
+from limbwise.arrays import Array
 
 GROUP_SIZE = 64
 _STAGES = {"vert": GL.GL_VERTEX_SHADER, "frag": GL.GL_FRAGMENT_SHADER, "comp": GL.GL_COMPUTE_SHADER}

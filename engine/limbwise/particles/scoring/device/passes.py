@@ -15,9 +15,9 @@ from limbwise.arrays import Array
 from limbwise.body.parts import PARTS
 from limbwise.particles.scoring.device.hulls import INSTANCE_BYTES, SWELL, Hulls
 from limbwise.particles.scoring.device.objects import GROUP_SIZE, Buffer, Layers, Program
-from limbwise.silhouettes.outlines import CAPSULES, NEAREST_M
 from limbwise.particles.scoring.probes import PROBES
 from limbwise.particles.scoring.scorer import EDGE_DIRECTIONS, ENERGY_PER_COUNT, STATIONS, CostMaps
+from limbwise.silhouettes.outlines import CAPSULES, NEAREST_M
 from limbwise.silhouettes.window import WINDOW_PX
 
 _MOST_INSTANCES = 2**16  # 5 MB, of the 16 that OpenGL 4.3 promises. Mesa also keeps some 2 kB for each while it draws.

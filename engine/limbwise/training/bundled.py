@@ -1,0 +1,53 @@
+"""Learns all that Limbwise ships: `python -m limbwise.training.bundled MOTION_FOLDER...`, or `make model`.
+
+It needs the extras `train` and `lifelike`. The steps run in this order because each reads what the one before wrote.
+"""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from limbwise.detection.noise_model import blazepose_noise
+from limbwise.priors import model, temporal_network
+from limbwise.progress import Stages
+from limbwise.training import detector_noise
+from limbwise.training.mocap.files import motion_files
+from limbwise.training.mocap.library import MotionLibrary
+from limbwise.training.rendering import render_examples
+from limbwise.training.temporal import learn_temporal_network
+from limbwise.training.train import learn
+
+STEPS = ("layers", "noise", "mixtures", "temporal")
+RENDERS, TEMPORAL_STEPS = 150_000, 14_000
+
+
+def learn_bundled(library: MotionLibrary, steps: list[str], credits: str) -> None:
+    """The networks leave some subjects out, so that the fit's weights can be chosen on people whom they do not know."""
+    taught, stages = library.only(~library.held_out), Stages()
+    if "layers" in steps:
+        detector_noise.measure_layers(library)
+    if "noise" in steps:
+        detector_noise.save_noise(detector_noise.measure_noise(np.array(list(detector_noise.detections(library)))))
+        blazepose_noise.cache_clear()
+    if "mixtures" in steps:
+        random = np.random.default_rng(0)
+        learn(render_examples(taught, RENDERS, random, lambda _: None), 0, credits, random, stages).save(model.BUNDLED)
+    if "temporal" in steps:
+        weights = learn_temporal_network(taught, TEMPORAL_STEPS, None, np.random.default_rng(0), stages)
+        np.savez(temporal_network.BUNDLED, allow_pickle=False, **weights)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--amc-hz", type=float, default=30)
+    parser.add_argument("--credits", default="")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(0)
+    with threadpool_limits(1):
+        files = [file for folder in arguments.folders for file in motion_files(folder)]
+        learn_bundled(MotionLibrary.load(files, arguments.amc_hz), arguments.steps, arguments.credits)
