@@ -25,7 +25,7 @@ TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
 TRUE_PX = np.pad(np.array(TRUTH["views"][0]["xy_px"]), ((0, 0), (0, 2), (0, 0)), constant_values=np.nan)
 HEIGHT_M = 1.78
 REQUEST = prepare(EXAMPLE / "cam1.mp4", background=EXAMPLE / "cam1_background.jpg")
-SHOT = REQUEST.shots[0]
+SHOT = REQUEST.recordings[0]
 CAMERA = Camera.typical(SHOT.source.size)
 
 

@@ -28,7 +28,7 @@ def photos(clip: Path, random: np.random.Generator) -> Iterator[tuple[str, Array
     truth = request.reference
     labelled = np.flatnonzero(np.isfinite(truth.height_px) & (truth.visible[:, LIMB_JOINTS].sum(1) > 5))
     for number, (frame, picture) in enumerate(
-        request.shots[0].source.read(np.sort(random.choice(labelled, EACH_CLIP, replace=False)))
+        request.recordings[0].source.read(np.sort(random.choice(labelled, EACH_CLIP, replace=False)))
     ):
         (kind, side_px, tilt_deg, off_px), true_px = KINDS[number % len(KINDS)], truth.xy_px[frame, LIMB_JOINTS]
         scale = truth.height_px[frame] / PERSON_PX

@@ -31,7 +31,7 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
         raise LimbwiseError("no_person", "The subject was not found in the selected frames. Check start_s and end_s.")
     world, pose = world_of(motion), motion.pose or pose_through(motion.xyz_m)
     xyz_m, camera = motion.xyz_m @ world.rotation.T + world.shift_m, world.cameras[0]
-    views = [_view(number, request, motion, world, xyz_m) for number in range(len(request.shots))]
+    views = [_view(number, request, motion, world, xyz_m) for number in range(len(request.recordings))]
 
     seen, out_of_view = segments_seen(motion, request.time_s)
     angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s)
@@ -96,7 +96,7 @@ def _quaternions(rotations: Array) -> dict[str, Array]:
 
 
 def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Array) -> View:
-    name, camera, cameras = request.shots[number].name, world.cameras[number], motion.cameras
+    name, camera, cameras = request.recordings[number].name, world.cameras[number], motion.cameras
     in_front = camera.depths_m(xyz_m) > 0
     xy_px = np.where(in_front[..., None], camera.project(xyz_m), np.nan)
     if number not in cameras.views:
@@ -121,8 +121,10 @@ def _input_notices(request: Request, motion: Motion) -> list[Notice]:
     if request.options.height_m is None and not (request.calibrated and len(motion.cameras.views) > 1):
         message = f"No height_m was given, so {motion.height_m:.2f} m is assumed. All lengths scale with it."
         notices.append(Notice("height_assumed", message))
-    for shot in request.shots:
-        if shot.source.cut_off:
-            message = f"The file of {shot.name} is cut off: its last frame is at {shot.source.time_s[-1]:.2f} s."
+    for recording in request.recordings:
+        if recording.source.cut_off:
+            message = (
+                f"The file of {recording.name} is cut off: its last frame is at {recording.source.time_s[-1]:.2f} s."
+            )
             notices.append(Notice("media_cut_off", message))
     return notices

@@ -23,7 +23,7 @@ class World(NamedTuple):
 
     rotation: Array
     shift_m: Array
-    cameras: tuple[Camera, ...]  # of every shot, in the job's order
+    cameras: tuple[Camera, ...]  # of every recording, in the job's order
     up: Array
     floor_m: float
     fitted_up: Array  # in the fit's frame. Angles are measured from it, so that no world's axes can change them.

@@ -128,7 +128,7 @@ def test_views_pair_with_cameras_as_their_tools_name_them(views, cameras, places
 @given(st.lists(st.sampled_from(["a", "a_1", "a_2", "a_1_1", "a_2_2", "b"]), min_size=1, max_size=6))
 @example(["a", "a", "a_1"])
 def test_views_get_distinct_names(given_names):
-    names = [shot.name for shot in prepare([BACKGROUND] * len(given_names), names=given_names).shots]
+    names = [recording.name for recording in prepare([BACKGROUND] * len(given_names), names=given_names).recordings]
     assert len(set(names)) == len(names)
     assert all(name == given for name, given in zip(names, given_names, strict=True) if given_names.count(given) == 1)
 
@@ -186,6 +186,6 @@ def test_views_that_do_not_go_together_are_refused(fields, cause):
 
 def test_a_pose_in_metres_is_placed_in_its_view():
     pose = {"xyz_m": {"head": TRUE_M[0, 2].tolist()}, "view": 1}
-    first, second = prepare([VIDEO, VIDEO], initial_pose=pose, calibration=as_toml(SMALL, "ab")).shots
+    first, second = prepare([VIDEO, VIDEO], initial_pose=pose, calibration=as_toml(SMALL, "ab")).recordings
     assert (first.name, second.name, first.initial_pose) == ("cam1_1", "cam1_2", None)
     assert second.initial_pose.xy_px["head"] == pytest.approx(SMALL[1].project(TRUE_M[0, 2]))

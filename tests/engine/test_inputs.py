@@ -60,8 +60,8 @@ def test_files_as_people_save_and_type_them(encoding):
     typed = '{\r\n"xy_px": {"Left Wrist": [100, 90], "right-knee": [140, 170], "LAnkle": [190, 200], "head": null}\r\n}'
     clean = {"xy_px": {"left_wrist": [100, 90], "right_knee": [140, 170], "left_ankle": [190, 200]}}
     assert (
-        prepare(VIDEO, initial_pose=typed.encode(encoding)).shots[0].initial_pose
-        == prepare(VIDEO, initial_pose=clean).shots[0].initial_pose
+        prepare(VIDEO, initial_pose=typed.encode(encoding)).recordings[0].initial_pose
+        == prepare(VIDEO, initial_pose=clean).recordings[0].initial_pose
     )
 
 

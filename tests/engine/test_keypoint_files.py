@@ -254,8 +254,8 @@ def test_a_fault_is_named(tmp_path, content, cause):
 def test_a_job_takes_keypoints_in_the_detector_s_place(tmp_path):
     path = saved(tmp_path / "results.json", results(people() / [2, 2, 1]))
     request = prepare([VIDEO, VIDEO], keypoints=[path, path], options={"detector": False, "stride": 3})
-    assert [shot.keypoints.frames.tolist() for shot in request.shots] == [FRAMES, FRAMES]
-    assert prepare(VIDEO).shots[0].keypoints is None
+    assert [recording.keypoints.frames.tolist() for recording in request.recordings] == [FRAMES, FRAMES]
+    assert prepare(VIDEO).recordings[0].keypoints is None
 
 
 def test_each_camera_needs_keypoints(tmp_path):

@@ -35,9 +35,9 @@ def filmed(view, late_s=0.0, rate=30, true_m=None):
 def surveyed(people, calibration):
     """`people` holds each view's tracks, in the order in which they would be found."""
     known = [(each,) for each in calibration] if calibration else [()] * len(people)
-    shots = [SimpleNamespace(name=f"cam{n + 1}", cameras=each, clock_s=TIME_S) for n, each in enumerate(known)]
+    recordings = [SimpleNamespace(name=f"cam{n + 1}", cameras=each, clock_s=TIME_S) for n, each in enumerate(known)]
     request = SimpleNamespace(
-        shots=shots, options=Options(height_m=HEIGHT_M), calibrated=bool(calibration), time_s=TIME_S
+        recordings=recordings, options=Options(height_m=HEIGHT_M), calibrated=bool(calibration), time_s=TIME_S
     )
 
     def people_in(view):

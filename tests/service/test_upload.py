@@ -49,14 +49,14 @@ def test_an_upload_is_accepted_with_its_address(http):
 @pytest.mark.parametrize("file_name", [None, "pose.json"])
 def test_json_comes_as_text_or_as_a_file(http, backend, file_name):
     pose = ("initial_pose", (file_name, EXAMPLE_FIELDS["initial_pose"].read_bytes()))
-    assert len(request_of(backend, http.post("/v1/jobs", files=[pose, MEDIA])).shots[0].initial_pose.xy_px) == 15
+    assert len(request_of(backend, http.post("/v1/jobs", files=[pose, MEDIA])).recordings[0].initial_pose.xy_px) == 15
 
 
 def test_fields_that_a_browser_leaves_blank_are_absent(http, backend):
     blank_file = b'--cut\r\nContent-Disposition: form-data; name="background"; filename=""\r\n\r\n\r\n'
     reply = http.post("/v1/jobs", content=blank_file + form(MEDIA, text("reference", "")), headers=MULTIPART)
     request = request_of(backend, reply)
-    assert (request.shots[0].background, request.reference) == (None, None)
+    assert (request.recordings[0].background, request.reference) == (None, None)
 
 
 REFUSALS = [
@@ -116,9 +116,9 @@ def test_cameras_keep_their_order_and_names_and_get_their_calibration(http, back
     ]
     backgrounds = [("background", ("room.jpg", EXAMPLE_FIELDS["background"].read_bytes()))] * 2
     parts = [("media", ("a.mp4", VIDEO)), text("calibration", "\n".join(tables)), ("media", ("b.mp4", VIDEO))]
-    shots = request_of(backend, http.post("/v1/jobs", files=parts + backgrounds)).shots
-    assert [(shot.name, shot.cameras[0].translation_m[0]) for shot in shots] == [("a", 1), ("b", 2)]
-    assert all(shot.background for shot in shots)
+    recordings = request_of(backend, http.post("/v1/jobs", files=parts + backgrounds)).recordings
+    assert [(recording.name, recording.cameras[0].translation_m[0]) for recording in recordings] == [("a", 1), ("b", 2)]
+    assert all(recording.background for recording in recordings)
     assert len(set(http.post("/v1/jobs", files=[MEDIA, MEDIA]).json()["views"])) == 2
 
 
@@ -161,7 +161,7 @@ def test_uploads_that_are_stored_at_once_do_not_pass_the_limit_together(http, ba
 @pytest.mark.parametrize("file_name", ["../../Zoë Smith.mp4", "C:\\clips\\Zoë Smith.mp4", "Zoë Smith.mp4"])
 def test_a_file_name_only_names_the_view(http, backend, tmp_path, caplog, file_name):
     reply = http.post("/v1/jobs", files=[("media", (file_name, VIDEO))])
-    assert request_of(backend, reply).shots[0].name == "Zoë Smith"
+    assert request_of(backend, reply).recordings[0].name == "Zoë Smith"
     assert "Smith" not in f"{list(tmp_path.rglob('*'))} {reply.headers} {caplog.text}"
 
 

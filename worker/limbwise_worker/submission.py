@@ -136,7 +136,7 @@ def _check(folder: Path, spec: JobSpec, limits: Limits) -> dict[str, Any]:
     # The renderer is settled here, so that a worker with another default cannot change it.
     (folder / "options").write_text(options.model_dump_json(exclude_unset=True))
     inputs = list(dict.fromkeys([*spec.inputs, "options"]))
-    spec = JobSpec(inputs, [shot.name for shot in request.shots], options.method, photo)
+    spec = JobSpec(inputs, [recording.name for recording in request.recordings], options.method, photo)
     return {"spec": asdict(spec), "queue": queue_of(options.renderer, photo), "frames": len(request.frames)}
 
 

@@ -20,10 +20,10 @@ class Drift(NamedTuple):
 class CameraSet:
     """The first view here is the one in which the subject was chosen. Its camera's frame is the world of all fits."""
 
-    views: tuple[int, ...]  # which of the job's shots; one that never shows the subject is left out
+    views: tuple[int, ...]  # which of the job's recordings; one that never shows the subject is left out
     cameras: tuple[Camera, ...]
     offsets_s: Array  # [view]: how far each one's clock is ahead of the result's
-    calibration: tuple[Camera, ...] = ()  # all the shots' cameras in the calibration's world, in metres
+    calibration: tuple[Camera, ...] = ()  # all the recordings' cameras in the calibration's world, in metres
     drifts: dict[int, Drift] = field(default_factory=dict)  # by position in `views`
 
     @classmethod

@@ -15,7 +15,7 @@ from limbwise.body.skeleton import LIMB_JOINTS, MIRRORED_MARKERS
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.procrustes import best_rotation
 from limbwise.geometry.rotations import unit
-from limbwise.inputs.shot import MAX_OFFSET_S
+from limbwise.inputs.recording import MAX_OFFSET_S
 from limbwise.missing import known_mean
 from limbwise.tracking.track import Track
 

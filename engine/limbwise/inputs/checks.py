@@ -6,18 +6,18 @@ import numpy as np
 
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.options import BAYESIAN_METHODS, Options
-from limbwise.inputs.shot import Shot
+from limbwise.inputs.recording import Recording
 from limbwise.resampling import usual_step_s
 
 MIN_JOINTS_WITHOUT_DETECTOR = 4
 
 
-def check_shots(shots: Sequence[Shot], options: Options) -> None:
-    _check_subject(shots[0])
-    posed = next((shot for shot in shots if shot.initial_pose), None)
+def check_recordings(recordings: Sequence[Recording], options: Options) -> None:
+    _check_subject(recordings[0])
+    posed = next((recording for recording in recordings if recording.initial_pose), None)
     placed = len(posed.initial_pose.xy_px) if posed and posed.initial_pose else 0
-    needs_pose = options.method not in BAYESIAN_METHODS and (options.method != "auto" or placed or len(shots) > 1)
-    if needs_pose and not (options.detector or shots[0].keypoints) and placed < MIN_JOINTS_WITHOUT_DETECTOR:
+    needs_pose = options.method not in BAYESIAN_METHODS and (options.method != "auto" or placed or len(recordings) > 1)
+    if needs_pose and not (options.detector or recordings[0].keypoints) and placed < MIN_JOINTS_WITHOUT_DETECTOR:
         detail = (
             f"With detector false, {options.method} needs an initial_pose of {MIN_JOINTS_WITHOUT_DETECTOR} "
             "joints or more. Send one, or set detector to true."
@@ -25,18 +25,20 @@ def check_shots(shots: Sequence[Shot], options: Options) -> None:
         raise LimbwiseError("invalid_initial_pose", detail)
     if posed:
         _check_pose(posed)
-    if len(shots) > 1:
-        _check_rig(shots, options)
+    if len(recordings) > 1:
+        _check_views(recordings, options)
 
 
-def _check_subject(shot: Shot) -> None:
-    width, height = size = shot.source.size
-    if shot.subject_px and not all(-0.5 <= at <= side for at, side in zip(shot.subject_px, size, strict=True)):
+def _check_subject(recording: Recording) -> None:
+    width, height = size = recording.source.size
+    if recording.subject_px and not all(
+        -0.5 <= at <= side for at, side in zip(recording.subject_px, size, strict=True)
+    ):
         raise LimbwiseError("invalid_options", f"options.subject lies outside the {width} x {height} picture.")
 
 
-def _check_pose(shot: Shot) -> None:
-    pose, source = shot.initial_pose, shot.source
+def _check_pose(recording: Recording) -> None:
+    pose, source = recording.initial_pose, recording.source
     assert pose is not None
     if pose.frame >= len(source.time_s):
         detail = f"initial_pose.frame is {pose.frame}, but the media's last frame is {len(source.time_s) - 1}."
@@ -53,19 +55,19 @@ def _check_pose(shot: Shot) -> None:
         raise LimbwiseError("invalid_initial_pose", detail)
 
 
-def _check_rig(shots: Sequence[Shot], options: Options) -> None:
+def _check_views(recordings: Sequence[Recording], options: Options) -> None:
     if options.method in BAYESIAN_METHODS:
         detail = f"{options.method} works from one camera. Send one of the media, or use the method auto."
         raise LimbwiseError("invalid_options", detail)
-    if not (options.detector or shots[0].keypoints or shots[0].cameras):
+    if not (options.detector or recordings[0].keypoints or recordings[0].cameras):
         detail = "Cameras are placed from the detector's keypoints. Send a calibration, or set detector to true."
         raise LimbwiseError("invalid_options", detail)
-    photos = [shot.name for shot in shots if len(shot.clock_s) == 1]
-    if 0 < len(photos) < len(shots):
+    photos = [recording.name for recording in recordings if len(recording.clock_s) == 1]
+    if 0 < len(photos) < len(recordings):
         detail = f"{photos[0]} is a photo among videos. Send one video from each camera, or one photo from each."
         raise LimbwiseError("unreadable_media", detail)
     if options.capture_fps and not photos:
-        steps_s = [usual_step_s(shot.source.time_s) for shot in shots]
+        steps_s = [usual_step_s(recording.source.time_s) for recording in recordings]
         if max(steps_s) > 1.1 * min(steps_s):
             detail = "capture_fps is one rate for all cameras, but these videos play at different rates. Leave it out."
             raise LimbwiseError("invalid_options", detail)

@@ -13,13 +13,13 @@ from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.calibration import Calibration, read_calibration
-from limbwise.inputs.checks import check_shots
+from limbwise.inputs.checks import check_recordings
 from limbwise.inputs.documents import Document, parse
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.keypoints import KeypointFile, read_keypoints
 from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
+from limbwise.inputs.recording import MAX_OFFSET_S, Recording
 from limbwise.inputs.reference import Reference, check_scorable, read_reference
-from limbwise.inputs.shot import MAX_OFFSET_S, Shot
 from limbwise.limits import Limits
 from limbwise.media import Source, open_media
 from limbwise.media.playback import clock_of
@@ -41,7 +41,7 @@ class _Defaults(BaseSettings):
 
 @dataclass(frozen=True)
 class Request:
-    shots: tuple[Shot, ...]
+    recordings: tuple[Recording, ...]
     options: Options  # with `renderer` settled
     frames: Array  # the first view's played frames that the options select: the result's rows
     reference: Reference | None
@@ -55,20 +55,20 @@ class Request:
     @cached_property
     def time_s(self) -> Array:
         """True time of each selected frame."""
-        return self.shots[0].clock_s[self.frames]
+        return self.recordings[0].clock_s[self.frames]
 
     @property
     def has_keypoints(self) -> bool:
-        return self.options.detector or self.shots[0].keypoints is not None
+        return self.options.detector or self.recordings[0].keypoints is not None
 
     @property
     def has_masks(self) -> bool:
         """A file of keypoints takes the detector's place, and brings no mask."""
-        return self.options.detector and self.shots[0].keypoints is None
+        return self.options.detector and self.recordings[0].keypoints is None
 
     @property
     def calibrated(self) -> bool:
-        return bool(self.shots[0].cameras)
+        return bool(self.recordings[0].cameras)
 
 
 def prepare(
@@ -105,16 +105,16 @@ def prepare(
     pose = pose and _in_its_view(pose, cameras)
     frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, limits)
     points = _read_keypoints(keypoints, names, sources, chosen, limits)
-    shots = tuple(
-        Shot(
-            names[view], source, looked_at, chosen.capture_fps, backgrounds[view], cameras[view],
+    recordings = tuple(
+        Recording(
+            names[view], source, searched, chosen.capture_fps, backgrounds[view], cameras[view],
             pose if pose and pose.view == view else None, None if view else chosen.subject, points[view],
         )
-        for view, (source, looked_at) in enumerate(zip(sources, _worth_a_look(sources, frames), strict=True))
+        for view, (source, searched) in enumerate(zip(sources, _frames_to_search(sources, frames), strict=True))
     )  # fmt: skip
-    check_shots(shots, chosen)
+    check_recordings(recordings, chosen)
     learned = bundled() if model is None else Model.load(Path(model), limits.max_model_bytes)
-    return Request(shots, chosen, frames, truth, learned)
+    return Request(recordings, chosen, frames, truth, learned)
 
 
 def _paths(files: Files) -> list[Path]:
@@ -165,7 +165,7 @@ def _select_frames(source: Source, options: Options) -> Array:
     return frames[:: options.stride]
 
 
-def _worth_a_look(sources: list[Source], selected: Array) -> list[Array]:
+def _frames_to_search(sources: list[Source], selected: Array) -> list[Array]:
     """With several cameras, more than the selected frames: it is not yet known which show the same moments."""
     if len(sources) == 1:
         return [selected]

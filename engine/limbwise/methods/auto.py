@@ -65,8 +65,8 @@ def _problem(request: Request, views: Views, stages: Stages) -> tuple[Views, Pro
 
 def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseError) -> Motion:
     """One camera and an initial pose are enough without the network."""
-    shot = request.shots[0]
-    pose = shot.initial_pose if len(request.shots) == 1 and not shot.keypoints else None
+    recording = request.recordings[0]
+    pose = recording.initial_pose if len(request.recordings) == 1 and not recording.keypoints else None
     if error.code != "no_person" or not pose or len(pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR:
         raise error
     try:
@@ -82,10 +82,10 @@ def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseErr
 
 def _without_network(request: Request, stages: Stages) -> Motion:
     """AMDMC from the initial pose, or else the two-stage model, gives the keypoints."""
-    posed, total = any(shot.initial_pose for shot in request.shots), len(request.frames)
+    posed, total = any(recording.initial_pose for recording in request.recordings), len(request.frames)
     rough = track_parts(request, stages, amdmc) if posed else infer_frames(request, stages, TwoStage)
     person, cameras = person_in_motion(request, rough), rough.cameras
-    perspective = scene_perspective(request.shots[person.view], person)
+    perspective = scene_perspective(request.recordings[person.view], person)
     if not request.calibrated:
         cameras = replace(cameras, cameras=(replace(cameras.cameras[0], focal_px=perspective.focal_px),))
     lifts = lift(person.track, cameras.cameras, [None] * len(cameras.views), request.model.temporal)

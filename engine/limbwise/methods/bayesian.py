@@ -29,20 +29,20 @@ _SETTINGS = ("iterations", "burn_in", "cooling")
 
 
 def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStage]) -> Motion:
-    options, shot, total = request.options, request.shots[0], len(request.frames)
-    size, focal = shot.source.size, request.model.focal_per_long_side
+    options, recording, total = request.options, request.recordings[0], len(request.frames)
+    size, focal = recording.source.size, request.model.focal_per_long_side
     assumed = Camera(size, focal * max(size)) if focal else Camera.typical(size)
-    cameras = CameraSet.lone(shot.cameras[0] if shot.cameras else assumed, request.calibrated)
+    cameras = CameraSet.lone(recording.cameras[0] if recording.cameras else assumed, request.calibrated)
     schedule = replace(SCHEDULE, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
     schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
     network, random = kind(request.model, request.has_keypoints), np.random.default_rng(options.seed)
     motion = Motion.empty(total, cameras, options.height_m or ASSUMED_HEIGHT_M)
-    camera, shape, pose = cameras.cameras[0], Shape(motion.height_m), shot.initial_pose
+    camera, shape, pose = cameras.cameras[0], Shape(motion.height_m), recording.initial_pose
 
     person = people_by_view(request, EVERY_FRAME, stages)[0] if request.has_keypoints else None
     near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
-    finder = FigureFinder(camera, background_without_pose(shot, request.has_masks), near_px)
-    for frame, picture in stages.counting("inferring", shot.source.read(request.frames), total):
+    finder = FigureFinder(camera, background_without_pose(recording, request.has_masks), near_px)
+    for frame, picture in stages.counting("inferring", recording.source.read(request.frames), total):
         tracked, row = person.in_frame(frame) if person else None, request.rows[frame]
         if (person and not tracked) or not (figure := finder.find(picture, tracked)):
             continue

@@ -73,7 +73,7 @@ def fit_metrics(request: Request, people: list[Person], problem: Problem, state:
     """[selected frame, metric]: the mean over the views that have a keyframe at that moment."""
     fits, shape = np.full((len(people), len(request.frames), len(FIT_METRICS)), np.nan), Shape(problem.height_m)
     for view, (person, camera) in enumerate(zip(people, state.cameras, strict=True)):
-        own = frames_at(request.shots[person.view].clock_s, problem.cameras.own_time_s(view, request.time_s))
+        own = frames_at(request.recordings[person.view].clock_s, problem.cameras.own_time_s(view, request.time_s))
         rows = np.flatnonzero(np.isin(own, person.frames[person.track.seen[:, 0]]))
         joints_m = pose_at(problem, state, request.time_s[rows]).markers_m(state.sizes_m)[:, : len(JOINTS)]
         found = np.isfinite(joints_m).all((1, 2))

@@ -23,9 +23,13 @@ def person_in_motion(request: Request, motion: Motion) -> Person:
     height_px = np.transpose(
         [each.focal_px * motion.height_m / each.depths_m(xyz_m[:, PELVIS]) for each in cameras.cameras]
     )
-    found, pinned_px, shot = np.isfinite(points_px[..., 0]), np.nan * points_px, request.shots[cameras.views[0]]
-    if (pose := shot.initial_pose) and pose.exact:
-        pinned_px[frames_at(shot.clock_s, cameras.own_time_s(0, time_s)) == pose.frame, 0] = pose.points_px()
+    found, pinned_px, recording = (
+        np.isfinite(points_px[..., 0]),
+        np.nan * points_px,
+        request.recordings[cameras.views[0]],
+    )
+    if (pose := recording.initial_pose) and pose.exact:
+        pinned_px[frames_at(recording.clock_s, cameras.own_time_s(0, time_s)) == pose.frame, 0] = pose.points_px()
     sigmas, everywhere = np.where(found, _SIGMA, np.nan), np.ones(height_px.shape, bool)
     sigmas[..., [PELVIS, NECK]] = np.nan
     inside = np.stack([camera.contains(points_px[:, view]) for view, camera in enumerate(cameras.cameras)], 1)
@@ -41,4 +45,4 @@ def person_in_motion(request: Request, motion: Motion) -> Person:
         EXACT_PIN_SIGMA * everywhere,
         everywhere,
     )
-    return Person(cameras.views[0], track, request.frames[kept], [None] * len(kept), int(shot.frames[0]))
+    return Person(cameras.views[0], track, request.frames[kept], [None] * len(kept), int(recording.frames[0]))

@@ -38,19 +38,22 @@ class SamplerViews:
     notices: list[Notice] = field(default_factory=list)
 
     def start_s(self, request: Request) -> float:
-        return float(request.shots[self.cameras.views[0]].clock_s[self.start_frame] - self.cameras.offsets_s[0])
+        return float(request.recordings[self.cameras.views[0]].clock_s[self.start_frame] - self.cameras.offsets_s[0])
 
     def observations(
         self, request: Request, appearances: list[AppearanceModel], time_s: Array
     ) -> Iterator[tuple[list[Observation], Array]]:
         """For each of some rising or falling times: what shows the subject, and [view] which views have a picture."""
-        shots = [request.shots[view] for view in self.cameras.views]
-        frames = [frames_at(shot.clock_s, self.cameras.own_time_s(view, time_s)) for view, shot in enumerate(shots)]
-        readers = [read_each(shot.source, own) for shot, own in zip(shots, frames, strict=True)]
+        recordings = [request.recordings[view] for view in self.cameras.views]
+        frames = [
+            frames_at(recording.clock_s, self.cameras.own_time_s(view, time_s))
+            for view, recording in enumerate(recordings)
+        ]
+        readers = [read_each(recording.source, own) for recording, own in zip(recordings, frames, strict=True)]
         for row, pictures in enumerate(zip(*readers, strict=True)):
             tracked = [person.in_frame(own[row]) for person, own in zip(self.people, frames, strict=False)] or [
                 None
-            ] * len(shots)
+            ] * len(recordings)
             observations = [
                 Observation(appearance, picture, pose)
                 for appearance, picture, pose in zip(appearances, pictures, tracked, strict=True)
@@ -60,12 +63,14 @@ class SamplerViews:
 
 
 def sampler_views(request: Request, stages: Stages) -> SamplerViews:
-    if len(request.shots) > 1:
+    if len(request.recordings) > 1:
         return _by_keypoints(request, stages) if request.has_keypoints else _by_outlines(request, stages)
-    shot, height_m = request.shots[0], request.options.height_m or ASSUMED_HEIGHT_M
-    cameras = CameraSet.lone(shot.cameras[0] if shot.cameras else Camera.typical(shot.source.size), request.calibrated)
-    if shot.initial_pose and not request.has_keypoints:
-        return SamplerViews(cameras, height_m, shot.initial_pose.frame)
+    recording, height_m = request.recordings[0], request.options.height_m or ASSUMED_HEIGHT_M
+    cameras = CameraSet.lone(
+        recording.cameras[0] if recording.cameras else Camera.typical(recording.source.size), request.calibrated
+    )
+    if recording.initial_pose and not request.has_keypoints:
+        return SamplerViews(cameras, height_m, recording.initial_pose.frame)
     person = people_by_view(request, EVERY_FRAME, stages)[0]
     return SamplerViews(cameras, height_m, person.start_frame, [person])
 
@@ -80,10 +85,12 @@ def _by_keypoints(request: Request, stages: Stages) -> SamplerViews:
 
 def _by_outlines(request: Request, stages: Stages) -> SamplerViews:
     """The two-stage model's poses, rough as they are from outlines alone, line the views up."""
-    lead, pose = next((view, shot.initial_pose) for view, shot in enumerate(request.shots) if shot.initial_pose)
+    lead, pose = next(
+        (view, recording.initial_pose) for view, recording in enumerate(request.recordings) if recording.initial_pose
+    )
     people: dict[int, Iterator[Person]] = {}
-    for view, shot in enumerate(request.shots):
-        alone = replace(request, shots=(shot,), frames=shot.frames)
+    for view, recording in enumerate(request.recordings):
+        alone = replace(request, recordings=(recording,), frames=recording.frames)
         try:
             people[view] = iter([replace(person_in_motion(alone, infer_frames(alone, stages, TwoStage)), view=view)])
         except LimbwiseError as error:

@@ -33,7 +33,7 @@ _UNKNOWN_SCENE = (
 
 
 def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
-    options, total, shot = request.options, len(request.frames), request.shots[0]
+    options, total, recording = request.options, len(request.frames), request.recordings[0]
     scorer, views = make_scorer(options.renderer), sampler_views(request, stages)
     fitter = Fitter(
         scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m)
@@ -53,11 +53,11 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
 
     stages.report("first pose", 0, total)
     first, marks = _first_fit(request, views, appearances, fitter, wide)
-    start_frame = int(nearest(np.array(start_s), shot.clock_s))
+    start_frame = int(nearest(np.array(start_s), recording.clock_s))
     record(start_frame, first, marks)
     done = int(start_frame in request.rows)
-    for frames in routes(shot, request.frames, start_frame):
-        tracker, time_s = PartTracker(fitter, narrow, first, start_s), shot.clock_s[frames]
+    for frames in routes(recording, request.frames, start_frame):
+        tracker, time_s = PartTracker(fitter, narrow, first, start_s), recording.clock_s[frames]
         for frame, now_s, (observations, filmed) in zip(
             frames, time_s, views.observations(request, appearances, time_s), strict=True
         ):
@@ -84,11 +84,11 @@ def _first_fit(
     request: Request, views: SamplerViews, appearances: list[AppearanceModel], fitter: Fitter, schedule: Schedule
 ) -> tuple[Fit, list[Marks]]:
     """With the points that it was given in the first view: the user's joints where there are any, else keypoints."""
-    shots, masks = [request.shots[view] for view in views.cameras.views], request.has_masks
-    (lead, *others), pose = appearances, shots[0].initial_pose
+    recordings, masks = [request.recordings[view] for view in views.cameras.views], request.has_masks
+    (lead, *others), pose = appearances, recordings[0].initial_pose
     observations = next(views.observations(request, appearances, np.array([views.start_s(request)])))[0]
     if not observations or observations[0].appearance is not lead:
-        observations.insert(0, Observation(lead, posed_picture(shots[0])))
+        observations.insert(0, Observation(lead, posed_picture(recordings[0])))
     clicks_px = pose.points_px()[: len(JOINTS)] if pose else np.full((len(JOINTS), 2), np.nan)
     points_px = np.where(
         np.isnan(clicks_px) & bool(observations[0].tracked), observations[0].marks.points_px, clicks_px
@@ -100,10 +100,10 @@ def _first_fit(
     ]
     body, fitter.shape = fitter.lifted_afresh(marks, observations[0].tracked)
     lead.background = background_for(
-        shots[0], masks, views.start_frame, observations[0].picture, body, fitter.shape, lead.camera
+        recordings[0], masks, views.start_frame, observations[0].picture, body, fitter.shape, lead.camera
     )
-    for appearance, shot in zip(others, shots[1:], strict=True):
-        appearance.background = background_without_pose(shot, masks)
+    for appearance, recording in zip(others, recordings[1:], strict=True):
+        appearance.background = background_without_pose(recording, masks)
     first = fit_first(fitter, observations, body, clicks_px if pose else None, schedule, bool(pose and pose.exact))
     if not request.has_keypoints and first.overlaps.max() < 2 * LOST_OVERLAP:
         raise no_person(f"at the initial pose in frame {views.start_frame}", "Check the pose, or set detector to true.")
@@ -115,5 +115,5 @@ def _check_overlaps(request: Request, views: SamplerViews, overlaps: Array) -> N
     found = np.nan_to_num(overlaps).any(1)
     best = np.array([np.percentile(each[each >= 0], 80) if (each >= 0).any() else np.nan for each in overlaps[found].T])
     if len(best) > 1 and (poor := np.flatnonzero(best < np.fmax(2 * LOST_OVERLAP, 0.8 * np.fmax.reduce(best)))).size:
-        names = [request.shots[views.cameras.views[view]].name for view in poor]
+        names = [request.recordings[views.cameras.views[view]].name for view in poor]
         raise mismatch(names, "the body that the other views show does not cover the person in it")

@@ -12,8 +12,8 @@ from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.detection.blazepose import BlazePose
 from limbwise.detection.noise_model import NoiseModel, blazepose_noise, generic_noise
 from limbwise.geometry.camera import Camera
+from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
-from limbwise.inputs.shot import Shot
 from limbwise.lifting.temporal import lift
 from limbwise.media.picture import Picture
 from limbwise.motion import ASSUMED_HEIGHT_M
@@ -29,7 +29,7 @@ _SAME_PERSON_HEIGHTS = 0.14
 
 
 def noise_of(request: Request) -> NoiseModel:
-    return generic_noise() if request.shots[0].keypoints else blazepose_noise()
+    return generic_noise() if request.recordings[0].keypoints else blazepose_noise()
 
 
 def people_by_view(
@@ -39,39 +39,41 @@ def people_by_view(
 
     The subject is chosen in the view in which the user points them out, or else in the first that shows anyone.
     """
-    shots, noise = request.shots, noise_of(request)
-    views = [view for view, shot in enumerate(shots) if shot.initial_pose or shot.subject_px][-1:] or range(len(shots))
-    if shots[0].keypoints:
-        people = {view: _from_file(view, shot, settings, noise) for view, shot in enumerate(shots)}
+    recordings, noise = request.recordings, noise_of(request)
+    views = [view for view, recording in enumerate(recordings) if recording.initial_pose or recording.subject_px][
+        -1:
+    ] or range(len(recordings))
+    if recordings[0].keypoints:
+        people = {view: _from_file(view, recording, settings, noise) for view, recording in enumerate(recordings)}
         subject = next((person for view in views for person in people[view]), None)
         if subject is None:
-            raise subject_not_found(shots[views[-1]])
+            raise subject_not_found(recordings[views[-1]])
         return subject, {view: each for view, each in people.items() if view != subject.view}
-    detector, searched = BlazePose(), (replace(shots[0], frames=request.frames), *shots[1:])
+    detector, searched = BlazePose(), (replace(recordings[0], frames=request.frames), *recordings[1:])
     for lead in views:
         if start := find_start(searched[lead], detector, stages):
             break
     else:
-        raise subject_not_found(shots[views[-1]])
+        raise subject_not_found(recordings[views[-1]])
 
     def followed(view: int, start: Start) -> Person:
-        keyframes = detect_keyframes(shots[view], detector, start, settings, stages)
-        return person_of(view, shots[view], keyframes, noise, start.frame)
+        keyframes = detect_keyframes(recordings[view], detector, start, settings, stages)
+        return person_of(view, recordings[view], keyframes, noise, start.frame)
 
     def others(view: int) -> Iterator[Person]:
         tried: list[Person] = []
-        for other in possible_starts(shots[view], detector, start, stages):
-            if not any(_covers(person, shots[view], other) for person in tried):
+        for other in possible_starts(recordings[view], detector, start, stages):
+            if not any(_covers(person, recordings[view], other) for person in tried):
                 tried.append(followed(view, other))
                 yield tried[-1]
 
-    return followed(lead, start), {view: others(view) for view in range(len(shots)) if view != lead}
+    return followed(lead, start), {view: others(view) for view in range(len(recordings)) if view != lead}
 
 
-def scene_perspective(shot: Shot, person: Person) -> Perspective:
+def scene_perspective(recording: Recording, person: Person) -> Perspective:
     """From the frame in which the person was chosen."""
-    picture: Picture | None = next((picture for _, picture in shot.source.read([person.start_frame])), None)
-    typical = Perspective.typical(shot.source.size)
+    picture: Picture | None = next((picture for _, picture in recording.source.read([person.start_frame])), None)
+    typical = Perspective.typical(recording.source.size)
     found = (picture and perspective_of(picture)) or typical
     return found if person.track.still_camera.mean() > 1 - _MOVING_SHARE else replace(typical, focal_px=found.focal_px)
 
@@ -93,13 +95,13 @@ def subject_in_views(
     perspectives: dict[int, Perspective] = {}
 
     def candidate(person: Person) -> Candidate:
-        shot = request.shots[person.view]
+        recording = request.recordings[person.view]
         if person.view not in perspectives:
-            wanted = lines and (person is first or not shot.cameras)
+            wanted = lines and (person is first or not recording.cameras)
             perspectives[person.view] = (
-                scene_perspective(shot, person) if wanted else Perspective.typical(shot.source.size)
+                scene_perspective(recording, person) if wanted else Perspective.typical(recording.source.size)
             )
-        cameras = shot.cameras or (Camera(shot.source.size, perspectives[person.view].focal_px),)
+        cameras = recording.cameras or (Camera(recording.source.size, perspectives[person.view].focal_px),)
         poses = lift(person.track, cameras[:1], [None], request.model.temporal).joints[:, 0] if others else np.empty(0)
         people.append(person)
         return Candidate(person.view, len(people) - 1, person.track, poses, cameras)
@@ -110,16 +112,18 @@ def subject_in_views(
             candidate(person) for view, each in others.items() if view not in state.views for person in islice(each, 1)
         ]
         state = associate(state, more, request.calibrated, sided, height_m)
-    matches = concluded(state, [shot.name for shot in request.shots], request.calibrated, sided)
+    matches = concluded(state, [recording.name for recording in request.recordings], request.calibrated, sided)
     return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])
 
 
-def _from_file(view: int, shot: Shot, settings: KeyframeSettings, noise: NoiseModel) -> Iterator[Person]:
-    for keyframes in people_in_file(shot, settings.every_frame):
-        yield person_of(view, shot, keyframes, noise, shot.initial_pose.frame if shot.initial_pose else 0)
+def _from_file(view: int, recording: Recording, settings: KeyframeSettings, noise: NoiseModel) -> Iterator[Person]:
+    for keyframes in people_in_file(recording, settings.every_frame):
+        yield person_of(
+            view, recording, keyframes, noise, recording.initial_pose.frame if recording.initial_pose else 0
+        )
 
 
-def _covers(person: Person, shot: Shot, start: Start) -> bool:
-    known_px = person.track.between(person.track.keypoints_px, shot.clock_s[[start.frame]])[0, 0]
+def _covers(person: Person, recording: Recording, start: Start) -> bool:
+    known_px = person.track.between(person.track.keypoints_px, recording.clock_s[[start.frame]])[0, 0]
     distances_px = np.linalg.norm(known_px - start.detection.xy_px, axis=-1)[LIMB_JOINTS]
     return bool(np.median(distances_px) < _SAME_PERSON_HEIGHTS * np.nanmedian(person.track.height_px))

@@ -67,17 +67,17 @@ def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
     cameras = CameraSet(
         views,
         tuple(own.values()),
-        _from_the_first_shot(views, np.array([each.offset_s for each in matches])),
+        _from_the_first_recording(views, np.array([each.offset_s for each in matches])),
         drifts=drifts,
     )
     if request.calibrated:
         cameras = cameras.with_calibration(
-            tuple(own.get(view, shot.cameras[0]) for view, shot in enumerate(request.shots))
+            tuple(own.get(view, recording.cameras[0]) for view, recording in enumerate(request.recordings))
         )
     joined = Views(subject, cameras, given_m or ASSUMED_HEIGHT_M, _notices(request, matches), np.ones(len(views)))
     if len(views) == 1 or not request.calibrated:
         return joined
-    names, track = [request.shots[view].name for view in views], joined.shared_track()
+    names, track = [request.recordings[view].name for view in views], joined.shared_track()
     measured = measured_height(cameras.cameras, track)
     unit_m = unit_from_height(measured, given_m, ASSUMED_HEIGHT_M)
     joined, measured_m = (
@@ -107,9 +107,9 @@ def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> V
         keypoint_offsets,
     )
     state = bundle_adjust(problem)
-    offsets_s = _from_the_first_shot(cameras.views, cameras.offsets_s + state.lags_s)
+    offsets_s = _from_the_first_recording(cameras.views, cameras.offsets_s + state.lags_s)
     cameras = replace(cameras, cameras=cameras.cameras if cameras.calibration else state.cameras, offsets_s=offsets_s)
-    views, names = replace(views, cameras=cameras), [request.shots[view].name for view in cameras.views]
+    views, names = replace(views, cameras=cameras), [request.recordings[view].name for view in cameras.views]
     track = outvoted(cameras.cameras, views.shared_track(), views.height_m, False)
     doubted, factor = doubted_views(cameras, state.cameras, track, problem.lifts.joints, names)
     if not doubted:
@@ -121,25 +121,25 @@ def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> V
     )
 
 
-def _from_the_first_shot(views: tuple[int, ...], offsets_s: Array) -> Array:
+def _from_the_first_recording(views: tuple[int, ...], offsets_s: Array) -> Array:
     return offsets_s - offsets_s[views.index(0) if 0 in views else 0]
 
 
 def _notices(request: Request, matches: list[Candidate]) -> list[Notice]:
     by_view, notices = {each.view: each for each in matches}, []
-    for view, shot in enumerate(request.shots):
+    for view, recording in enumerate(request.recordings):
         if view not in by_view:
-            message = f"The subject was not found in {shot.name}, so it was not used, and its time offset is unknown."
-            clock = f" The result's times are those of {request.shots[matches[0].view].name}." * (view == 0)
+            message = (
+                f"The subject was not found in {recording.name}, so it was not used, and its time offset is unknown."
+            )
+            clock = f" The result's times are those of {request.recordings[matches[0].view].name}." * (view == 0)
             notices.append(Notice("view_unused", message + clock))
         elif drift := by_view[view].drift:
-            message = (
-                f"{shot.name} slips by {np.ptp(drift.ahead_s):.2f} s against {request.shots[matches[0].view].name}"
-            )
+            message = f"{recording.name} slips by {np.ptp(drift.ahead_s):.2f} s against {request.recordings[matches[0].view].name}"
             notices.append(
                 Notice("clock_drift", f"{message}, and was retimed. One of them drops frames or has a wrong rate.")
             )
-        elif not by_view[view].sure and len(shot.clock_s) > 1:
-            message = f"The time offset of {shot.name} may be wrong: the motion that it shares with another view"
+        elif not by_view[view].sure and len(recording.clock_s) > 1:
+            message = f"The time offset of {recording.name} may be wrong: the motion that it shares with another view"
             notices.append(Notice("offset_uncertain", f"{message} is brief, is slight or repeats itself."))
     return notices

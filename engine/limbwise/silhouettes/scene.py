@@ -5,7 +5,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.parts import TORSO, Shape
 from limbwise.geometry.camera import Camera
-from limbwise.inputs.shot import Shot
+from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture, bounded_size, resizing
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.outlines import silhouette_of
@@ -18,35 +18,35 @@ _CHANCE_OF_PERSON = {1: 1.0, 2: 0.7, 7: 0.6, 8: 0.0}  # by distance from the pos
 
 
 def background_for(
-    shot: Shot, masks: bool, frame: int, picture: Picture, body: Array, shape: Shape, camera: Camera
+    recording: Recording, masks: bool, frame: int, picture: Picture, body: Array, shape: Shape, camera: Camera
 ) -> Background | None:
     """The uploaded scene; else, if there is no detector to give a mask, the scene learned around a posed frame."""
     window = window_around(camera, body[None, :3, TORSO].astype(float), shape.height_m)
     # Near the window's scale, so that both are equally sharp.
     size = bounded_size(camera.size, min(_MAX_SIDE_PX, 1.5 * max(camera.size) * window.focal_px / camera.focal_px))
-    if shot.background:
-        return _uploaded(shot, size)
+    if recording.background:
+        return _uploaded(recording, size)
     if masks:
         return None
     outside_px = distance_to_px(silhouette_of(body, shape, window))
     chance = np.interp(outside_px, list(_CHANCE_OF_PERSON), list(_CHANCE_OF_PERSON.values())).astype(np.float32)
     chance = Picture(chance, window.homography_from(camera), camera.size).crop(resizing(size, camera.size), size)
-    span = np.linspace(min(frame, shot.frames[0]), max(frame, shot.frames[-1]), _FRAMES)
-    others = shot.source.read(np.setdiff1d(span.astype(int), frame))
+    span = np.linspace(min(frame, recording.frames[0]), max(frame, recording.frames[-1]), _FRAMES)
+    others = recording.source.read(np.setdiff1d(span.astype(int), frame))
     return Background.from_video(picture, chance, (other for _, other in others))
 
 
-def background_without_pose(shot: Shot, masks: bool) -> Background | None:
+def background_without_pose(recording: Recording, masks: bool) -> Background | None:
     """The uploaded scene; else, if there is no detector to give a mask, the median of the whole video."""
-    source = shot.source
+    source = recording.source
     size = bounded_size(source.size, _MAX_SIDE_PX)
-    if shot.background or masks:
-        return _uploaded(shot, size)
+    if recording.background or masks:
+        return _uploaded(recording, size)
     pictures = source.read(np.unique(np.linspace(0, len(source.time_s) - 1, _FRAMES).astype(int)))
     median = np.median([picture.whole(size) for _, picture in pictures], 0).astype(np.uint8)
     return Background.from_picture(Picture.covering(median, source.size), size, source.size)
 
 
-def _uploaded(shot: Shot, size: tuple[int, int]) -> Background | None:
-    pictures = shot.background.read([0]) if shot.background else ()
-    return next((Background.from_picture(picture, size, shot.source.size) for _, picture in pictures), None)
+def _uploaded(recording: Recording, size: tuple[int, int]) -> Background | None:
+    pictures = recording.background.read([0]) if recording.background else ()
+    return next((Background.from_picture(picture, size, recording.source.size) for _, picture in pictures), None)

@@ -10,7 +10,7 @@ from limbwise.arrays import Array
 from limbwise.body.skeleton import LIMB_JOINTS, MARKERS
 from limbwise.detection.augmentation import MOST_AUGMENTATIONS, augmented
 from limbwise.detection.detector import Detection, Detector
-from limbwise.inputs.shot import Shot
+from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
 from limbwise.progress import Stages
 from limbwise.thread_pool import BoundedThreadPool
@@ -82,16 +82,16 @@ class Keyframe:
 
 
 def detect_keyframes(
-    shot: Shot, detector: Detector, start: Start, settings: KeyframeSettings, stages: Stages
+    recording: Recording, detector: Detector, start: Start, settings: KeyframeSettings, stages: Stages
 ) -> list[Keyframe]:
-    """In the order of time. The first and the last of the shot's frames are always among them."""
-    start_s, ends = shot.clock_s[start.frame], shot.frames[[0, -1]].tolist()
+    """In the order of time. The first and the last of the recording's frames are always among them."""
+    start_s, ends = recording.clock_s[start.frame], recording.frames[[0, -1]].tolist()
     # What is never asked for need not be decoded.
     spaced = np.unique(
-        (shot.clock_s[shot.frames] - start_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True
+        (recording.clock_s[recording.frames] - start_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True
     )[1]
-    candidates = shot.frames if settings.every_frame else np.union1d(shot.frames[spaced], ends)
-    total, done, keyframes = len(shot.frames), 0.0, []
+    candidates = recording.frames if settings.every_frame else np.union1d(recording.frames[spaced], ends)
+    total, done, keyframes = len(recording.frames), 0.0, []
 
     def refined(frame: int, picture: Picture, detection: Detection, count: int, camera_moving: bool) -> Keyframe:
         return Keyframe.of(frame, *augmented(detector, picture, detection, count), camera_moving)
@@ -99,17 +99,17 @@ def detect_keyframes(
     with BoundedThreadPool() as pool:
         most = MOST_AUGMENTATIONS if settings.augmentations else 0
         awaited = [pool.submit(refined, start.frame, start.picture, start.detection, most, False)]
-        for run in onward(replace(shot, frames=candidates), start.frame):
+        for run in onward(replace(recording, frames=candidates), start.frame):
             tracker, camera = Tracker(detector, start.picture, start.detection, start_s), CameraMotionDetector()
             last, last_s = cast(Detection | None, start.detection), start_s
             crop, wait_s = start.detection.crop, SHORTEST_STEP_S
             camera.moving(start.picture, start_s, crop)
             for frame, picture in run:
                 stages.report("detecting", min(round(done := done + total / len(candidates)), total), total)
-                elapsed_s = abs(shot.clock_s[frame] - last_s)
+                elapsed_s = abs(recording.clock_s[frame] - last_s)
                 if elapsed_s < wait_s - SHORTEST_STEP_S / 2 and frame not in ends and not settings.every_frame:
                     continue
-                last_s = shot.clock_s[frame]
+                last_s = recording.clock_s[frame]
                 found = tracker.step(picture, last_s)
                 step_sides = _step_px(found.xy_px, last.xy_px) / crop.side_px if found and last else np.inf
                 crop = found.crop if found else crop

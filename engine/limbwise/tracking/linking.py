@@ -10,7 +10,7 @@ from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
 from limbwise.detection.search import Choice
-from limbwise.inputs.shot import Shot
+from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
 from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe
 
@@ -28,11 +28,11 @@ class _Tracklet:
     velocity_px_s: Array
 
 
-def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
+def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Keyframe]]:
     """Each person's keyframes: those whom the user points at, or else everyone, the most prominent first."""
-    file, pose = shot.keypoints, shot.initial_pose
+    file, pose = recording.keypoints, recording.initial_pose
     assert file is not None
-    wanted = [*shot.frames[[0, -1]], *([pose.frame] if pose else [])]
+    wanted = [*recording.frames[[0, -1]], *([pose.frame] if pose else [])]
     rows = np.flatnonzero((file.frames >= min(wanted)) & (file.frames <= max(wanted)))
     values = completed(
         in_marker_order(np.dstack([file.xy_px[rows], file.confidence[rows]]) + 0 * file.xy_px[rows, :, :1], file.names)
@@ -40,15 +40,15 @@ def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
     xy_px, confidence, frames = values[..., :2], values[..., 2], file.frames[rows]
     height_px = apparent_height(xy_px)
     usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
-    people = _linked(np.flatnonzero(usable), shot.clock_s[frames], xy_px, height_px)
+    people = _linked(np.flatnonzero(usable), recording.clock_s[frames], xy_px, height_px)
     people.sort(key=lambda entries: -(height_px[entries] * np.nansum(confidence[entries], 1)).sum())
-    if pose or shot.subject_px:
-        choice = Choice(pose.points_px() if pose else None, shot.subject_px)
-        when_s = shot.clock_s[pose.frame if pose else shot.frames[0]]
+    if pose or recording.subject_px:
+        choice = Choice(pose.points_px() if pose else None, recording.subject_px)
+        when_s = recording.clock_s[pose.frame if pose else recording.frames[0]]
 
         def distance(entries: Array) -> tuple[bool, float, float]:
             """Whoever is at the user's point soonest, or at their pose in its own frame."""
-            waits_s = np.abs(shot.clock_s[frames[entries]] - when_s) // _CHOSEN_WITHIN_S
+            waits_s = np.abs(recording.clock_s[frames[entries]] - when_s) // _CHOSEN_WITHIN_S
             tried = entries[[waits_s.argmin()]] if pose else entries[np.unique(waits_s, return_index=True)[1]]
             for entry in tried:
                 if (heights := choice.distance_px(xy_px[entry]) / height_px[entry]) < _CHOSEN_WITHIN_HEIGHTS:
@@ -60,7 +60,7 @@ def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
     def keyframes(entries: Array) -> list[Keyframe]:
         entry_of, unseen = dict(zip(frames[entries].tolist(), entries, strict=True)), Keyframe.unseen(0)
         chosen = np.union1d(
-            shot.frames if every_frame else _thinned(shot, min(wanted), max(wanted), frames[entries]), wanted
+            recording.frames if every_frame else _thinned(recording, min(wanted), max(wanted), frames[entries]), wanted
         )
         return [
             Keyframe(frame, xy_px[entry], confidence[entry], unseen.xyz_m, unseen.scatter_px, float(height_px[entry]))
@@ -72,10 +72,10 @@ def people_in_file(shot: Shot, every_frame: bool) -> Iterator[list[Keyframe]]:
     return map(keyframes, people)
 
 
-def _thinned(shot: Shot, first: int, last: int, seen: Array) -> Array:
+def _thinned(recording: Recording, first: int, last: int, seen: Array) -> Array:
     """One frame for each `SHORTEST_STEP_S`, which is one that shows the person where there is any."""
     frames = np.concatenate([seen, np.arange(first, last + 1)])
-    return frames[np.unique((shot.clock_s[frames] + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]]
+    return frames[np.unique((recording.clock_s[frames] + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]]
 
 
 def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array) -> list[Array]:

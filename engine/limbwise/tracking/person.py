@@ -10,7 +10,7 @@ from limbwise.body.model import NEAREST_JOINTS
 from limbwise.body.skeleton import LIMB_JOINTS, SIDE_SWAPS
 from limbwise.detection.noise_model import NoiseModel
 from limbwise.geometry.camera import Camera
-from limbwise.inputs.shot import Shot
+from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
 from limbwise.missing import known_mean
 from limbwise.tracking.keyframes import Keyframe, Mask
@@ -56,11 +56,14 @@ class Person:
         )
 
 
-def person_of(view: int, shot: Shot, keyframes: list[Keyframe], noise: NoiseModel, chosen_in: int) -> Person:
+def person_of(view: int, recording: Recording, keyframes: list[Keyframe], noise: NoiseModel, chosen_in: int) -> Person:
     """Keyframes within a long absence are dropped. One must show the person; `chosen_in` is a played frame."""
-    time_s, seen = shot.clock_s[[each.frame for each in keyframes]], np.isfinite([each.height_px for each in keyframes])
+    time_s, seen = (
+        recording.clock_s[[each.frame for each in keyframes]],
+        np.isfinite([each.height_px for each in keyframes]),
+    )
     kept, joined = rows_present(time_s, seen)
-    time_s, seen, pose = time_s[kept], seen[kept], shot.initial_pose
+    time_s, seen, pose = time_s[kept], seen[kept], recording.initial_pose
     frames, xy_px, confidence, xyz_m, scatter_px, height_px, moving = (
         np.array([getattr(keyframes[index], name) for index in kept])
         for name in ("frame", "xy_px", "confidence", "xyz_m", "scatter_px", "height_px", "camera_moving")
@@ -78,7 +81,7 @@ def person_of(view: int, shot: Shot, keyframes: list[Keyframe], noise: NoiseMode
     xy_px, confidence, depths = xy_px[rows], confidence[rows], noise.depths(xyz_m[rows])
     depths[swapped.any(1) & ~swapped.all(1)] = np.nan
 
-    inside = Camera.typical(shot.source.size).contains(xy_px)
+    inside = Camera.typical(recording.source.size).contains(xy_px)
     sigmas = np.hypot(noise.sigma(confidence), scatter_px[rows] / height_px[:, None]) * np.where(
         inside, 1, _OUTSIDE_FACTOR
     )

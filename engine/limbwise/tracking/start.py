@@ -9,7 +9,7 @@ from limbwise.arrays import Array
 from limbwise.detection.detector import Detection, Detector
 from limbwise.detection.search import Choice, choose, people_in, regions_of
 from limbwise.errors import LimbwiseError
-from limbwise.inputs.shot import Shot
+from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
 from limbwise.progress import Stages
 from limbwise.tracking.reidentification import colours_of, similarity
@@ -25,51 +25,53 @@ class Start:
     detection: Detection
 
 
-def find_start(shot: Shot, detector: Detector, stages: Stages) -> Start | None:
+def find_start(recording: Recording, detector: Detector, stages: Stages) -> Start | None:
     """The initial pose's frame, or else the first selected frame that shows the subject."""
-    stages.report("finding", 0, len(shot.frames))
-    if pose := shot.initial_pose:
-        picture = posed_picture(shot)
+    stages.report("finding", 0, len(recording.frames))
+    if pose := recording.initial_pose:
+        picture = posed_picture(recording)
         detection = choose(detector, picture, Choice(joints_px=pose.points_px()))
         return Start(pose.frame, picture, detection) if detection else None
-    choice, spaced = Choice(point_px=shot.subject_px), _spaced(shot, _SEARCH_EVERY_S)
-    for attempt, (frame, picture) in enumerate(shot.source.read(shot.frames[spaced])):
-        stages.report("finding", int(spaced[attempt]), len(shot.frames))
+    choice, spaced = Choice(point_px=recording.subject_px), _spaced(recording, _SEARCH_EVERY_S)
+    for attempt, (frame, picture) in enumerate(recording.source.read(recording.frames[spaced])):
+        stages.report("finding", int(spaced[attempt]), len(recording.frames))
         if detection := choose(detector, picture, choice, thorough=attempt % _THOROUGH_EVERY == 0):
             return Start(frame, picture, detection)
     return None
 
 
-def posed_picture(shot: Shot) -> Picture:
-    assert shot.initial_pose is not None
-    frame = shot.initial_pose.frame
-    if (picture := next((picture for _, picture in shot.source.read([frame])), None)) is None:
+def posed_picture(recording: Recording) -> Picture:
+    assert recording.initial_pose is not None
+    frame = recording.initial_pose.frame
+    if (picture := next((picture for _, picture in recording.source.read([frame])), None)) is None:
         raise LimbwiseError("unreadable_media", f"Frame {frame}, which initial_pose is on, does not decode.")
     return picture
 
 
-def possible_starts(shot: Shot, detector: Detector, subject: Start, stages: Stages) -> Iterator[Start]:
+def possible_starts(recording: Recording, detector: Detector, subject: Start, stages: Stages) -> Iterator[Start]:
     """Everyone in another view, now and then; in each frame, those dressed most like the subject come first."""
-    colours, spaced = colours_of(subject.picture, subject.detection), _spaced(shot, _OTHERS_EVERY_S)
-    for row, (frame, picture) in zip(spaced, shot.source.read(shot.frames[spaced]), strict=False):
-        stages.report("finding", int(row), len(shot.frames))
+    colours, spaced = colours_of(subject.picture, subject.detection), _spaced(recording, _OTHERS_EVERY_S)
+    for row, (frame, picture) in zip(spaced, recording.source.read(recording.frames[spaced]), strict=False):
+        stages.report("finding", int(row), len(recording.frames))
         people = people_in(detector, picture, regions_of(picture, tiled=True), 0.5)
         ranks = [similarity(colours_of(picture, one), colours) ** 4 * one.crop.side_px for one in people]
         yield from (Start(frame, picture, people[index]) for index in np.argsort(ranks)[::-1])
 
 
-def _spaced(shot: Shot, every_s: float) -> Array:
-    time_s = shot.source.time_s[shot.frames]
+def _spaced(recording: Recording, every_s: float) -> Array:
+    time_s = recording.source.time_s[recording.frames]
     every_s = min(every_s, np.ptp(time_s) / _FEWEST_SEARCHES + 1e-6)
     return np.unique((time_s - time_s[0]) // every_s, return_index=True)[1]
 
 
-def subject_not_found(shot: Shot) -> LimbwiseError:
-    if shot.initial_pose:
+def subject_not_found(recording: Recording) -> LimbwiseError:
+    if recording.initial_pose:
         return no_person(
-            f"at the initial pose in frame {shot.initial_pose.frame}", "Check its pixels, or place more joints."
+            f"at the initial pose in frame {recording.initial_pose.frame}", "Check its pixels, or place more joints."
         )
-    where = "at options.subject" if shot.subject_px else "in the keypoints" if shot.keypoints else "in the media"
+    where = (
+        "at options.subject" if recording.subject_px else "in the keypoints" if recording.keypoints else "in the media"
+    )
     return no_person(where, "Show the whole body, 100 pixels tall or more, or send an initial_pose.")
 
 

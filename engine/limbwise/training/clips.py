@@ -65,7 +65,7 @@ def _request(folder: Path, name: str, truth: dict[str, Any], options: dict[str, 
 
 def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[Examples, float]:
     assert request.reference is not None
-    placed = _fitted_camera(request.reference.xyz_m, request.reference.xy_px, request.shots[0].source.size)
+    placed = _fitted_camera(request.reference.xyz_m, request.reference.xy_px, request.recordings[0].source.size)
     xyz_m = _with_spine(request.reference.xyz_m)
     seen_m = placed.from_world(xyz_m)
     # By the bones, whatever unit the labels are in.
@@ -78,8 +78,8 @@ def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[
     camera = Camera(placed.size, placed.focal_px)
     labelled = dict(zip(request.frames, pair_frames(request.time_s, request.reference.time_s), strict=True))
     frames = [frame for frame, row in labelled.items() if row >= 0 and np.isfinite(seen_m[row, PELVIS]).all()]
-    finder, rows = FigureFinder(camera, background_without_pose(request.shots[0], False)), []
-    for done, (frame, picture) in enumerate(request.shots[0].source.read(frames)):
+    finder, rows = FigureFinder(camera, background_without_pose(request.recordings[0], False)), []
+    for done, (frame, picture) in enumerate(request.recordings[0].source.read(frames)):
         tick(done, len(frames))
         joints_m = seen_m[labelled[frame]]
         finder.near_px = camera.project(joints_m[PELVIS])
@@ -92,7 +92,7 @@ def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[
                 (packed_features(figure.values), aimed.from_world(joints_m) / height, lens, aimed.rotation @ up)
             )
     if not rows:
-        name = request.shots[0].name
+        name = request.recordings[0].name
         detail = f"no labelled frame of {name} shows a silhouette at its joints. Add {name}_background.jpg."
         raise LimbwiseError("no_person", detail)
     return Examples(*map(np.array, zip(*rows, strict=True))), camera.focal_px / max(camera.size)

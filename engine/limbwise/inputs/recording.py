@@ -15,10 +15,10 @@ MAX_OFFSET_S = 60
 
 
 @dataclass(frozen=True)
-class Shot:
+class Recording:
     name: str
     source: Source
-    frames: Array  # the played frames that are worth a look
+    frames: Array  # the played frames that are searched for the person
     capture_fps: float | None
     background: Source | None
     cameras: tuple[Camera, ...]  # from the calibration, one for each way that the picture may be turned
