@@ -120,5 +120,5 @@ def _detector_depths(true: Array, time_s: Array, random: np.random.Generator) ->
     values, vectors = np.linalg.eigh(noise.depth_covariance)
     errors = 0.7 * random.standard_normal(shape)[:, None] + 0.6 * smooth_noise(shape, time_s, 0.6, random)
     errors += 0.35 * random.standard_normal(true.shape)
-    gain, level = (random.uniform(*bounds, (len(true), 1, 1)) for bounds in ((0.8, 1.1), (0.7, 1.7)))
+    gain, level = (random.uniform(*bounds, (len(true), 1, 1)) for bounds in ((0.7, 1.2), (0.6, 1.6)))
     return gain * true @ noise.depth_response + level * errors @ (vectors * np.sqrt(values.clip(0))).T
