@@ -6,14 +6,13 @@ import trimesh
 
 from limbwise import gl
 from limbwise.arrays import Array
-from limbwise.body.frames import part_axes
-from limbwise.body.mesh import part_meshes
-from limbwise.body.parts import PART_ORIGINS, PARTS
+from limbwise.body.model import ORIGINS
 from limbwise.exports.colours import colour_of
-from limbwise.exports.fitted_body import fitted_shape, with_toes
+from limbwise.exports.posed_body import PosedBody
+from limbwise.exports.skin import skin_of
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import resizing, transform
-from limbwise.result import Result, View
+from limbwise.result import View
 
 _OPACITY = 0.7
 _NEAREST_M = 0.05
@@ -26,23 +25,22 @@ class BodyLayer:
     That bends the body by any distortion, with no need to warp the picture.
     """
 
-    def __init__(self, result: Result, view: View, size: tuple[int, int]) -> None:
+    def __init__(self, body: PosedBody, view: View, size: tuple[int, int]) -> None:
         self._pyrender, _ = gl.context()
         self._camera, self._size = Camera.from_fields(view.camera), size
         self._picture_from_view = resizing(view.size, size)
-        self._xyz_m, self._shape = result.xyz_m, fitted_shape(result)
-        meshes = part_meshes(self._shape)
-        body = trimesh.Trimesh(*trimesh.util.append_faces(*zip(*meshes, strict=True)), process=False)
-        self._vertices_m, self._normals, self._faces = body.vertices, body.vertex_normals, body.faces
-        self._parts = np.repeat(range(len(PARTS)), [len(mesh.vertices_m) for mesh in meshes])
-        self._colours = np.array([colour_of(part) for part in PARTS])[self._parts] / 255
+        self._rotations, self._origins_m = body.by_row(body.rotations), body.by_row(body.markers_m[:, ORIGINS])
+        self._pieces = skin_of(body)
+        _, self._faces = trimesh.util.append_faces(
+            *zip(*((each.rest_m, each.faces) for each in self._pieces), strict=True)
+        )
+        self._colours = np.vstack([np.tile(colour_of(each.name), (len(each.rest_m), 1)) for each in self._pieces]) / 255
 
     def __call__(self, pixels: Array, row: int) -> None:
-        xyz_m = with_toes(self._xyz_m[[row]], self._shape)[0]
-        if np.isnan(xyz_m).any():
+        rotations, origins_m = self._rotations[row], self._origins_m[row]
+        if np.isnan(origins_m).any():
             return
-        turns = part_axes(xyz_m)[self._parts]
-        world_m = np.einsum("vij,vj->vi", turns, self._vertices_m) + xyz_m[PART_ORIGINS[self._parts]]
+        world_m = np.vstack([piece.posed_m(rotations, origins_m) for piece in self._pieces])
         depths_m = self._camera.depths_m(world_m)
         faces = self._faces[(depths_m[self._faces] > _NEAREST_M).all(1)]
         if not len(faces):
@@ -51,7 +49,7 @@ class BodyLayer:
         low = np.floor(xy_px[faces].min((0, 1)).clip(0, self._size)).astype(int)
         high = np.ceil((xy_px[faces].max((0, 1)) + 1).clip(0, self._size)).astype(int)
         if (high > low).all():
-            colours = self._shaded(np.einsum("vij,vj->vi", turns, self._normals), world_m)
+            colours = self._shaded(np.vstack([piece.normals(rotations) for piece in self._pieces]), world_m)
             window = pixels[low[1] : high[1], low[0] : high[0]]
             paint = self._render(xy_px - low, depths_m, colours, faces, high - low)[: len(window), : window.shape[1]]
             # Multisampling leaves the rim's colours already weighted by their cover.

@@ -1,4 +1,4 @@
-"""The rig as BVH: metres, Y up, degrees in Z-X-Y order."""
+"""The armature as BVH: metres, Y up, degrees in Z-X-Y order."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
+from limbwise.exports.armature import Armature, Joint
 from limbwise.exports.clock import Clock
-from limbwise.exports.euler import continuous_zxy_deg
-from limbwise.exports.rig import Joint, Rig
+from limbwise.exports.euler import exact_zxy_deg
 from limbwise.exports.text import write_table
 from limbwise.result import Result
 
@@ -17,12 +17,12 @@ _TURNS = "Zrotation Xrotation Yrotation"
 
 
 def write(result: Result, path: Path) -> None:
-    rig, clock = Rig.of(result), Clock.of(result.time_s)
-    root_m, quaternions = rig.at(clock.time_s)
-    angles_deg = continuous_zxy_deg(Rotation.from_quat(quaternions).as_matrix()).reshape(len(root_m), -1)
+    armature, clock = Armature.of(result), Clock.of(result.time_s)
+    root_m, quaternions = armature.at(clock.time_s)
+    angles_deg = exact_zxy_deg(Rotation.from_quat(quaternions).as_matrix()).reshape(len(root_m), -1)
     motion = ["MOTION", f"Frames: {len(root_m)}", f"Frame Time: {1 / clock.rate_hz:.9f}"]
     rows = np.column_stack([root_m.round(5), angles_deg.round(3)])
-    write_table(path, ["HIERARCHY", *_block(rig.joints, 0), *motion], rows, " ")
+    write_table(path, ["HIERARCHY", *_block(armature.joints, 0), *motion], rows, " ")
 
 
 def _block(joints: list[Joint], index: int) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""One fixed rate, for the formats that have no other."""
+"""The times that exports are written at: one fixed rate for the formats that have no other, or a view's own."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
 from limbwise.resampling import interpolate, usual_step_s
+from limbwise.result import Result, View
 
 _ROUNDING_S = 0.0011  # Matroska stamps whole milliseconds, and QuickTime 600ths of a second.
 # Two frames close together and one an hour later must not make millions of samples.
@@ -58,3 +59,8 @@ class Clock:
             first, end = np.searchsorted(self.time_s, [start_s + 0.5 / self.rate_hz, end_s - 0.5 / self.rate_hz])
             samples[first:end] = np.nan
         return samples
+
+
+def drifted_time_s(result: Result, view: View) -> Array:
+    """[row]: the time in the view's own video, but for its constant `time_offset_s`."""
+    return result.time_s if view.time_drift_s is None else result.time_s + view.time_drift_s

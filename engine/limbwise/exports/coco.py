@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import orjson
 
+from limbwise.exports.clock import drifted_time_s
 from limbwise.exports.keypoints import MISSING, file_names, keypoints
+from limbwise.exports.posed_body import PosedBody
+from limbwise.inputs.keypoint_sets import COCO_17
 from limbwise.result import Result, View
 from limbwise.version import __version__
 
-_LIMBS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-_NAMES = ("nose", *(f"{side}_{name}" for name in ("eye", "ear", *_LIMBS) for side in ("left", "right")))
 _SKELETON = [
     [16, 14], [14, 12], [17, 15], [15, 13], [12, 13], [6, 12], [7, 13], [6, 7], [6, 8], [7, 9],
     [8, 10], [9, 11], [2, 3], [1, 2], [1, 3], [2, 4], [3, 5], [4, 6], [5, 7],
@@ -22,23 +23,24 @@ _FILL = 0.53  # COCO's `area` is the silhouette's, which fills about this share 
 
 
 def write(result: Result, path: Path) -> None:
+    body = PosedBody.of(result)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for name, view in zip(file_names(result), result.views, strict=True):
         first_id, (width, height) = len(images) + 1, view.size
-        annotations += _annotations(view, first_id)
+        annotations += _annotations(body, view, first_id)
         images += [
             {"id": first_id + row, "file_name": f"{name}_{row:06}.jpg", "width": width, "height": height}
             | {"view": view.name, "time_s": time_s, "time_offset_s": view.time_offset_s or 0.0}
-            for row, time_s in enumerate(result.time_s.round(6).tolist())
+            for row, time_s in enumerate(drifted_time_s(result, view).round(6).tolist())
         ]
-    person = {"id": 1, "name": "person", "supercategory": "person", "keypoints": _NAMES, "skeleton": _SKELETON}
+    person = {"id": 1, "name": "person", "supercategory": "person", "keypoints": COCO_17, "skeleton": _SKELETON}
     about = {"info": {"description": f"Limbwise {__version__}"}, "licenses": [], "categories": [person]}
     path.write_bytes(orjson.dumps(about | {"images": images, "annotations": annotations}))
 
 
-def _annotations(view: View, first_id: int) -> Iterator[dict[str, Any]]:
-    xy_px, states = keypoints(view, _NAMES)
+def _annotations(body: PosedBody, view: View, first_id: int) -> Iterator[dict[str, Any]]:
+    xy_px, states = keypoints(body, view, COCO_17)
     low_px, high_px = np.fmin.reduce(view.xy_px, 1), np.fmax.reduce(view.xy_px, 1)
     flesh_px = _FLESH * (high_px - low_px).max(1, keepdims=True)
     low_px, high_px = (corner.clip(0, view.size) for corner in (low_px - flesh_px, high_px + flesh_px))

@@ -8,6 +8,8 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
+from limbwise.exports.clock import drifted_time_s
+from limbwise.exports.posed_body import PosedBody
 from limbwise.exports.skeleton_layer import SkeletonLayer
 from limbwise.media import Source, open_media
 from limbwise.media.picture import bounded_size
@@ -36,8 +38,9 @@ class Footage:
         """RGB pixels for `rows` rows from `first_row`. Black where this camera has no picture of the moment."""
         source, layers = self._open(), self._layers(size)
         clock_s = clock_of(source, self.result.run["options"]["capture_fps"])
-        time_s = self.result.time_s[self.first_row : self.first_row + rows]
-        frames = frames_at(clock_s, time_s + (self.result.views[self.view].time_offset_s or 0))
+        view = self.result.views[self.view]
+        time_s = drifted_time_s(self.result, view) + (view.time_offset_s or 0)
+        frames = frames_at(clock_s, time_s[self.first_row : self.first_row + rows])
         decoded = enumerate(read_each(source, frames), self.first_row)
         for row, picture in Stages(self.progress).counting("drawing", decoded, rows):
             pixels = picture.whole(size) if picture else np.zeros((*size[::-1], 3), np.uint8)
@@ -60,7 +63,7 @@ class Footage:
         if self.body:
             from limbwise.exports.body_layer import BodyLayer
 
-            layers.append(BodyLayer(self.result, self.result.views[self.view], size))
+            layers.append(BodyLayer(PosedBody.of(self.result), self.result.views[self.view], size))
         if self.skeleton:
             layers.append(SkeletonLayer(self.result.views[self.view], size))
         return layers

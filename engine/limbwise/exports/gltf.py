@@ -1,23 +1,20 @@
-"""The rig as binary glTF, with the fleshed body skinned to it and one key for each row of the result."""
+"""The armature as binary glTF, with a skin and one key for each row of the result."""
 
 from pathlib import Path
 
 import numpy as np
 import pygltflib as gltf
-import trimesh
 
 from limbwise.arrays import Array
-from limbwise.body.mesh import part_meshes
-from limbwise.body.parts import PARTS, Shape
+from limbwise.body.model import T_POSE
+from limbwise.exports.armature import Armature
 from limbwise.exports.colours import colour_of
-from limbwise.exports.fitted_body import fitted_shape
-from limbwise.exports.rig import Rig, rest_turn
+from limbwise.exports.skin import Piece, skin_of
 from limbwise.result import Result
 from limbwise.version import __version__
 
 _COMPONENTS = {"f": (np.float32, gltf.FLOAT), "i": (np.uint16, gltf.UNSIGNED_SHORT)}
 _TYPES = {1: gltf.SCALAR, 3: gltf.VEC3, 4: gltf.VEC4, 16: gltf.MAT4}
-_TRUNK = ("Hips", "Spine", "Spine1")
 
 
 class _File(gltf.GLTF2):
@@ -35,11 +32,11 @@ class _File(gltf.GLTF2):
 
 
 def write(result: Result, path: Path) -> None:
-    rig = Rig.of(result)
-    rest_m, joints = rig.rest_m(), list(range(len(rig.joints)))
+    armature = Armature.of(result)
+    rest_m, joints = armature.rest_m(), list(range(len(armature.joints)))
     file = _File(asset=gltf.Asset(generator=f"Limbwise {__version__}"), scene=0)
-    for index, joint in enumerate(rig.joints):
-        children = [child for child in joints if rig.joints[child].parent == index]
+    for index, joint in enumerate(armature.joints):
+        children = [child for child in joints if armature.joints[child].parent == index]
         offset_m = joint.offset_m if index else rest_m[0]
         file.nodes.append(gltf.Node(name=joint.name, translation=offset_m.tolist(), children=children))
     file.nodes += [gltf.Node(name="Armature", children=[0]), gltf.Node(name="Body", mesh=0, skin=0)]
@@ -47,16 +44,16 @@ def write(result: Result, path: Path) -> None:
     unbinding = np.tile(np.eye(4), (len(joints), 1, 1))
     unbinding[:, 3, :3] = -rest_m  # glTF stores matrices by column
     file.skins = [gltf.Skin(name="Armature", joints=joints, skeleton=0, inverseBindMatrices=file.store(unbinding))]
-    _add_body(file, rig, fitted_shape(result))
-    _add_motion(file, rig, result.time_s)
+    _add_body(file, armature, skin_of(armature.body))
+    _add_motion(file, armature, result.time_s)
     path.write_bytes(b"".join(file.save_to_bytes()))
 
 
-def _add_motion(file: _File, rig: Rig, time_s: Array) -> None:
+def _add_motion(file: _File, armature: Armature, time_s: Array) -> None:
     keys_s, rows = np.unique((time_s - time_s[0]).astype(np.float32), return_index=True)  # Keys must rise.
-    root_m, quaternions = rig.at(time_s[rows])
+    root_m, quaternions = armature.at(time_s[rows])
     times, animation = file.store(keys_s), gltf.Animation(name="Motion")
-    turns = [(joint, "rotation", quaternions[:, joint]) for joint in range(len(rig.joints))]
+    turns = [(joint, "rotation", quaternions[:, joint]) for joint in range(len(armature.joints))]
     for sampler, (node, kind, values) in enumerate([(0, "translation", root_m), *turns]):
         animation.samplers.append(gltf.AnimationSampler(input=times, output=file.store(values)))
         target = gltf.AnimationChannelTarget(node=node, path=kind)
@@ -64,29 +61,24 @@ def _add_motion(file: _File, rig: Rig, time_s: Array) -> None:
     file.animations = [animation]
 
 
-def _add_body(file: _File, rig: Rig, shape: Shape) -> None:
-    rest_m, names = rig.rest_m(), [joint.name for joint in rig.joints]
-    origins = {"torso": 0} | {joint.part: index for index, joint in enumerate(rig.joints) if joint.part}
-    colours = list(dict.fromkeys(map(colour_of, PARTS)))
+def _add_body(file: _File, armature: Armature, pieces: list[Piece]) -> None:
+    origins_m, bones = armature.rest_m()[armature.segment_origins], armature.segment_bones
+    colours = list(dict.fromkeys(colour_of(piece.name) for piece in pieces))
     primitives = []
-    for part, mesh in zip(PARTS, part_meshes(shape), strict=True):
-        vertices_m = mesh.vertices_m @ rest_turn(part).T + rest_m[origins[part]]
-        bones, weights = np.zeros((len(vertices_m), 4), int), np.zeros((len(vertices_m), 4))
-        if part == "torso":  # It bends and twists with the spine. The other parts are rigid.
-            bones[:, :3] = trunk = [names.index(name) for name in _TRUNK]
-            heights_m = rest_m[trunk, 1] + (0, shape.height_m / 20, 0)
-            weights[:, :3] = np.transpose([np.interp(vertices_m[:, 1], heights_m, own) for own in np.eye(3)])
-        else:
-            bones[:, 0], weights[:, 0] = origins[part], 1
+    for piece in pieces:
+        vertices_m = piece.posed_m(T_POSE, origins_m)
+        padding = (0, 0), (0, 4 - len(piece.segments))  # glTF gives each vertex four joints
         columns = {
             "POSITION": vertices_m,
-            "NORMAL": trimesh.Trimesh(vertices_m, mesh.faces, process=False).vertex_normals,
-            "JOINTS_0": np.where(weights > 0, bones, 0),
-            "WEIGHTS_0": weights,
+            "NORMAL": piece.normals(T_POSE),
+            "JOINTS_0": np.pad(np.where(piece.weights > 0, bones[piece.segments], 0), padding),
+            "WEIGHTS_0": np.pad(piece.weights, padding),
         }
         attributes = gltf.Attributes(**{key: file.store(values, gltf.ARRAY_BUFFER) for key, values in columns.items()})
-        faces = file.store(mesh.faces.ravel(), gltf.ELEMENT_ARRAY_BUFFER)
-        primitives.append(gltf.Primitive(attributes=attributes, indices=faces, material=colours.index(colour_of(part))))
+        faces = file.store(piece.faces.ravel(), gltf.ELEMENT_ARRAY_BUFFER)
+        primitives.append(
+            gltf.Primitive(attributes=attributes, indices=faces, material=colours.index(colour_of(piece.name)))
+        )
     file.meshes = [gltf.Mesh(name="Body", primitives=primitives)]
     for name, colour in zip(("Middle", "Left", "Right"), colours, strict=True):
         linear = [(channel / 255) ** 2.2 for channel in colour]

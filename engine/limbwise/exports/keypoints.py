@@ -1,26 +1,50 @@
-"""A view's joints in the layouts of 2D pose tools."""
+"""The body's markers in each view, in the layouts of 2D pose tools."""
 
 import re
 
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import JOINTS, SHOULDERS
+from limbwise.body import skeleton as sk
+from limbwise.body.model import CARRIERS, NEAREST_JOINTS, SEGMENTS
+from limbwise.exports.posed_body import PosedBody
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import unit
+from limbwise.inputs.keypoint_sets import KeypointSet
 from limbwise.result import Result, View
 
 MISSING, HIDDEN, VISIBLE = range(3)  # as COCO numbers them
 
+_FACE = np.flatnonzero((SEGMENTS.index("head") == CARRIERS) & (np.arange(len(sk.MARKERS)) != sk.HEAD))
+_BEHIND_HEAD = -0.3  # cosine between a point's way out of the head and its way to the camera; ears stand out a little
+_MEANS = {"neck": sk.SHOULDERS, "mid_hip": sk.HIPS}  # as OpenPose defines them
 
-def keypoints(view: View, names: tuple[str, ...]) -> tuple[Array, Array]:
-    """Pixels [frame, point, 2] and states [frame, point]. Points that are not measured or not in the picture are 0."""
-    xy_px, states = np.zeros((len(view.xy_px), len(names), 2)), np.zeros((len(view.xy_px), len(names)), int)
-    for point, name in enumerate(names):
-        if joints := SHOULDERS if name == "mid_shoulder" else [JOINTS.index(name)] if name in JOINTS else None:
-            at_px = view.xy_px[:, joints].mean(1).round(2)
-            inside = ((at_px >= -0.5) & (at_px <= np.subtract(view.size, 0.5))).all(1)
-            xy_px[inside, point] = at_px[inside]
-            states[inside, point] = np.where(view.visible[inside][:, joints].any(1), VISIBLE, HIDDEN)
-    return xy_px, states
+
+def keypoints(body: PosedBody, view: View, names: KeypointSet) -> tuple[Array, Array]:
+    """Pixels [row, point, 2] and states [row, point]. Points that are not in the picture are 0."""
+    camera, markers_m = Camera.from_fields(view.camera), body.by_row(body.markers_m)
+    markers_px = np.where(camera.depths_m(markers_m)[..., None] > 0, camera.project(markers_m), np.nan)
+    visible = _visible(view, camera, markers_m)
+    groups = [_MEANS.get(name) or sk.markers(name) for name in map(str, names)]
+    xy_px = np.stack([markers_px[:, group].mean(1) for group in groups], 1).round(2)
+    states = np.where(np.column_stack([visible[:, group].any(1) for group in groups]), VISIBLE, HIDDEN)
+    inside = camera.contains(xy_px)
+    return np.where(inside[..., None], xy_px, 0), np.where(inside, states, MISSING)
+
+
+def _visible(view: View, camera: Camera, markers_m: Array) -> Array:
+    """[row, marker]: as the joint that carries each. One that the method did not measure counts as hidden."""
+    joints = view.visible.shape[1]
+    visible = np.zeros(markers_m.shape[:2], bool)
+    visible[:, :joints] = view.visible
+    carriers = NEAREST_JOINTS.copy()
+    carriers[sk.markers("big_toe", "small_toe")] = sk.TOES * 2
+    visible[:, joints:] = visible[:, carriers[joints:]]
+    outward = unit(markers_m[:, _FACE] - markers_m[:, [sk.HEAD]])
+    visible[:, _FACE] &= (outward * unit(camera.position_m - markers_m[:, _FACE])).sum(-1) > _BEHIND_HEAD
+    if joints < len(sk.RESULT_JOINTS) or np.isnan(view.xy_px[:, len(sk.JOINTS) :]).all():
+        visible[:, len(sk.JOINTS) :] = False
+    return visible
 
 
 def file_names(result: Result) -> list[str]:

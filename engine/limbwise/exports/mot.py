@@ -1,47 +1,42 @@
-"""Angles under the names and signs of OpenSim's full-body model (Rajagopal et al., 2016)."""
+"""The motion as coordinates of OpenSim's full-body model."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.frames import trunk_axes
-from limbwise.body.skeleton import HIPS
 from limbwise.exports.clock import Clock
-from limbwise.exports.euler import continuous_zxy_deg
+from limbwise.exports.posed_body import PosedBody
+from limbwise.exports.rajagopal import coordinates
 from limbwise.exports.text import write_table
 from limbwise.exports.worlds import opensim_axes
 from limbwise.result import Result
 
-_LIMB_COORDINATES = {
-    "hip_flexion": "hip_flexion", "hip_adduction": "hip_adduction", "knee_angle": "knee_flexion",
-    "ankle_angle": "ankle_dorsiflexion", "arm_flex": "shoulder_flexion", "arm_add": "shoulder_adduction",
-    "elbow_flex": "elbow_flexion",
+# A coordinate is unknown where this angle of the result is.
+_ANGLES = {
+    **dict.fromkeys((f"pelvis_{name}" for name in ("tilt", "list", "rotation", "tx", "ty", "tz")), "pelvis_tilt"),
+    **dict.fromkeys(("lumbar_extension", "lumbar_bending", "lumbar_rotation"), "lumbar_flexion"),
+    "hip_flexion": "hip_flexion", "hip_adduction": "hip_adduction", "hip_rotation": "hip_rotation",
+    "knee_angle": "knee_flexion", "ankle_angle": "ankle_dorsiflexion", "subtalar_angle": "ankle_dorsiflexion",
+    "arm_flex": "shoulder_flexion", "arm_add": "shoulder_adduction", "arm_rot": "shoulder_rotation",
+    "elbow_flex": "elbow_flexion", "pro_sup": "forearm_pronation", "wrist_flex": "wrist_flexion",
+    "wrist_dev": "wrist_flexion",
 }  # fmt: skip
-_COORDINATES = {"lumbar_rotation": "trunk_rotation"} | {
-    f"{coordinate}_{side[0]}": f"{side}_{angle}"
-    for side in ("right", "left")
-    for coordinate, angle in _LIMB_COORDINATES.items()
-}
-_PELVIS = ("pelvis_tilt", "pelvis_list", "pelvis_rotation", "pelvis_tx", "pelvis_ty", "pelvis_tz")
-# The model's pelvis has its origin between the iliac spines: this far from mid-hip, in body heights.
-_PELVIS_ORIGIN = np.array([0.056, 0.078, 0]) / 1.7
+_SIDES = {"l": "left", "r": "right"}
 
 
 def write(result: Result, path: Path) -> None:
-    clock = Clock.of(result.time_s)
-    angles_deg = clock.sample(np.column_stack([result.angles_deg[angle] for angle in _COORDINATES.values()]))
-    pelvis = _pelvis(clock.sample(opensim_axes(result)), result.run["options"]["height_m"])
-    rows = np.column_stack([clock.time_s.round(6), pelvis.round(5), angles_deg.round(2)])
+    clock, body = Clock.of(result.time_s), PosedBody.of(result).in_world(*opensim_axes(result))
+    columns = {name: body.by_row(track) + 0 * _angle_deg(result, name) for name, track in coordinates(body).items()}
+    rows = np.column_stack([clock.time_s.round(6), clock.sample(np.column_stack([*columns.values()])).round(4)])
     # Given version 1, OpenSim's tools stop without a word at the first NaN.
     header = ["Coordinates", "version=2", f"nRows={len(rows)}", f"nColumns={rows.shape[1]}", "inDegrees=yes"]
-    write_table(path, [*header, "endheader", "\t".join(["time", *_PELVIS, *_COORDINATES])], rows, "\t", "NaN")
+    write_table(path, [*header, "endheader", "\t".join(["time", *columns])], rows, "\t", "NaN")
 
 
-def _pelvis(xyz_m: Array, height_m: float) -> Array:
-    """[sample, 6], in the frame that the hips' angles are measured from."""
-    forward_up_right = trunk_axes(xyz_m, HIPS)[..., ::-1] * (1, 1, -1)
-    known = np.isfinite(forward_up_right).all((1, 2))
-    angles_deg = np.full((len(xyz_m), 3), np.nan)
-    angles_deg[known] = continuous_zxy_deg(forward_up_right[known])
-    return np.column_stack([angles_deg, xyz_m[:, HIPS].mean(1) + forward_up_right @ (height_m * _PELVIS_ORIGIN)])
+def _angle_deg(result: Result, coordinate: str) -> Array:
+    """[row]. Format 1 has fewer angles, and there the pose alone says what is known."""
+    sided = re.fullmatch("(.+)_([lr])(_beta)?", coordinate)
+    name = f"{_SIDES[sided[2]]}_{_ANGLES[sided[1]]}" if sided else _ANGLES[coordinate]
+    return result.angles_deg.get(name, np.zeros(len(result.time_s)))

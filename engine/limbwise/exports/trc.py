@@ -20,7 +20,7 @@ def write(result: Result, path: Path) -> None:
         "Frame#\tTime" + "".join(f"\t{joint}\t\t" for joint in result.joints),
         "\t" + "".join(f"\t{axis}{number}" for number in range(1, markers + 1) for axis in "XYZ"),
     ]
-    xyz_m = clock.sample(opensim_axes(result)).reshape(frames, -1)
+    xyz_m = clock.sample(opensim_axes(result).apply(result.xyz_m)).reshape(frames, -1)
     write_table(path, header, np.column_stack([clock.time_s.round(6), xyz_m.round(5)]), "\t", finish=_numbered)
 
 

@@ -1,0 +1,37 @@
+"""The twist of limbs about their own bones, which moves no joint."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from limbwise.arrays import Array
+from limbwise.body import model
+from limbwise.body import skeleton as sk
+from limbwise.geometry.rotations import rotation_by, rotation_vectors, unit
+from limbwise.resampling import usual_step_s
+
+_FASTEST_TWIST_RAD_S = np.radians(500)
+_SMOOTHING_SIGMA_S = 0.08
+_LIMBS = model.segments("upper_arm", "forearm", "hand", "thigh", "shin", "foot")
+_BONES = unit(model.OFFSETS[sk.markers("elbow", "wrist", "hand", "knee", "ankle", "toe")])
+
+
+def twist_rad(rotations: Array) -> Array:
+    """[frame]: the part about y in the swing-twist decomposition of [frame, 3, 3], unwrapped."""
+    return np.unwrap(np.arctan2(rotations[:, 0, 2] - rotations[:, 2, 0], rotations[:, 0, 0] + rotations[:, 2, 2]))
+
+
+def without_twist_flips(rotations: Array, time_s: Array) -> Array:
+    """[frame, segment, 3, 3] with any sudden twist of a limb spread over the frames around it.
+
+    Where the twist is inferred from a bend, a nearly straight limb that seems to bend the wrong way turns over.
+    """
+    if len(time_s) < 2:
+        return rotations
+    rotations, limbs = rotations.copy(), rotations[:, _LIMBS]
+    steps_rad = (rotation_vectors(limbs[:-1].mT @ limbs[1:]) * _BONES).sum(-1)
+    is_sudden = np.abs(steps_rad) > _FASTEST_TWIST_RAD_S * np.diff(time_s)[:, None]
+    sudden_rad = np.vstack([np.zeros(len(_LIMBS)), (is_sudden * steps_rad).cumsum(0)])
+    sigma = min(_SMOOTHING_SIGMA_S / usual_step_s(time_s), len(time_s))
+    smooth_rad = gaussian_filter1d(sudden_rad, sigma, axis=0, mode="nearest")
+    rotations[:, _LIMBS] = limbs @ rotation_by((smooth_rad - sudden_rad)[..., None] * _BONES)
+    return rotations
