@@ -10,6 +10,7 @@ from limbwise.arrays import Array
 from limbwise.body.skeleton import RESULT_JOINTS
 
 FORMAT = 2
+_SINCE_FORMAT_2 = ("height_m", "angles90_deg", "rotations", "time_drift_s")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Result:
         return float(self.run["options"]["height_m"])
 
     def to_json(self) -> bytes:
-        document = {
+        document: dict[str, Any] = {
             "format": self.format,
             "height_m": self.height_m,
             "joints": self.joints,
@@ -75,6 +76,11 @@ class Result:
             "warnings": self.warnings,
             "run": self.run,
         }
+        if self.format == 1:  # A stored result is written back as it was.
+            document = {key: value for key, value in document.items() if key not in _SINCE_FORMAT_2}
+            document["views"] = [
+                {key: view[key] for key in view if key not in _SINCE_FORMAT_2} for view in document["views"]
+            ]
         # orjson takes contiguous arrays itself and hands the others to `default`.
         return orjson.dumps(document, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
 

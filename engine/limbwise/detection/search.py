@@ -13,6 +13,7 @@ from limbwise.media.picture import Picture
 
 PRESENT = 0.5
 _CHOSEN_WITHIN = 0.12  # of the crop's side, from the user's points
+_POSE_JOINTS, _SPARSE_SLACK = 4, 4
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,19 @@ class Choice:
     joints_px: Array | None = None
     point_px: tuple[float, float] | None = None
 
+    @property
+    def sparse(self) -> bool:
+        """A few joints are likely corrections, which lie away from the keypoints, so they say little of who is meant."""
+        return self.joints_px is None or np.isfinite(self.joints_px[:, 0]).sum() < _POSE_JOINTS
+
     def distance_px(self, xy_px: Array) -> float:
         """From a person's keypoints [marker, 2], whichever way their sides are named."""
-        if self.joints_px is not None:
+        if self.joints_px is not None and not (self.sparse and self.point_px):
             distances = np.fmin(
                 *(np.linalg.norm(xy - self.joints_px, axis=1) for xy in (xy_px, xy_px[sk.MIRRORED_MARKERS]))
             )
-            return float(np.nanmedian(distances)) if np.isfinite(distances).any() else np.inf
+            slack = _SPARSE_SLACK if self.sparse else 1
+            return float(np.nanmedian(distances)) / slack if np.isfinite(distances).any() else np.inf
         if self.point_px is None:
             return 0.0
         along = np.linspace(0, 1, 8)[:, None, None]
@@ -54,7 +61,7 @@ def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool 
         ]
         if people:
             return max(people, key=_prominence) if choice.centre_px is None else min(people, key=choice.distance)
-    if choice.joints_px is not None and np.isfinite(choice.joints_px[:, 0]).sum() > 3:
+    if choice.joints_px is not None and not choice.sparse:
         low, high = np.nanmin(choice.joints_px, 0), np.nanmax(choice.joints_px, 0)
         x_px, y_px = (low + high) / 2
         detection = _confirmed(detector, picture, Crop(x_px, y_px, 1.6 * float((high - low).max())))

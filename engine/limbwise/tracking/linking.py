@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
-from limbwise.detection.search import Choice
 from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
 from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe
+from limbwise.tracking.start import choice_in
 
 # How far a person may be from where they were expected, in body heights, and how much farther for each second unseen.
 _REACH, _REACH_PER_S = 0.3, 1.3
@@ -43,7 +43,7 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
     people = _linked(np.flatnonzero(usable), recording.clock_s[frames], xy_px, height_px)
     people.sort(key=lambda entries: -(height_px[entries] * np.nansum(confidence[entries], 1)).sum())
     if pose or recording.subject_px:
-        choice = Choice(pose.points_px() if pose else None, recording.subject_px)
+        choice = choice_in(recording)
         when_s = recording.clock_s[pose.frame if pose else recording.frames[0]]
 
         def distance(entries: Array) -> tuple[bool, float, float]:

@@ -25,14 +25,21 @@ class Start:
     detection: Detection
 
 
+def choice_in(recording: Recording) -> Choice:
+    """`subject` is a pixel of the first selected frame, so it says nothing of a pose on another."""
+    if not (pose := recording.initial_pose):
+        return Choice(point_px=recording.subject_px)
+    return Choice(pose.points_px(), recording.subject_px if pose.frame == recording.frames[0] else None)
+
+
 def find_start(recording: Recording, detector: Detector, stages: Stages) -> Start | None:
     """The initial pose's frame, or else the first selected frame that shows the subject."""
     stages.report("finding", 0, len(recording.frames))
     if pose := recording.initial_pose:
         picture = posed_picture(recording)
-        detection = choose(detector, picture, Choice(joints_px=pose.points_px()))
+        detection = choose(detector, picture, choice_in(recording))
         return Start(pose.frame, picture, detection) if detection else None
-    choice, spaced = Choice(point_px=recording.subject_px), _spaced(recording, _SEARCH_EVERY_S)
+    choice, spaced = choice_in(recording), _spaced(recording, _SEARCH_EVERY_S)
     for attempt, (frame, picture) in enumerate(recording.source.read(recording.frames[spaced])):
         stages.report("finding", int(spaced[attempt]), len(recording.frames))
         if detection := choose(detector, picture, choice, thorough=attempt % _THOROUGH_EVERY == 0):
