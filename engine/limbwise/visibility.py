@@ -14,10 +14,14 @@ _EVIDENCE = {
     "clavicle": ("shoulder",), "upper_arm": ("elbow",), "forearm": ("wrist",), "hand": ("hand",), "thigh": ("knee",),
     "shin": ("ankle",), "foot": ("toe",),
 }  # fmt: skip
-_SHOWN_BY = np.array([
-    [sk.without_side(marker) in _EVIDENCE[sk.without_side(segment)] and {marker.split("_")[0], segment.split("_")[0]} != {"left", "right"} for segment in SEGMENTS]
-    for marker in sk.MARKERS
-])  # fmt: skip
+
+
+def _shows(marker: str, segment: str) -> bool:
+    opposite = {marker.split("_")[0], segment.split("_")[0]} == {"left", "right"}
+    return sk.without_side(marker) in _EVIDENCE[sk.without_side(segment)] and not opposite
+
+
+_SHOWN_BY = np.array([[_shows(marker, segment) for segment in SEGMENTS] for marker in sk.MARKERS])
 _LIMBS = segments("pelvis", "trunk", "upper_arm", "forearm", "thigh", "shin")
 
 

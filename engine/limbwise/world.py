@@ -1,4 +1,4 @@
-"""From the first camera's frame to the result's world: the calibration's, or else one with Y up and a floor at y = 0."""
+"""From the first camera's frame to the result's world: the calibration's, or one with Y up and its floor at y = 0."""
 
 from typing import NamedTuple
 

@@ -109,8 +109,8 @@ def _sweeps(
             for column in range(count):
                 if column != row and blankets[own, hidden[column]]:
                     pull += precision[own, hidden[column]] * offset[column]
-            spread = np.sqrt(temperatures[iteration] / precision[own, own])
-            offset[row] = spread * noise[iteration, row] - pull / precision[own, own]
+            sigma = np.sqrt(temperatures[iteration] / precision[own, own])
+            offset[row] = sigma * noise[iteration, row] - pull / precision[own, own]
         states[iteration], last = modes[slot] + offset, slot
     return states
 

@@ -54,10 +54,9 @@ class TwoStage:
 
 
 class OneStage:
-    def __init__(self, model: Model, detector: bool) -> None:
-        self._only = _Stage(
-            model, "direct", _unobserved(detector, True), dict.fromkeys(FEATURES, _MASK_BLUR * detector)
-        )
+    def __init__(self, model: Model, detector: bool, silhouette: bool = True) -> None:
+        blurs = dict.fromkeys(FEATURES, _MASK_BLUR * detector)
+        self._only = _Stage(model, "direct", _unobserved(detector, silhouette), blurs)
 
     def infer(self, values: dict[str, Array], schedule: GibbsSchedule, random: np.random.Generator) -> Inferred:
         inferred = self._only.estimate(values, schedule, random)

@@ -1,6 +1,7 @@
 """The Bayesian networks, frame by frame."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -35,9 +36,13 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
     cameras = CameraSet.lone(recording.cameras[0] if recording.cameras else assumed, request.calibrated)
     schedule = replace(SCHEDULE, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
     schedule = replace(schedule, burn_in=min(schedule.burn_in, schedule.iterations - 1))
-    network, random = kind(request.model, request.has_keypoints), np.random.default_rng(options.seed)
+    random = np.random.default_rng(options.seed)
     motion = Motion.empty(total, cameras, options.height_m or ASSUMED_HEIGHT_M)
     camera, shape, pose = cameras.cameras[0], Shape(motion.height_m), recording.initial_pose
+
+    @cache
+    def network(silhouette: bool) -> TwoStage | OneStage:
+        return kind(request.model, request.has_keypoints, silhouette)
 
     person = people_by_view(request, EVERY_FRAME, stages)[0] if request.has_keypoints else None
     near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
@@ -46,18 +51,19 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
         tracked, row = person.in_frame(frame) if person else None, request.rows[frame]
         if (person and not tracked) or not (figure := finder.find(picture, tracked)):
             continue
-        inferred, aimed = network.infer(figure.values, schedule, random), figure.window.camera
+        aimed, outlined = figure.window.camera, figure.silhouette is not None
+        inferred = network(silhouette=outlined).infer(figure.values, schedule, random)
         space_m, joints_m = inferred.space * motion.height_m, motion.xyz_m[row, : len(JOINTS)]
-        points_px = figure.shape.centre_px + inferred.plane * figure.shape.length_px
+        points_px = figure.centre_px + inferred.plane * figure.length_px
         joints_m[:JOINT_COUNT] = aimed.to_world(space_m + translation_onto(space_m, points_px, aimed))
         errors_px = camera.project(joints_m) - (tracked.xy_px[: len(JOINTS)] if tracked else np.nan)
         motion.fit[row] = fit_to_silhouette(fleshed(joints_m), shape, figure.silhouette, aimed, camera, errors_px)
+        motion.observed[row, 0, :JOINT_COUNT] = tracked.observed[:JOINT_COUNT] if tracked else True
     if np.isnan(motion.xyz_m).all():
         raise no_person(
             "apart from the background", "Send a background image from a still camera, or set detector to true."
         )
     keep_pins(request, motion, person)
-    motion.observed[..., :JOINT_COUNT] = True
     motion.settings = {name: getattr(schedule, name) for name in _SETTINGS}
     motion.warn_of_poor_fits()
     return motion

@@ -19,7 +19,7 @@ from limbwise.methods.subject import noise_of, people_by_view, subject_in_views
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.particles.appearance import AppearanceModel, Observation
-from limbwise.particles.lift import Marks
+from limbwise.particles.lift import ImagePoints
 from limbwise.progress import Stages
 from limbwise.result import Notice
 from limbwise.tracking.keyframes import EVERY_FRAME
@@ -34,7 +34,9 @@ class SamplerViews:
     height_m: float
     start_frame: int  # of the first view in `cameras`
     people: list[Person] = field(default_factory=list)  # [view], where there are keypoints
-    outline_marks: list[Marks] = field(default_factory=list)  # of the later views at the start, where there are none
+    outline_points: list[ImagePoints] = field(
+        default_factory=list
+    )  # of the later views at the start, where there are none
     notices: list[Notice] = field(default_factory=list)
 
     def start_s(self, request: Request) -> float:
@@ -51,9 +53,7 @@ class SamplerViews:
         ]
         readers = [read_each(recording.source, own) for recording, own in zip(recordings, frames, strict=True)]
         for row, pictures in enumerate(zip(*readers, strict=True)):
-            tracked = [person.in_frame(own[row]) for person, own in zip(self.people, frames, strict=False)] or [
-                None
-            ] * len(recordings)
+            tracked = [self.people[view].in_frame(own[row]) if self.people else None for view, own in enumerate(frames)]
             observations = [
                 Observation(appearance, picture, pose)
                 for appearance, picture, pose in zip(appearances, pictures, tracked, strict=True)
@@ -103,5 +103,7 @@ def _by_outlines(request: Request, stages: Stages) -> SamplerViews:
         zip(views.cameras.cameras, subject.matches, views.cameras.offsets_s, strict=True)
     )[1:]:
         points_px = match.track.between(match.track.keypoints_px, np.array([found.start_s(request) + offset_s]))[0, 0]
-        found.outline_marks.append(Marks(camera, (points_px[: len(JOINTS)] + points_px[MIRRORED]) / 2, _OUTLINE_SIGMAS))
+        found.outline_points.append(
+            ImagePoints(camera, (points_px[: len(JOINTS)] + points_px[MIRRORED]) / 2, _OUTLINE_SIGMAS)
+        )
     return found

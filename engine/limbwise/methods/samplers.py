@@ -14,7 +14,7 @@ from limbwise.motion import Motion
 from limbwise.particles.appearance import AppearanceModel, Observation
 from limbwise.particles.first_frame import fit_first
 from limbwise.particles.fitter import Fit, Fitter
-from limbwise.particles.lift import Marks
+from limbwise.particles.lift import ImagePoints
 from limbwise.particles.samplers.amdmc import Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.schedule import Schedule
@@ -43,18 +43,21 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     motion, scene_trust = Motion.empty(total, views.cameras, views.height_m), np.full(total, np.nan)
     overlaps = np.full((total, len(appearances)), np.nan)
 
-    def record(frame: int, fit: Fit | None, marks: list[Marks]) -> None:
+    def record(frame: int, fit: Fit | None, observations: list[Observation], points: list[ImagePoints]) -> None:
         if fit and (row := request.rows.get(frame)) is not None:
             used = [appearances.index(each.appearance) for each in fit.patches]
-            errors_px = [np.linalg.norm(each.camera.project(fit.joints_m) - each.points_px, axis=-1) for each in marks]
-            motion.xyz_m[row, : len(JOINTS)], motion.observed[row, used, : len(JOINTS)] = fit.joints_m, True
+            errors_px = [np.linalg.norm(each.camera.project(fit.joints_m) - each.points_px, axis=-1) for each in points]
+            observed = {each.appearance: each.observed for each in observations}
+            motion.observed[row, used, : len(JOINTS)] = [observed[each.appearance] for each in fit.patches]
+            motion.xyz_m[row, : len(JOINTS)] = fit.joints_m
             scene_trust[row], overlaps[row, used] = fit.scene_trusts.max(), fit.overlaps
             motion.fit[row] = fit.overlaps.mean(), known_mean(fit.edge_distances_px), known_mean(np.array(errors_px))
 
     stages.report("first pose", 0, total)
-    first, marks = _first_fit(request, views, appearances, fitter, wide)
+    observations = _first_observations(request, views, appearances)
+    first, points = _first_fit(request, views, appearances, observations, fitter, wide)
     start_frame = int(nearest(np.array(start_s), recording.clock_s))
-    record(start_frame, first, marks)
+    record(start_frame, first, observations, points)
     done = int(start_frame in request.rows)
     for frames in routes(recording, request.frames, start_frame):
         tracker, time_s = PartTracker(fitter, narrow, first, start_s), recording.clock_s[frames]
@@ -65,40 +68,44 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
             if frame in request.rows:
                 done, overlaps[request.rows[frame], filmed] = done + 1, 0
             if observations:
-                record(frame, tracker.step(observations, now_s), [each.marks for each in observations if each.tracked])
+                points = [each.points for each in observations if each.tracked]
+                record(frame, tracker.step(observations, now_s), observations, points)
 
     if not request.has_keypoints:
         _check_overlaps(request, views, overlaps)
     keep_pins(request, motion, views.people[0] if views.people else None)
-    motion.device, motion.settings, motion.notices = (
-        scorer.device,
-        (narrow if total > 1 else wide).settings,
-        [*views.notices],
-    )
+    motion.device, motion.settings = scorer.device, (narrow if total > 1 else wide).settings
+    motion.notices += views.notices
     motion.warn_of_poor_fits()
     motion.warn("background_unknown", _UNKNOWN_SCENE, (scene_trust < 0.5) & (not request.has_masks))
     return motion
 
 
+def _first_observations(request: Request, views: SamplerViews, appearances: list[AppearanceModel]) -> list[Observation]:
+    """The first view's always comes first."""
+    observations = next(views.observations(request, appearances, np.array([views.start_s(request)])))[0]
+    if not observations or observations[0].appearance is not appearances[0]:
+        observations.insert(0, Observation(appearances[0], posed_picture(request.recordings[views.cameras.views[0]])))
+    return observations
+
+
 def _first_fit(
-    request: Request, views: SamplerViews, appearances: list[AppearanceModel], fitter: Fitter, schedule: Schedule
-) -> tuple[Fit, list[Marks]]:
+    request: Request, views: SamplerViews, appearances: list[AppearanceModel], observations: list[Observation],
+    fitter: Fitter, schedule: Schedule,
+) -> tuple[Fit, list[ImagePoints]]:  # fmt: skip
     """With the points that it was given in the first view: the user's joints where there are any, else keypoints."""
     recordings, masks = [request.recordings[view] for view in views.cameras.views], request.has_masks
     (lead, *others), pose = appearances, recordings[0].initial_pose
-    observations = next(views.observations(request, appearances, np.array([views.start_s(request)])))[0]
-    if not observations or observations[0].appearance is not lead:
-        observations.insert(0, Observation(lead, posed_picture(recordings[0])))
+    if pose and pose.frame != views.start_frame:  # A file of keypoints may have nobody in the posed frame.
+        pose = None
     clicks_px = pose.points_px()[: len(JOINTS)] if pose else np.full((len(JOINTS), 2), np.nan)
-    points_px = np.where(
-        np.isnan(clicks_px) & bool(observations[0].tracked), observations[0].marks.points_px, clicks_px
-    )
-    marks = [
-        Marks(lead.camera, points_px),
-        *(each.marks for each in observations[1:] if each.tracked),
-        *views.outline_marks,
+    points_px = np.where(np.isnan(clicks_px), observations[0].points.points_px, clicks_px)
+    points = [
+        ImagePoints(lead.camera, points_px),
+        *(each.points for each in observations[1:] if each.tracked),
+        *views.outline_points,
     ]
-    body, fitter.shape = fitter.lifted_afresh(marks, observations[0].tracked)
+    body, fitter.shape = fitter.lift_from_scratch(points, observations[0].tracked)
     lead.background = background_for(
         recordings[0], masks, views.start_frame, observations[0].picture, body, fitter.shape, lead.camera
     )
@@ -107,7 +114,7 @@ def _first_fit(
     first = fit_first(fitter, observations, body, clicks_px if pose else None, schedule, bool(pose and pose.exact))
     if not request.has_keypoints and first.overlaps.max() < 2 * LOST_OVERLAP:
         raise no_person(f"at the initial pose in frame {views.start_frame}", "Check the pose, or set detector to true.")
-    return first, marks[:1]
+    return first, points[:1]
 
 
 def _check_overlaps(request: Request, views: SamplerViews, overlaps: Array) -> None:

@@ -11,7 +11,7 @@ from limbwise.body.skeleton import JOINTS
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture
 from limbwise.particles.cost_maps import Evidence, gather
-from limbwise.particles.lift import Marks
+from limbwise.particles.lift import ImagePoints
 from limbwise.particles.part_colours import NO_COLOURS, PartColours, learn_palette
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.colours import Palette
@@ -37,10 +37,15 @@ class Observation(NamedTuple):
     tracked: TrackedPose | None = None
 
     @property
-    def marks(self) -> Marks:
+    def points(self) -> ImagePoints:
         """The keypoints; NaN without any."""
         points_px = self.tracked.xy_px[: len(JOINTS)] if self.tracked else np.full((len(JOINTS), 2), np.nan)
-        return Marks(self.appearance.camera, points_px)
+        return ImagePoints(self.appearance.camera, points_px)
+
+    @property
+    def observed(self) -> Array:
+        """[joint]: false where the keypoints say that it is hidden or outside the picture."""
+        return self.tracked.observed[: len(JOINTS)] if self.tracked else np.ones(len(JOINTS), bool)
 
     def around(self, body: Array, shape: Shape, learning: bool = False) -> "Patch":
         """With `learning`, or in a view's first observation, the body says which colours are the person's."""

@@ -11,7 +11,7 @@ from limbwise.body.skeleton import PELVIS
 from limbwise.geometry.camera import Camera
 from limbwise.particles.appearance import Observation, Patch
 from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
-from limbwise.particles.lift import Marks, depths_behind_pelvis_m
+from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.part_colours import NO_COLOURS
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
@@ -50,14 +50,17 @@ def fit_first(
         patches = fitter.cut(observations, body, learning=True)
         if number:
             patches = [patch.with_colours_of(body, fitter.shape) for patch in patches]
-        pulls = fitter.keypoint_pulls(observations, body)
+        anchor_sets = fitter.keypoint_anchors(observations, body)
         if clicks_px is not None:
-            pulls.append(
-                fitter.pulls(
-                    Marks(camera, clicks_px, click_sigma), body, FREE_DEPTH, _EXACT_CEILING if exact else _CLICK_CEILING
+            anchor_sets.append(
+                fitter.anchors_at(
+                    ImagePoints(camera, clicks_px, click_sigma),
+                    body,
+                    FREE_DEPTH,
+                    _EXACT_CEILING if exact else _CLICK_CEILING,
                 )
             )
-        posterior = fitter.posterior(patches, *pulls)
+        posterior = fitter.posterior(patches, *anchor_sets)
         for attempt in range(1 if observations[0].tracked else _TRIES):
             guess = _with_other_depths(fitter, camera, body if number or attempt % 2 else start) if attempt else body
             body = best(posterior, body, fitter.anneal(slide(guess, posterior, height_m, 0.03), posterior, schedule))
@@ -70,7 +73,7 @@ def fit_first(
         fitter.shape = replace(fitter.shape, lengths=1 + exactness * (pointed_lengths - 1))
         if number:
             _fit_flesh(fitter, body, patches, exactness)
-    return fitter.judged(body, [patch.with_colours_of(body, fitter.shape) for patch in patches])
+    return fitter.scored(body, [patch.with_colours_of(body, fitter.shape) for patch in patches])
 
 
 def _with_other_depths(fitter: Fitter, camera: Camera, body: Array) -> Array:
@@ -79,17 +82,17 @@ def _with_other_depths(fitter: Fitter, camera: Camera, body: Array) -> Array:
     swings_m = random.standard_normal(5)[_SWINGS_WITH] * _SWING_HEIGHTS * fitter.shape.height_m
     depths_m = depths_behind_pelvis_m(camera, joints_m) * random.choice([0, 1]) + swings_m
     depths_m[PELVIS] = np.nan
-    lift = fitter.lift([Marks(camera, camera.project(joints_m), 0.035)], depths_m, 0.03)
+    lift = fitter.lift([ImagePoints(camera, camera.project(joints_m), 0.035)], depths_m, 0.03)
     return lift.near(lift.near(body, fitter.shape), fitter.shape)
 
 
 def _fit_flesh(fitter: Fitter, body: Array, patches: Sequence[Patch], exactness: float) -> None:
-    """With the bones held, move and swell the ends of each kind of capsule. Doubtful bones allow less change."""
+    """With the bones held, move and swell the ends of each kind of capsule. Uncertain bones allow less change."""
     views = [(patch.window.camera, patch.evidence.maps._replace(colours=NO_COLOURS)) for patch in patches]
     free = _FLESH_SIGMA > 0
 
     def energy(flesh: Array) -> float:
-        fitter.scorer.look(views, replace(fitter.shape, flesh=flesh))
+        fitter.scorer.set_views(views, replace(fitter.shape, flesh=flesh))
         prior = ((flesh[free] / _FLESH_SIGMA[free]) ** 2).sum() / 2 / max(exactness, 0.05)
         return float(fitter.scorer.score_bodies(body[None])[0] + prior)
 

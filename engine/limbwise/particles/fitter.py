@@ -9,7 +9,7 @@ from limbwise.arrays import Array
 from limbwise.body.parts import TORSO, Shape
 from limbwise.body.skeleton import HIPS, JOINTS, PELVIS
 from limbwise.particles.appearance import Observation, Patch
-from limbwise.particles.lift import Lift, Marks
+from limbwise.particles.lift import ImagePoints, Lift
 from limbwise.particles.samplers.amdmc import Posterior, Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.potentials import Potentials, anchors
@@ -48,41 +48,41 @@ class Fitter:
     def cut(self, observations: Sequence[Observation], body: Array, learning: bool = False) -> list[Patch]:
         return [observation.around(body, self.shape, learning) for observation in observations]
 
-    def posterior(self, patches: Sequence[Patch], *pulls: Array) -> Posterior:
-        """Valid until the scorer looks at other windows."""
-        self.scorer.look([(patch.window.camera, patch.evidence.maps) for patch in patches], self.shape)
-        return Posterior(self.scorer, Potentials.of(self.shape, *pulls), self.pose_prior)
+    def posterior(self, patches: Sequence[Patch], *anchor_sets: Array) -> Posterior:
+        """Valid until the scorer is given other views."""
+        self.scorer.set_views([(patch.window.camera, patch.evidence.maps) for patch in patches], self.shape)
+        return Posterior(self.scorer, Potentials.of(self.shape, *anchor_sets), self.pose_prior)
 
     def anneal(self, start: Array, posterior: Posterior, schedule: Schedule) -> Array:
         return anneal(start, posterior, self.shape, self.sampler, schedule, self.random)
 
-    def lift(self, marks: Sequence[Marks], depths_m: Array | None, depth_sigma: Array | float) -> Lift:
-        return Lift(marks, self.pose_prior.residuals, depths_m, depth_sigma)
+    def lift(self, points: Sequence[ImagePoints], depths_m: Array | None, depth_sigma: Array | float) -> Lift:
+        return Lift(points, self.pose_prior.residuals, depths_m, depth_sigma)
 
-    def lifted_afresh(self, marks: Sequence[Marks], tracked: TrackedPose | None) -> tuple[Array, Shape]:
-        """`tracked` is in the first of the marks' views."""
+    def lift_from_scratch(self, points: Sequence[ImagePoints], tracked: TrackedPose | None) -> tuple[Array, Shape]:
+        """`tracked` is in the first of the views of `points`."""
         depths_m = np.append(np.nan, self.shape.height_m * tracked.depths[1 : len(JOINTS)]) if tracked else None
-        return self.lift(marks, depths_m, 0.04).afresh(self.shape.height_m)
+        return self.lift(points, depths_m, 0.04).from_scratch(self.shape.height_m)
 
-    def pulls(self, marks: Marks, body: Array, depth_sigma: Array | float, ceiling: float) -> Array:
+    def anchors_at(self, points: ImagePoints, body: Array, depth_sigma: Array | float, ceiling: float) -> Array:
         """Anchors at pixels, at the body's own depths. Sigmas are in body heights."""
-        camera, height_m = marks.camera, self.shape.height_m
-        points_m = camera.unproject(marks.points_px, camera.depths_m(self.shape.joints_m(body)))
-        return anchors(camera.position_m, points_m, marks.sigma * height_m, depth_sigma * height_m, ceiling)
+        camera, height_m = points.camera, self.shape.height_m
+        points_m = camera.unproject(points.points_px, camera.depths_m(self.shape.joints_m(body)))
+        return anchors(camera.position_m, points_m, points.sigma * height_m, depth_sigma * height_m, ceiling)
 
-    def keypoint_pulls(self, observations: Sequence[Observation], body: Array) -> list[Array]:
-        pulls, height_m = [], self.shape.height_m
+    def keypoint_anchors(self, observations: Sequence[Observation], body: Array) -> list[Array]:
+        anchor_sets, height_m = [], self.shape.height_m
         for each in observations:
             if each.tracked:
                 camera, depths_m = each.appearance.camera, height_m * each.tracked.depths[: len(JOINTS)]
                 points_m = camera.unproject(
-                    each.marks.points_px, camera.depths_m(body[:3, TORSO]) + np.nan_to_num(depths_m)
+                    each.points.points_px, camera.depths_m(body[:3, TORSO]) + np.nan_to_num(depths_m)
                 )
                 across_m = height_m * _KEYPOINT_SIGMA / np.sqrt(0.1 + each.tracked.confidence[: len(JOINTS)])
                 along_m = height_m * np.where(np.isnan(depths_m), FREE_DEPTH, _KEYPOINT_DEPTH_SIGMA)
-                pulls.append(anchors(camera.position_m, points_m, across_m, along_m, _KEYPOINT_CEILING))
-        return pulls
+                anchor_sets.append(anchors(camera.position_m, points_m, across_m, along_m, _KEYPOINT_CEILING))
+        return anchor_sets
 
-    def judged(self, body: Array, patches: Sequence[Patch]) -> Fit:
+    def scored(self, body: Array, patches: Sequence[Patch]) -> Fit:
         scores = np.array([patch.scores(body, self.shape) for patch in patches])
         return Fit(body, self.shape.joints_m(body), patches, *scores.T)

@@ -28,7 +28,7 @@ _HEADINGS = 8
 _STEP, _CONVERGED = 1e-5, 2e-3
 
 
-class Marks(NamedTuple):
+class ImagePoints(NamedTuple):
     """Where one camera shows the joints."""
 
     camera: Camera
@@ -40,12 +40,12 @@ class Marks(NamedTuple):
 class Lift:
     """Sigmas are in body heights, and NaN marks what is unknown. Depths are those in the first of the views."""
 
-    marks: Sequence[Marks]
+    views: Sequence[ImagePoints]
     pose_prior: Callable[[Array], Array]  # residuals for [body, 7, part] that lie near each other
     depths_m: Array | None = None  # [joint] behind the pelvis; in the pelvis's own place, its distance
     depth_sigma: Array | float = 0.04
 
-    def afresh(self, height_m: float) -> tuple[Array, Shape]:
+    def from_scratch(self, height_m: float) -> tuple[Array, Shape]:
         """The best body [7, part] from starts that face every way, with the proportions that suit it."""
         shape = Shape(height_m)
         headings = np.arange(_HEADINGS) * 2 * np.pi / _HEADINGS
@@ -62,14 +62,14 @@ class Lift:
 
     def _solve(self, unknowns: Array, shape: Shape, steps: int, length_sigma: float) -> tuple[float, Array]:
         """Levenberg-Marquardt. All differences for the Jacobian are one batch."""
-        px_per_height = [one.camera.focal_px * shape.height_m / one.camera.depths_m(unknowns[:3]) for one in self.marks]
-        nudges = _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1)
+        px_per_height = [one.camera.focal_px * shape.height_m / one.camera.depths_m(unknowns[:3]) for one in self.views]
+        steps_by_unknown = _STEP * np.eye(len(unknowns) + 1, len(unknowns), -1)
 
-        def residuals(points: Array) -> Array:
-            return self._residuals(np.atleast_2d(points), shape, px_per_height, length_sigma).squeeze()
+        def residuals(rows: Array) -> Array:
+            return self._residuals(np.atleast_2d(rows), shape, px_per_height, length_sigma).squeeze()
 
         def jacobian(point: Array) -> Array:
-            rows = residuals(point + nudges)
+            rows = residuals(point + steps_by_unknown)
             return (rows[1:] - rows[0]).T / _STEP
 
         fit = least_squares(
@@ -81,7 +81,7 @@ class Lift:
         bodies, turns, joints_m = _pose(unknowns, shape)
         errors = np.hstack([
             np.nan_to_num(camera.project(joints_m) - points_px) / (scale * np.reshape(sigma, (-1, 1)))
-            for (camera, points_px, sigma), scale in zip(self.marks, px_per_height, strict=True)
+            for (camera, points_px, sigma), scale in zip(self.views, px_per_height, strict=True)
         ])  # fmt: skip
         terms = [
             errors / (1 + (errors**2).sum(-1, keepdims=True) / 25) ** 0.25,
@@ -91,22 +91,22 @@ class Lift:
             self.pose_prior(bodies),
         ]
         if self.depths_m is not None:
-            depths_m = depths_behind_pelvis_m(self.marks[0].camera, joints_m)
+            depths_m = depths_behind_pelvis_m(self.views[0].camera, joints_m)
             terms.append(np.nan_to_num(depths_m - self.depths_m) / (self.depth_sigma * shape.height_m))
         return np.concatenate([term.reshape(len(unknowns), -1) for term in terms], axis=1)
 
     def _stance(self, heading: float, shape: Shape) -> Array:
         """The easy stance facing one way, rolled, scaled and moved onto the points."""
-        camera, points_px, _ = self.marks[0]
+        camera, points_px, _ = self.views[0]
         known = np.isfinite(points_px).all(1)
         turns = STANCE.copy()
         facing = Rotation.from_euler("yx", [heading, np.pi])
         turns[TORSO] = facing.as_rotvec()
         model = shape.joints_m(assemble(np.zeros(3), Rotation.from_rotvec(turns), shape.sockets_m))[known, :2] @ [1, 1j]
         seen = points_px[known] @ [1, 1j]
-        model_sigma, seen_sigma = model - model.mean(), seen - seen.mean()
-        roll = float(np.angle(np.vdot(model_sigma, seen_sigma)))
-        px_per_m = np.linalg.norm(seen_sigma) / np.linalg.norm(model_sigma)
+        model_offsets, seen_offsets = model - model.mean(), seen - seen.mean()
+        roll = float(np.angle(np.vdot(model_offsets, seen_offsets)))
+        px_per_m = np.linalg.norm(seen_offsets) / np.linalg.norm(model_offsets)
         pelvis = seen.mean() - px_per_m * np.exp(1j * roll) * model.mean()
         turns[TORSO] = (Rotation.from_matrix(camera.rotation.T) * Rotation.from_euler("z", roll) * facing).as_rotvec()
         root_m = camera.unproject(np.array([pelvis.real, pelvis.imag]), camera.focal_px / px_per_m)

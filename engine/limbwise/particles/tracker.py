@@ -13,7 +13,7 @@ from limbwise.media.picture import transform
 from limbwise.particles.appearance import Observation, Patch
 from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
 from limbwise.particles.flow import joint_steps_px, person_alone
-from limbwise.particles.lift import Marks, depths_behind_pelvis_m
+from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import slide
@@ -22,8 +22,8 @@ from limbwise.silhouettes.window import PERSON_PX, Window
 from limbwise.tracking.person import TrackedPose
 
 LOST_OVERLAP = 0.25
-# How fast each joint tends to stray from its expected place, in body heights a second.
-_AGILITY = np.array([0.25, 0.25, 0.3, 0.3, 0.3, 0.6, 0.6, 1.0, 1.0, 0.25, 0.25, 0.5, 0.5, 0.7, 0.7, 0.8, 0.8])
+# How fast each joint's sigma grows about its expected place, in body heights a second.
+_SIGMAS_PER_S = np.array([0.25, 0.25, 0.3, 0.3, 0.3, 0.6, 0.6, 1.0, 1.0, 0.25, 0.25, 0.5, 0.5, 0.7, 0.7, 0.8, 0.8])
 _MOMENTUM_S, _VELOCITY_MEMORY_S = 0.25, 0.06
 _EXPECTATION_CEILING, _RESTART_HEIGHTS = 6, 0.14
 _LEGS = np.arange(LEFT_KNEE, len(JOINTS))
@@ -61,61 +61,63 @@ class PartTracker:
 
     def _with_keypoints(self, observations: Sequence[Observation], first: TrackedPose, elapsed_s: float) -> Fit:
         fitter, last, camera = self._fitter, self._last, observations[0].appearance.camera
-        marks = [each.marks for each in observations]
-        errors_px = np.linalg.norm(camera.project(last.joints_m) - marks[0].points_px, axis=1)
+        points = [each.points for each in observations]
+        errors_px = np.linalg.norm(camera.project(last.joints_m) - points[0].points_px, axis=1)
         if np.nanmedian(errors_px[LIMB_JOINTS]) > _RESTART_HEIGHTS * first.height_px:
-            body = fitter.lifted_afresh(marks, first)[0]
+            body = fitter.lift_from_scratch(points, first)[0]
         else:
             depths_m = np.append(
                 camera.depths_m(last.joints_m[PELVIS]), fitter.shape.height_m * first.depths[1 : len(JOINTS)]
             )
             depth_sigma = np.append(0.02 + elapsed_s, np.full(len(JOINTS) - 1, 0.05))
-            body = fitter.lift(marks, depths_m, depth_sigma).near(last.body, fitter.shape)
+            body = fitter.lift(points, depths_m, depth_sigma).near(last.body, fitter.shape)
         patches = fitter.cut(observations, body)
-        posterior = fitter.posterior(patches, *fitter.keypoint_pulls(observations, body))
-        return fitter.judged(fitter.anneal(body, posterior, self._schedule), patches)
+        posterior = fitter.posterior(patches, *fitter.keypoint_anchors(observations, body))
+        return fitter.scored(fitter.anneal(body, posterior, self._schedule), patches)
 
     def _with_flow(self, observations: Sequence[Observation], time_s: float) -> Fit:
         fitter, last, elapsed_s = self._fitter, self._last, time_s - self._last_s
         height_m = fitter.shape.height_m
         expected_m = last.joints_m + np.exp(-abs(elapsed_s) / _MOMENTUM_S) * self._velocity_m_s * elapsed_s
-        stray = 0.003 + _AGILITY * abs(elapsed_s)
+        sigma = 0.003 + _SIGMAS_PER_S * abs(elapsed_s)
         body = shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS])
         patches = self._unblocked(fitter.cut(observations, body), body)
-        marks, camera = [self._flowed(patch, expected_m, stray) for patch in patches], patches[0].appearance.camera
-        depth_sigma = 0.01 + stray
+        points, camera = [self._flowed(patch, expected_m, sigma) for patch in patches], patches[0].appearance.camera
+        depth_sigma = 0.01 + sigma
         depth_sigma[PELVIS] *= 2
-        body = fitter.lift(marks, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(last.body, fitter.shape)
+        body = fitter.lift(points, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(
+            last.body, fitter.shape
+        )
         # The body finds its distance first; after that, depths are held relative to it.
         near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_sigma[PELVIS], 20)
         body = slide(body, fitter.posterior(patches, near_last), height_m, 0.015)
         expected = [
-            fitter.pulls(each._replace(sigma=1.2 * each.sigma), body, 2 * depth_sigma, _EXPECTATION_CEILING)
-            for each in marks
+            fitter.anchors_at(each._replace(sigma=1.2 * each.sigma), body, 2 * depth_sigma, _EXPECTATION_CEILING)
+            for each in points
         ]
         body = fitter.anneal(body, fitter.posterior(patches, *expected), self._schedule)
-        return fitter.judged(self._uncrossed(body, time_s, patches), patches)
+        return fitter.scored(self._uncrossed(body, time_s, patches), patches)
 
     def _unblocked(self, patches: list[Patch], body: Array) -> list[Patch]:
         """A view that shows nobody where the others show the person would only shrink the body."""
         if len(patches) == 1:
             return patches
-        overlaps = self._fitter.judged(body, patches).overlaps
+        overlaps = self._fitter.scored(body, patches).overlaps
         return [patch for patch, overlap in zip(patches, overlaps, strict=True) if overlap >= 0.4 * overlaps.max()]
 
-    def _flowed(self, now: Patch, expected_m: Array, stray: Array) -> Marks:
+    def _flowed(self, now: Patch, expected_m: Array, sigma: Array) -> ImagePoints:
         last, camera, window = self._last, now.appearance.camera, now.window
         before = next((patch for patch in last.patches if patch.appearance is now.appearance), None)
         if before is None:
-            return Marks(camera, camera.project(expected_m), 0.006 + stray)
+            return ImagePoints(camera, camera.project(expected_m), 0.006 + sigma)
         before_px = before.window.camera.project(last.joints_m)
         steps_px, sigma_px = joint_steps_px(
             person_alone(before.window, before.evidence.odds), person_alone(window, now.evidence.odds),
             outlines_of(last.body, self._fitter.shape, before.window.camera),
-            window.camera.project(expected_m) - before_px, stray * PERSON_PX,
+            window.camera.project(expected_m) - before_px, sigma * PERSON_PX,
         )  # fmt: skip
         points_px = camera.project(window.camera.unproject(before_px + steps_px, 1.0))
-        return Marks(camera, points_px, 0.006 + sigma_px / PERSON_PX + 0.15 * stray)
+        return ImagePoints(camera, points_px, 0.006 + sigma_px / PERSON_PX + 0.15 * sigma)
 
     def _uncrossed(self, body: Array, time_s: float, patches: Sequence[Patch]) -> Array:
         """The body, or its rival with the legs exchanged.
@@ -143,8 +145,8 @@ class PartTracker:
         pace = _COAST_WEIGHT * np.log1p(((points_px - coasted_px)[:, _LEGS] ** 2).sum(-1) / sigma_px**2).sum(1)
         if pace[1] > pace[0] - 1:
             return body
-        start = fitter.lift([Marks(camera, points_px[1])], depths_m, 0.1).near(body, fitter.shape)
-        held = fitter.pulls(Marks(camera, points_px[1], 0.02), start, FREE_DEPTH, 10)
+        start = fitter.lift([ImagePoints(camera, points_px[1])], depths_m, 0.1).near(body, fitter.shape)
+        held = fitter.anchors_at(ImagePoints(camera, points_px[1], 0.02), start, FREE_DEPTH, 10)
         rival = fitter.anneal(start, fitter.posterior(patches, held), self._schedule)
         energy = fitter.posterior(patches).energy(np.array([body, rival])) + pace
         return rival if energy[1] < energy[0] - _EXCHANGE_MARGIN else body
@@ -162,4 +164,4 @@ class PartTracker:
         patches = fitter.cut(observations, body)
         posterior = fitter.posterior(patches)
         body = fitter.anneal(slide(body, posterior, fitter.shape.height_m, 0.06), posterior, self._schedule)
-        return fitter.judged(body, patches)
+        return fitter.scored(body, patches)

@@ -9,7 +9,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.media.picture import Picture
 
-_SAME_COLOUR = 22.0  # RGB distance within which two looks at a pixel show the same thing
+_SAME_COLOUR = 22.0  # RGB distance within which two samples of a pixel show the same thing
 _MIN_NOISE = 3.0
 _JITTER_PX = 0.35  # Edges seem to move by this much, from resampling and compression.
 _SHADOW_SHARE, _DARKEST_SHADOW, _SHADOW_TINT = 0.1, 0.3, 0.025
@@ -41,15 +41,15 @@ class Background:
         mean /= 1 + alike.sum(0, dtype=np.float32)[..., None]
         share = alike.mean(0) * (1 - person)
 
-        doubtful = share < 0.4
-        colours, differs = stack[:, doubtful].astype(np.float32), ~alike[:, doubtful]
+        uncertain = share < 0.4
+        colours, differs = stack[:, uncertain].astype(np.float32), ~alike[:, uncertain]
         support = differs * np.array(
             [(differs & (_distance(colours, one) < _SAME_COLOUR / 2)).mean(0) for one in colours]
         )
         commonest = np.take_along_axis(colours, support.argmax(0)[None, :, None], 0)[0]
-        replaced = support.max(0) > 3 * share[doubtful]
-        mean[doubtful] = np.where(replaced[:, None], commonest, mean[doubtful])
-        share[doubtful] = np.where(replaced, support.max(0), share[doubtful])
+        replaced = support.max(0) > 3 * share[uncertain]
+        mean[uncertain] = np.where(replaced[:, None], commonest, mean[uncertain])
+        share[uncertain] = np.where(replaced, support.max(0), share[uncertain])
         # Where the person never leaves, the differing colours are their own, and none of them lasts.
         trust = np.clip((share - 0.12) / 0.15, 0, 1)
         return cls(Picture.covering(np.dstack([mean, trust]).astype(np.float32), posed.size))
@@ -65,10 +65,10 @@ class Background:
         mean *= np.median((seen[::4, ::4][sure] + 8) / (mean[::4, ::4][sure] + 8), axis=0)
         difference = seen - mean
         noise = max(_MIN_NOISE, 2 * float(np.median(np.abs(difference[::4, ::4][sure]))))
-        slopes = [cv2.Sobel(mean, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
-        variance = noise**2 + _JITTER_PX**2 * (_dot(slopes[0], slopes[0]) + _dot(slopes[1], slopes[1]))
-        spread = 2 * np.float32(np.pi) * variance
-        lit = np.exp(-np.minimum(_dot(difference, difference) / (2 * variance), 40)) / (spread * np.sqrt(spread))
+        gradients = [cv2.Sobel(mean, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
+        variance = noise**2 + _JITTER_PX**2 * (_dot(gradients[0], gradients[0]) + _dot(gradients[1], gradients[1]))
+        scale = 2 * np.float32(np.pi) * variance
+        lit = np.exp(-np.minimum(_dot(difference, difference) / (2 * variance), 40)) / (scale * np.sqrt(scale))
 
         power = _dot(mean, mean) + 1
         dimming = _dot(seen, mean) / power

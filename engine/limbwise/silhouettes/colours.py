@@ -69,12 +69,14 @@ class Palette:
         _, labels = mean_shift(colours[used], counts, _BANDWIDTH)
         shares = np.bincount(labels, counts) / counts.sum()
         kept = (shares[labels] >= min(_MIN_SHARE, shares.max())) & (labels < MAX_CLUSTERS - 1)
-        # Every other colour joins the cluster that it is nearest to, given how widely each one spreads.
+        # Every other colour joins the cluster that it is nearest to, by Mahalanobis's distance.
         distances = []
         for label in np.unique(labels[kept]):
             own, weights = colours[used[labels == label]], counts[labels == label]
             offsets = colours - np.average(own, 0, weights)
-            spread = np.cov(own.T, aweights=weights, bias=True) + 6 * np.eye(3)
-            distances.append(((offsets @ np.linalg.inv(spread)) * offsets).sum(1) + np.log(np.linalg.det(spread)))
+            covariance = np.cov(own.T, aweights=weights, bias=True) + 6 * np.eye(3)
+            distances.append(
+                ((offsets @ np.linalg.inv(covariance)) * offsets).sum(1) + np.log(np.linalg.det(covariance))
+            )
         clusters = (np.argmin(distances, 0) + 1).astype(np.uint8)
         return cls(clusters, density_table(person_bins), density_table(scene_bins, unseen_share=0.1))

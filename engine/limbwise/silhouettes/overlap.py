@@ -42,8 +42,10 @@ def fleshed(joints_m: Array) -> Array:
 
 
 def fit_to_silhouette(
-    body: Array, shape: Shape, silhouette: Array, window: Camera, camera: Camera, errors_px: Array
+    body: Array, shape: Shape, silhouette: Array | None, window: Camera, camera: Camera, errors_px: Array
 ) -> tuple[float, float, float]:
     """The values of `FIT_METRICS`, given the keypoints' errors [joint, 2]. The edges are the silhouette's own."""
-    overlap, edge_px = agreement(silhouette, outline_of(silhouette), silhouette_of(body, shape, window))
+    overlap = edge_px = np.nan
+    if silhouette is not None:
+        overlap, edge_px = agreement(silhouette, outline_of(silhouette), silhouette_of(body, shape, window))
     return overlap, edge_px * camera.focal_px / window.focal_px, float(known_mean(np.linalg.norm(errors_px, axis=1)))

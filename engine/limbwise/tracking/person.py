@@ -8,7 +8,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.model import NEAREST_JOINTS
 from limbwise.body.skeleton import LIMB_JOINTS, SIDE_SWAPS
-from limbwise.detection.noise_model import NoiseModel
+from limbwise.detection.noise_model import HIDDEN_BELOW, NoiseModel
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
@@ -32,6 +32,11 @@ class TrackedPose(NamedTuple):
     depths: Array  # [marker] in body heights
     height_px: float
     mask: Picture | None  # log-odds that a pixel is the person's
+
+    @property
+    def observed(self) -> Array:
+        """[marker]: the keypoint is more than a guess."""
+        return self.confidence > HIDDEN_BELOW
 
 
 @dataclass(frozen=True, eq=False)

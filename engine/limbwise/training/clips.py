@@ -85,9 +85,9 @@ def _view_examples(request: Request, tick: Callable[[int, int], None]) -> tuple[
         finder.near_px = camera.project(joints_m[PELVIS])
         if (figure := finder.find(picture)) is None:
             continue
-        aimed, shape = figure.window.camera, figure.shape
+        aimed = figure.window.camera
         if np.linalg.norm(known_mean(figure.normalised(aimed.project(joints_m)), 0)) < _MAX_OFF_SILHOUETTE:
-            lens = np.append(aimed.focal_px, shape.centre_px - aimed.centre_px) / shape.length_px
+            lens = np.append(aimed.focal_px, figure.centre_px - aimed.centre_px) / figure.length_px
             rows.append(
                 (packed_features(figure.values), aimed.from_world(joints_m) / height, lens, aimed.rotation @ up)
             )
@@ -123,11 +123,11 @@ def _fitted_camera(xyz_m: Array, xy_px: Array, size: tuple[int, int]) -> Camera:
     fixed = cv2.CALIB_FIX_PRINCIPAL_POINT | cv2.CALIB_FIX_ASPECT_RATIO | cv2.CALIB_ZERO_TANGENT_DIST
     fixed |= cv2.CALIB_USE_INTRINSIC_GUESS | cv2.CALIB_FIX_K1 | cv2.CALIB_FIX_K2 | cv2.CALIB_FIX_K3
     try:
-        miss_px, matrix, _, (turn,), (shift_m,) = cv2.calibrateCamera(
+        error_px, matrix, _, (turn,), (shift_m,) = cv2.calibrateCamera(
             [points_m], [points_px], size, Camera.typical(size).matrix, np.zeros(5), flags=fixed
         )
     except cv2.error:
-        miss_px = np.inf
-    if not miss_px < _MAX_MISFIT * max(size):
+        error_px = np.inf
+    if not error_px < _MAX_MISFIT * max(size):
         raise LimbwiseError("invalid_reference", f"no still camera projects xyz_m onto xy_px in {TRUTH}.")
     return Camera(size, float(matrix[0, 0]), Rotation.from_rotvec(turn.ravel()).as_matrix(), shift_m.ravel())

@@ -40,9 +40,9 @@ JOINT, POINT, CAMERA, ACROSS, ALONG, CEILING = 0, 1, 4, 7, 8, 9
 def anchors(
     camera_m: Array, points_m: Array, across_m: Array | float, along_m: Array | float, ceiling: Array | float
 ) -> Array:
-    """[anchor, 10]: pulls of the joints toward `points_m` [joint, 3], but for those that are NaN.
+    """[anchor, 10]: robust springs from the joints to `points_m` [joint, 3], but for those that are NaN.
 
-    A miss of `across_m` from the camera's ray through the point, or of `along_m` along it, costs about 1.
+    A residual of `across_m` from the camera's ray through the point, or of `along_m` along it, costs about 1.
     However far the joint is, each costs less than `ceiling`.
     """
     count = len(points_m)
@@ -60,18 +60,18 @@ class Potentials(NamedTuple):
     @classmethod
     def of(cls, shape: Shape, *anchor_sets: Array) -> "Potentials":
         gaps = np.append(_PENETRATION_HEIGHTS, _GAPS_BY_KIND[PART_KINDS[1:]])
-        pulls = np.concatenate([np.empty((0, CEILING + 1), np.float32), *anchor_sets])
-        return cls(shape.offsets_m, shape.capsules_m, (gaps * shape.height_m).astype(np.float32), pulls)
+        anchor_table = np.concatenate([np.empty((0, CEILING + 1), np.float32), *anchor_sets])
+        return cls(shape.offsets_m, shape.capsules_m, (gaps * shape.height_m).astype(np.float32), anchor_table)
 
 
 @kernel
 def part_energy(
     body: Array, part: int, samples: Array, stiffness: float, linked: bool,
-    offsets_m: Array, capsules_m: Array, gaps_m: Array, pulls: Array,
+    offsets_m: Array, capsules_m: Array, gaps_m: Array, anchor_table: Array,
 ) -> Array:  # fmt: skip
     """[sample]: every potential that involves one part; without `linked`, only those on that part alone."""
     energy = np.zeros(samples.shape[1], np.float32)
-    _add_anchors(part, samples, offsets_m, pulls, energy)
+    _add_anchors(part, samples, offsets_m, anchor_table, energy)
     if linked:
         for other in range(len(PART_PARENTS)):
             if adjacent(part, other):
@@ -81,7 +81,7 @@ def part_energy(
 
 
 @kernel
-def body_energy(bodies: Array, offsets_m: Array, capsules_m: Array, gaps_m: Array, pulls: Array) -> Array:
+def body_energy(bodies: Array, offsets_m: Array, capsules_m: Array, gaps_m: Array, anchor_table: Array) -> Array:
     """[body]: all potentials at full stiffness."""
     energy = np.zeros(len(bodies), np.float32)
     for n in range(len(bodies)):
@@ -90,7 +90,8 @@ def body_energy(bodies: Array, offsets_m: Array, capsules_m: Array, gaps_m: Arra
             # The mean of the two counts each term between two parts once, and each anchor once.
             for linked in (True, False):
                 energy[n] += (
-                    HALF * part_energy(bodies[n], part, state, 1.0, linked, offsets_m, capsules_m, gaps_m, pulls)[0]
+                    HALF
+                    * part_energy(bodies[n], part, state, 1.0, linked, offsets_m, capsules_m, gaps_m, anchor_table)[0]
                 )
     return energy
 
@@ -165,25 +166,25 @@ def _segment_distance(start_a: Vector, axis_a: Vector, start_b: Vector, axis_b: 
 
 
 @kernel
-def _add_anchors(part: int, samples: Array, offsets_m: Array, pulls: Array, energy: Array) -> None:
-    for pull in pulls:
-        joint = int(pull[JOINT])
+def _add_anchors(part: int, samples: Array, offsets_m: Array, anchor_table: Array, energy: Array) -> None:
+    for anchor in anchor_table:
+        joint = int(anchor[JOINT])
         if JOINT_PARTS[joint] != part and PART_ORIGINS[part] != joint:
             continue
         local = vector(offsets_m[joint]) if JOINT_PARTS[joint] == part else (ZERO, ZERO, ZERO)
-        camera = vector(pull[CAMERA:])
-        point = subtract(vector(pull[POINT:]), camera)
+        camera = vector(anchor[CAMERA:])
+        point = subtract(vector(anchor[POINT:]), camera)
         range_m = np.sqrt(dot(point, point))
         ray, across_weight, along_weight, ceiling = (
             scale(point, ONE / range_m),
-            pull[ACROSS],
-            pull[ALONG],
-            pull[CEILING],
+            anchor[ACROSS],
+            anchor[ALONG],
+            anchor[CEILING],
         )
         for n in range(len(energy)):
             at = subtract(placed(samples, n, local), camera)
             along_m = max(dot(at, ray), TINY)
-            # Measured at the anchor's range, so that a miss does not shrink by moving toward the camera.
-            miss = subtract(scale(at, range_m / along_m), point)
-            across, along = across_weight * dot(miss, miss), along_weight * (along_m - range_m) ** 2
+            # Measured at the anchor's range, so that a residual does not shrink by moving toward the camera.
+            residual = subtract(scale(at, range_m / along_m), point)
+            across, along = across_weight * dot(residual, residual), along_weight * (along_m - range_m) ** 2
             energy[n] += ceiling * (across / (across + ceiling) + along / (along + ceiling))

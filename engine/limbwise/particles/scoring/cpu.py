@@ -39,7 +39,7 @@ from limbwise.silhouettes.window import WINDOW_PX
 class CpuScorer:
     device = platform.machine()
 
-    def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
+    def set_views(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
         self._first, *self._others = [(shape.capsules_m, lens_of(camera, shape), *maps) for camera, maps in views]
 
     def batches(self, parts: Sequence[int]) -> list[list[int]]:

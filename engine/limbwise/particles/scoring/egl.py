@@ -24,7 +24,7 @@ class EglScorer:
         self.device = gl.device_name()
         self._passes = gl.scoring_thread().submit(_passes).result()
 
-    def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
+    def set_views(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
         self._maps = [maps for _, maps in views]
         lenses = (lens_of(camera, shape) for camera, _ in views)
         rows = [np.vstack([np.column_stack([lens[:3], lens[3]]), [*lens[4], 0]]) for lens in lenses]

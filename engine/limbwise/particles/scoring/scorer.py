@@ -29,7 +29,7 @@ class CostMaps(NamedTuple):
 class Scorer(Protocol):
     device: str
 
-    def look(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
+    def set_views(self, views: Sequence[tuple[Camera, CostMaps]], shape: Shape) -> None:
         """Take each view's window and evidence, and the body's shape, for the calls that follow. Energies are sums."""
         ...
 

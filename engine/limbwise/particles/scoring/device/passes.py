@@ -57,7 +57,7 @@ class Passes:
         return _BODIES_PER_LAYER * max(1, _MOST_COVER_LAYERS // views)
 
     def show(self, maps: Sequence[CostMaps], geometry: Array) -> None:
-        """Upload what the device does not hold already. A frame is looked at several times, with the same maps."""
+        """Upload what the device does not hold already. A frame is set several times, with the same maps."""
         if geometry is not self._shown_geometry:
             self._geometry.write(geometry)
             self._shown_geometry = geometry
