@@ -41,7 +41,12 @@ $(BIN)/pip:
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/installed
 
-# The bundled model. MOTION is a folder with motion.npz and clips.csv; see docs/training.md.
-model: .venv/installed
-	$(BIN)/limbwise train $(MOTION) --credits "$$(sed -n '/^## Motion data/,/^## Example/p' CREDITS.md | sed '$$d')" \
-		--output engine/limbwise/priors/bundled.npz
+.venv/installed-model: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into .venv, with PyTorch and the lifelike bodies."
+	$(INSTALL) '.[train,lifelike]'
+	@touch $@ .venv/installed
+
+# All that is learned and ships. MOTION is one or more folders of motion capture; see docs/training.md.
+model: .venv/installed-model
+	$(BIN)/python -m limbwise.training.bundled $(MOTION) $(ARGS) \
+		--credits "$$(sed -n '/^## Motion data/,/^## Example/p' CREDITS.md | sed '$$d')"

@@ -38,10 +38,8 @@ _SUBPIXEL_BITS, _CHUNK = 3, 1000
 def render_examples(
     library: MotionLibrary, count: int, random: np.random.Generator, tick: Callable[[int], None]
 ) -> Examples:
-    joints = np.concatenate([
-        varied_motion(library, len(rows), np.zeros(1), random).markers_m(random.normal(1, _LENGTH_SIGMA, (len(rows), len(SIZES))))[:, : len(JOINTS)]
-        for rows in np.array_split(np.arange(count), count // _CHUNK + 1)
-    ])  # fmt: skip
+    chunks = np.array_split(np.arange(count), count // _CHUNK + 1)
+    joints = np.concatenate([_varied_joints(library, len(rows), random) for rows in chunks])
     rotations, distances = random_views(count, random)
     joints = (joints - joints[:, :1]) @ rotations.transpose(0, 2, 1)
     joints[..., 2] += distances[:, None]
@@ -70,6 +68,12 @@ def render_examples(
         features.append(packed_features(feature_values(shape, random.normal((0, 0, 0.45), 0.25))).astype(np.float32))
         lens[example] = np.append(focal_px[example], shape.centre_px - _CANVAS_PX / 2) / shape.length_px
     return Examples(np.array(features), joints, lens, up)
+
+
+def _varied_joints(library: MotionLibrary, count: int, random: np.random.Generator) -> Array:
+    """[example, joint, 3] in body heights, each with proportions of its own."""
+    pose = varied_motion(library, count, np.zeros(1), random)
+    return pose.markers_m(random.normal(1, _LENGTH_SIGMA, (count, len(SIZES))))[:, : len(JOINTS)]
 
 
 def _paint(ends: Array, radii: Array, bare: Array, focal_px: float) -> Array:

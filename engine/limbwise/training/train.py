@@ -20,7 +20,7 @@ from limbwise.priors.temporal_network import bundled_weights
 from limbwise.progress import Progress, Stages
 from limbwise.training.clips import TRUTH, clip_examples
 from limbwise.training.examples import Examples
-from limbwise.training.mocap.files import motion_files
+from limbwise.training.mocap.files import JOINTS_FILE, File, motion_files
 from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.rendering import render_examples
 from limbwise.training.temporal import learn_temporal_network
@@ -45,13 +45,15 @@ def train(
 
     With `temporal_steps`, the bundled temporal network also goes on learning from the motion.
     """
-    stages, random, clips, motions = Stages(progress), np.random.default_rng(seed), [], []
+    stages, random, clips, motions = Stages(progress), np.random.default_rng(seed), list[Path](), list[File]()
     for folder in folders:
         if not folder.is_dir():
             raise LimbwiseError("invalid_training_data", f"{folder} is not a folder.")
         own_clips = [path.parent for path in sorted(folder.rglob(TRUTH))]
-        # A marker file beside a clip is that clip's own, and no motion to draw views of.
-        own_motions = [file for file in motion_files(folder) if file.parent not in own_clips]
+        # A marker file or an export beside a clip is that clip's own, and no motion to draw views of.
+        own_motions = [
+            file for file in motion_files(folder) if file.parent not in own_clips or file.name == JOINTS_FILE
+        ]
         if not own_clips + own_motions:
             detail = f"{folder} holds no clip with a {TRUTH}, and no motion.npz, BVH, AMC or C3D."
             raise LimbwiseError("invalid_training_data", detail)

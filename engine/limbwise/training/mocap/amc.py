@@ -30,6 +30,8 @@ def _channels(motion: str) -> dict[str, Array]:
     for name, *values in filter(None, map(str.split, motion.splitlines())):
         if name[0].isalpha():
             rows[name].append(values)
+    if len({len(values) for values in rows.values()}) > 1:
+        raise ValueError("it is cut off, or some frames lack a bone")
     return {name: np.array(values, float) for name, values in rows.items()}
 
 

@@ -30,10 +30,13 @@ def read_bvh(text: str) -> Take:
     def bone_above(node: int) -> int:
         return bone_above(parents[node]) if _HELPERS.search(names[parents[node]]) else parents[node]
 
+    def lineage(node: int) -> set[int]:
+        return {node} | lineage(parents[node]) if node >= 0 else set()
+
     def find(joint: str) -> int:
         side, kind = joint[0] * (joint != without_side(joint)), without_side(joint)
-        if kind == "pelvis":
-            return 0
+        if kind == "pelvis":  # Where the legs meet: many rigs have a root on the floor above it in the hierarchy.
+            return max(set.intersection(*(lineage(find(hip)) for hip in ("left_hip", "right_hip"))))
         if kind == "neck":
             return next((node for node, name in enumerate(names) if name.startswith("neck")), parents[find("head")])
         if kind == "toe":
@@ -56,6 +59,8 @@ def _hierarchy(header: str) -> tuple[list[str], list[int], list[Array], list[lis
     names: list[str] = []
     parents, offsets, channels, open_nodes = [], [], list[list[str]](), [-1]
     for keyword, rest in re.findall(r"(ROOT|JOINT|End Site|OFFSET|CHANNELS|\})([^\n{}]*)", header):
+        if keyword in ("OFFSET", "CHANNELS", "}") and len(open_nodes) == 1:
+            raise ValueError("its HIERARCHY is damaged")
         if keyword == "OFFSET":
             offsets.append(np.array(rest.split(), float))
         elif keyword == "CHANNELS":
@@ -68,7 +73,7 @@ def _hierarchy(header: str) -> tuple[list[str], list[int], list[Array], list[lis
             parents.append(open_nodes[-1])
             channels.append([])
             open_nodes.append(len(names) - 1)
-    if not names or len(offsets) != len(names):
+    if not names or [len(offset) for offset in offsets] != [3] * len(names):
         raise ValueError("its HIERARCHY is damaged")
     return names, parents, offsets, channels
 
@@ -77,10 +82,8 @@ def _forward_kinematics(
     parents: list[int], offsets: list[Array], channels: list[list[str]], values: Array
 ) -> tuple[Array, Array]:
     """Positions [frame, node, 3] and rotations [frame, node, 3, 3]. Position channels take the offset's place."""
-    positions, rotations = (
-        np.zeros((len(values), len(parents) + 1, 3)),
-        np.tile(np.eye(3), (len(values), len(parents) + 1, 1, 1)),
-    )
+    shape = len(values), len(parents) + 1  # The last node, which the root's parent -1 means, is the world.
+    positions, rotations = np.zeros((*shape, 3)), np.tile(np.eye(3), (*shape, 1, 1))
     columns = iter(values.T)
     for node, parent in enumerate(parents):
         shift, local = np.tile(offsets[node], (len(values), 1)), np.eye(3)

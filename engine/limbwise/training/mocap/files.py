@@ -21,9 +21,10 @@ from limbwise.training.mocap.bvh import read_bvh
 from limbwise.training.mocap.skin_markers import marker_take
 from limbwise.training.mocap.take import RATE_HZ, Take
 
-_JOINTS_FILE = "motion.npz"
+JOINTS_FILE = "motion.npz"
 _SUFFIXES = (".bvh", ".amc", ".c3d", ".npz")
 _DAMAGE = (OSError, ValueError, KeyError, IndexError, TypeError, EOFError, zlib.error, zipfile.BadZipFile)
+_RATES_HZ = (1, 10_000)
 _PART = re.compile(r"_p\d+$")  # A take that was cut around its glitches has a clip for each part.
 
 File = Path | zipfile.Path
@@ -34,7 +35,20 @@ def motion_files(folder: Path) -> list[File]:
     for archive in [path for path in files if path.suffix.lower() == ".zip" and zipfile.is_zipfile(str(path))]:
         root = zipfile.Path(str(archive))
         files += [root / name for name in sorted(root.root.namelist())]
-    return [file for file in files if file.suffix.lower() in _SUFFIXES and not file.name.startswith(".")]
+    return list(filter(_is_motion, files))
+
+
+def _is_motion(file: File) -> bool:
+    """An .npz with no `names`, such as a model, is something else. Hidden files are those that macOS adds."""
+    if file.suffix.lower() not in _SUFFIXES or file.name.startswith("."):
+        return False
+    if file.suffix.lower() != ".npz" or file.name == JOINTS_FILE:
+        return True
+    try:
+        with file.open("rb") as content, zipfile.ZipFile(content) as archive:
+            return "names.npy" in archive.namelist()
+    except _DAMAGE:
+        return True  # Reading it then tells the user what is wrong.
 
 
 def read_takes(files: list[File], amc_hz: float) -> dict[str, list[Take]]:
@@ -47,6 +61,10 @@ def read_takes(files: list[File], amc_hz: float) -> dict[str, list[Take]]:
             if takes and not given.all():
                 raise ValueError(f"it never gives {', '.join(np.array(sk.JOINTS)[~given])}")
             for name, subject, take in takes:
+                if not _RATES_HZ[0] <= take.rate_hz <= _RATES_HZ[1]:
+                    raise ValueError(
+                        f"it has {take.rate_hz:g} frames a second; from {_RATES_HZ[0]} to {_RATES_HZ[1]} work"
+                    )
                 groups[str(file.parent), file.suffix.lower()][name, subject] = take
         except _DAMAGE as error:
             raise LimbwiseError("invalid_training_data", f"{file} cannot be used: {error}.") from None
@@ -85,18 +103,23 @@ def _read(file: File, amc_hz: float) -> Iterator[tuple[str, str, Take]]:
 
 
 def _arrays(file: File) -> Iterator[tuple[str, str, Take]]:
-    """An .npz of joints or of skin markers. One with no `names`, such as a model, is something else."""
-    with np.load(io.BytesIO(file.read_bytes()), allow_pickle=False) as archive:
-        if "names" not in archive and file.name != _JOINTS_FILE:
-            return
+    """An .npz of joints or of skin markers."""
+    if not zipfile.is_zipfile(content := io.BytesIO(file.read_bytes())):
+        raise ValueError("it is not an .npz file")
+    content.seek(0)
+    with np.load(content, allow_pickle=False) as archive:
         clips = dict(archive)
     labels, listed = [str(label) for label in clips.pop("names", ())], _listed_subjects(_folder(file) / "clips.csv")
     joints = [sk.joint_index(label) for label in labels]
-    if file.name == _JOINTS_FILE and not set(joints) >= set(range(len(sk.JOINTS))):
+    if file.name == JOINTS_FILE and not set(joints) >= set(range(len(sk.JOINTS))):
         raise ValueError(f"it must hold arrays [frame, joint, 3], and `names` with all of: {', '.join(sk.JOINTS)}")
     for name, clip in clips.items():
-        points_mm = clip[..., [0, 1, 2]].astype(float)
-        if file.name == _JOINTS_FILE:
+        if clip.ndim != 3 or clip.shape[1] < len(labels) or clip.shape[2] < 3:
+            raise ValueError(f"its array {name[:80]} must have the shape [frame, {len(labels)}, 3]")
+        if not len(clip):
+            continue
+        points_mm = clip[..., :3].astype(float)
+        if file.name == JOINTS_FILE:
             take = Take(points_mm[:, [joints.index(joint) for joint in range(len(sk.JOINTS))]], RATE_HZ)
         else:
             take = marker_take(labels, points_mm, "mm", RATE_HZ)
@@ -108,7 +131,7 @@ def _folder(file: File) -> File:
 
 
 def _subject(file: File, name: str) -> str:
-    """`s03` in `m01_s03_e02`, and otherwise the first word, as in `02_01` or `Male1_Walk`. Folders keep people apart."""
+    """`s03` in `m01_s03_e02`, or else the first word, as in `02_01` or `Male1_Walk`. Folders keep people apart."""
     numbered = re.search(r"(?:^|_)(s(?:ubject)?\d+)", name, re.I)
     return f"{file.parent}/{numbered[1] if numbered else name.split('_')[0]}"
 

@@ -33,11 +33,9 @@ def retarget(takes: list[Take]) -> list[Pose]:
         return []
     joints = np.concatenate([take.joints for take in takes])
     whole = np.isfinite(joints).all((1, 2))
-    joints = (
-        joints
-        / (np.median(np.linalg.norm(bones_of(joints[whole]), axis=-1), 0) @ STATURE)
-        * (AVERAGE_LENGTHS @ STATURE)
-    )
+    if not (stature := np.median(np.linalg.norm(bones_of(joints[whole]), axis=-1), 0) @ STATURE):
+        return []
+    joints = joints / stature * (AVERAGE_LENGTHS @ STATURE)
     given = {
         name: np.concatenate([take.rotations[name] for take in takes])
         for name in takes[0].rotations
@@ -47,7 +45,7 @@ def retarget(takes: list[Take]) -> list[Pose]:
     calibration = upright if upright.sum() >= _FEWEST_FRAMES else whole
     pose = _with_rotations(joints, given, calibration, from_markers)
     if upright.sum() >= _FEWEST_FRAMES:
-        pose = _with_level_feet(pose if from_markers else _straightened(pose, upright), joints, upright)
+        pose = _with_level_feet(pose if from_markers else _with_straight_hinges(pose, upright), joints, upright)
     sound = np.isfinite(pose.rows).all(1) & (_CONES.residuals(pose.local).max(1) < _IMPOSSIBLE)
     limbs = pose.rotations[:, model.segments("trunk", "upper_arm", "thigh", "shin")][..., 1]
     follows = np.append(False, np.linalg.norm(np.diff(limbs, axis=0), axis=-1).max(1) < _GLITCH_RAD)
@@ -87,7 +85,7 @@ def _with_rotations(joints: Array, given: dict[str, Array], upright: Array, from
     return Pose.from_rotations(pose.root_m, rotations)
 
 
-def _straightened(pose: Pose, upright: Array) -> Pose:
+def _with_straight_hinges(pose: Pose, upright: Array) -> Pose:
     """As if the hinge's centre were moved: both bones turn, and by less the more the limb is bent."""
     rotations = pose.rotations.copy()
     for name, (percentile, usual_rad, most_rad) in _STRAIGHT.items():
