@@ -40,6 +40,8 @@ def lengthened(result: Result) -> Result:
         xyz_m=result.xyz_m[rows],
         radius90_m=result.radius90_m[rows],
         angles_deg={name: track[rows] for name, track in result.angles_deg.items()},
+        angles90_deg={name: track[rows] for name, track in result.angles90_deg.items()},
+        rotations={name: track[rows] for name, track in result.rotations.items()},
         views=[replace(view, xy_px=view.xy_px[rows], visible=view.visible[rows]) for view in result.views],
     )
 

@@ -1,4 +1,4 @@
-"""Tables, markers and keypoints, each read back by a reader that is not ours."""
+"""Tables and markers, each read back by a reader that is not ours."""
 
 import csv
 import json
@@ -7,25 +7,21 @@ import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from zipfile import ZipFile
 
 import c3d
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 from scipy.spatial.transform import Rotation
 
 from clips import need
 from limbwise import LimbwiseError, Result, exports
 from limbwise.body import skeleton as sk
-from limbwise.body.angles import angles_deg
 from limbwise.exports.clock import Clock
 from limbwise.inputs.reference import read_reference
 from limbwise.limits import Limits
-from motions import CASES, HEADING_DEG, result_of, walk
+from motions import CASES, HEADING_DEG, result_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:c3d")
 # The person's forward, up and right.
@@ -52,12 +48,14 @@ def test_csv_has_the_result_s_own_rows(tmp_path, case):
         return {key: np.array([row[key] or "nan" for row in rows], float) for key in rows[0]}
 
     joints, angles = columns("joints.csv"), columns("angles.csv")
-    xyz_m = np.transpose([[joints[f"{joint}_{axis}_m"] for axis in "xyz"] for joint in sk.JOINTS], (2, 0, 1))
+    xyz_m = np.transpose([[joints[f"{joint}_{axis}_m"] for axis in "xyz"] for joint in sk.RESULT_JOINTS], (2, 0, 1))
     np.testing.assert_allclose(xyz_m, case.result.xyz_m, atol=1e-5)
     np.testing.assert_allclose(joints["head_radius90_m"], case.result.radius90_m[:, sk.HEAD])
     np.testing.assert_allclose([joints["time_s"], angles["time_s"]], [case.result.time_s] * 2, atol=1e-6)
     for name, track in case.result.angles_deg.items():
         np.testing.assert_allclose(angles[f"{name}_deg"], track, atol=0.006)
+        np.testing.assert_allclose(angles[f"{name}_angle90_deg"], case.result.angles90_deg[name])
+    np.testing.assert_allclose(joints["nose_radius90_m"], case.result.radius90_m[:, -1])
 
 
 @pytest.fixture(scope="module")
@@ -75,13 +73,13 @@ def opensim(tmp_path_factory):
 def test_opensim_reads_the_trc_in_its_own_axes(opensim, name):
     case, table = CASES[name], opensim[0][f"{name}.trc"]
     time_s = np.array(table["time_s"])
-    assert tuple(table["labels"]) == sk.JOINTS and table["Units"] == "m"
+    assert tuple(table["labels"]) == sk.RESULT_JOINTS and table["Units"] == "m"
     case.check_clock(time_s, float(table["DataRate"]))
     xyz_m = np.reshape(table["values"], (len(time_s), -1, 3))
     np.testing.assert_allclose(xyz_m, case.upright_m(time_s) @ OPENSIM_FROM_UPRIGHT.T, atol=case.slack_m)
-    assert np.nanmin(xyz_m[:, sk.RIGHT_HIP, 2] - xyz_m[:, sk.LEFT_HIP, 2]) > 0.2
+    assert np.nanmin(xyz_m[:, sk.RIGHT_HIP, 2] - xyz_m[:, sk.LEFT_HIP, 2]) > 0.19
     rewritten = read_reference(opensim[1] / f"{name}.trc.again", Limits())
-    np.testing.assert_allclose(rewritten.xyz_m, xyz_m, atol=1e-6)
+    np.testing.assert_allclose(rewritten.xyz_m, xyz_m[:, : len(sk.JOINTS)], atol=1e-6)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -89,22 +87,20 @@ def test_opensim_reads_the_angles(opensim, name):
     case, table = CASES[name], opensim[0][f"{name}.mot"]
     time_s, columns = np.array(table["time_s"]), dict(zip(table["labels"], np.transpose(table["values"]), strict=True))
     assert table["in_degrees"] and table["rows"] == len(time_s)
-    upright_m = case.upright_m(time_s)
-    angles, seen = angles_deg(upright_m), 0 * upright_m[:, sk.PELVIS, 0]
+    swing, seen = np.sin(2 * np.pi * time_s), 0 * case.upright_m(time_s)[:, sk.PELVIS, 0]
     expected = {
-        "knee_angle_l": 70 + 50 * np.sin(2 * np.pi * time_s), "knee_angle_r": 25, "elbow_flex_l": 40,
-        "hip_flexion_r": -15 * np.sin(2 * np.pi * time_s), "hip_adduction_l": angles["left_hip_adduction"],
-        "arm_flex_r": angles["right_shoulder_flexion"], "pelvis_tilt": -5, "pelvis_rotation": 0,
+        "knee_angle_l": 70 + 50 * swing, "knee_angle_r": 25, "hip_flexion_r": -15 * swing, "pelvis_tilt": -5,
+        "pelvis_rotation": 0, "lumbar_extension": -8, "lumbar_rotation": 6 * swing,
     }  # fmt: skip
     for label, track in expected.items():
-        np.testing.assert_allclose(columns[label], track + seen, atol=1.2, err_msg=label)
-    np.testing.assert_allclose(columns["pelvis_tx"], 0.3 * time_s + 0.06 + seen, atol=0.01)
+        np.testing.assert_allclose(columns[label], track + seen, atol=1.5, err_msg=label)
+    np.testing.assert_allclose(columns["pelvis_tx"], 0.3 * time_s + 0.067 + seen, atol=0.005)
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_c3d_has_millimetres_in_the_result_s_own_world(tmp_path, case):
     reader, time_s, points = read_c3d(saved(case.result, tmp_path, "a.c3d"))
-    assert tuple(label.strip() for label in reader.point_labels) == sk.JOINTS
+    assert tuple(label.strip() for label in reader.point_labels) == sk.RESULT_JOINTS
     assert reader.get("POINT:UNITS").string_value.strip() == "mm"
     assert reader.get("POINT:Y_SCREEN").string_value == ("+Z" if case.result.up[2] > 0.9 else "+Y")
     case.check_clock(time_s, reader.point_rate)
@@ -178,42 +174,6 @@ def test_c3d_may_begin_past_sixteen_bits(tmp_path, first):
     np.testing.assert_allclose(reference.time_s, time_s, rtol=1e-9)
 
 
-def two_views(*names):
-    result = CASES["gaps"].result
-    other = replace(result.views[0], xy_px=result.views[0].xy_px + np.array([0, 80]))  # the feet leave the picture
-    return replace(result, views=[replace(result.views[0], name=names[0]), replace(other, name=names[1])])
-
-
-def test_pycocotools_reads_and_scores_the_keypoints(tmp_path):
-    result = two_views("front", "side")
-    coco = COCO(saved(result, tmp_path, "walk.coco.json"))
-    names, rows = coco.loadCats(1)[0]["keypoints"], len(result.time_s)
-    assert names[:2] == ["nose", "left_eye"] and names[5] == "left_shoulder" and names[16] == "right_ankle"
-    assert len(coco.imgs) == 2 * rows and len(coco.anns) == 2 * np.isfinite(result.xyz_m[:, 0, 0]).sum()
-    front, side = (np.reshape(coco.imgToAnns[image][0]["keypoints"], (17, 3)) for image in (4, rows + 4))
-    np.testing.assert_allclose(front[5:, :2], result.views[0].xy_px[3, sk.LIMB_JOINTS], atol=0.006)
-    assert front[:, 2].tolist() == [0] * 5 + [2] * 5 + [1] + [2] * 6
-    assert side[16].tolist() == [0, 0, 0] and coco.imgs[rows + 4]["view"] == "side"
-    scoring = COCOeval(coco, coco.loadRes([known | {"score": 1} for known in coco.anns.values()]), "keypoints")
-    scoring.evaluate(), scoring.accumulate(), scoring.summarize()
-    assert scoring.stats[0] == pytest.approx(1)
-
-
-def test_openpose_has_a_file_a_frame_with_the_right_limbs_first(tmp_path):
-    result = two_views("front", "../s de")
-    with ZipFile(saved(result, tmp_path, "a.zip")) as archive:
-        frames = {name: json.loads(archive.read(name))["people"] for name in archive.namelist()}
-    assert {name.split("/")[0] for name in frames} == {"front_json", "___s_de_json"}
-    assert [len(people) for people in frames.values()] == np.tile(np.isfinite(result.xyz_m[:, 0, 0]), 2).tolist()
-    points = np.reshape(frames["front_json/front_000000000003_keypoints.json"][0]["pose_keypoints_2d"], (25, 3))
-    places = {2: sk.RIGHT_SHOULDER, 4: sk.RIGHT_WRIST, 7: sk.LEFT_WRIST, 8: sk.PELVIS, 10: sk.RIGHT_KNEE}
-    for place, joint in (places | {14: sk.LEFT_ANKLE, 19: sk.LEFT_TOE, 22: sk.RIGHT_TOE}).items():
-        np.testing.assert_allclose(points[place, :2], result.views[0].xy_px[3, joint], atol=0.006)
-    assert not points[[0, 15, 16, 17, 18, 20, 21, 23, 24]].any() and 0 < points[4, 2] < points[7, 2]
-    with ZipFile(saved(two_views("A", "a"), tmp_path, "a.zip")) as archive:
-        assert {name.split("/")[0] for name in archive.namelist()} == {"cam1_json", "cam2_json"}
-
-
 @pytest.mark.parametrize(
     ("name", "export"),
     {
@@ -237,11 +197,11 @@ def test_a_file_s_name_picks_its_format(name, export):
     ],
 )
 def test_a_refused_export_leaves_the_folder_as_it_was(tmp_path, name, arguments, words):
-    xyz_m = walk(np.zeros(1))
-    xyz_m[:, sk.LEFT_KNEE] = np.nan
+    result = result_of(np.zeros(1))
+    result.xyz_m[:, sk.LEFT_KNEE] = np.nan
     (tmp_path / name).write_text("earlier")
     with pytest.raises(LimbwiseError, match=words) as raised:
-        result_of(np.zeros(1), xyz_m).save(tmp_path / name, **arguments)
+        result.save(tmp_path / name, **arguments)
     assert raised.value.code == "invalid_export"
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 

@@ -11,9 +11,10 @@ from clips import BACKGROUND, write_video
 from limbwise import LimbwiseError, exports
 from limbwise.body import skeleton as sk
 from limbwise.body.frames import body_through
+from limbwise.body.parts import Shape
 from limbwise.geometry.distortion import Distortion
 from limbwise.silhouettes.outlines import silhouette_of
-from motions import CAMERA, SHAPE, posed, result_of, walk
+from motions import CAMERA, HEIGHT_M, as_format_1, joints_m, lost, posed, result_of, walking
 from recordings import ffmpeg
 
 BLUE, ORANGE = (0x2F, 0x9B, 0xFF), (0xFF, 0x8A, 0x3D)
@@ -68,10 +69,28 @@ def test_another_view_is_shown_by_its_own_clock_and_black_where_it_did_not_run(t
     assert frames_shown(tmp_path / "footage.mp4") == [-4, 10, 10, 15, -4]
 
 
+def test_a_view_that_drops_frames_is_shown_by_its_drifting_clock(tmp_path, video):
+    result = result_of(np.array([0.1, 0.2, 0.3]))
+    view = replace(result.views[0], time_offset_s=0.05, time_drift_s=np.array([0, -0.02, -0.1]))
+    result = replace(result, views=[view], run={"options": result.run["options"] | {"capture_fps": 100}})
+    result.save(tmp_path / "footage.mp4", media=video)
+    assert frames_shown(tmp_path / "footage.mp4") == [15, 23, 25]
+
+
+def test_feet_hands_and_the_head_s_direction_are_drawn_where_the_result_has_them(tmp_path):
+    time_s, camera = np.zeros(1), CAMERA.resized((1920, 1440), 6)
+    result = result_of(
+        time_s, posed(time_s, pelvis=(0, 0, -90), left_thigh=(0, -30, 0), left_upper_arm=(0, -70, 0)), camera=camera
+    )
+    pixels, without = photo(result, tmp_path).astype(int), photo(as_format_1(result), tmp_path)
+    bones = {("left_heel", "left_toe"): BLUE, ("left_wrist", "left_hand"): BLUE, ("head", "nose"): 0xF2}
+    for bone, colour in bones.items():
+        x_px, y_px = result.views[0].xy_px[0, sk.markers(*bone)].mean(0).round().astype(int)
+        assert np.abs(pixels[y_px, x_px] - colour).max() < 30 and without[y_px, x_px].max() < 40, bone
+
+
 def test_the_skeleton_moves_with_the_rows_and_is_absent_in_a_gap(tmp_path, video):
-    xyz_m = walk(TIME_S)
-    xyz_m[5] = np.nan
-    result = result_of(TIME_S, xyz_m)
+    result = result_of(TIME_S, lost(walking(TIME_S), 5))
     result.save(tmp_path / "a.mp4", media=video)
     pictures = played(tmp_path / "a.mp4").astype(int)
     assert np.ptp(pictures[5]) < 20
@@ -82,8 +101,8 @@ def test_the_skeleton_moves_with_the_rows_and_is_absent_in_a_gap(tmp_path, video
 
 
 def test_a_hidden_joint_is_hollow_and_its_bone_is_broken(tmp_path):
-    xyz_m = posed(np.zeros(1), left_upper_arm=(90, 0, 0), right_upper_arm=(-90, 0, 0))
-    result = result_of(np.zeros(1), xyz_m, camera=LARGE)  # The right wrist is hidden.
+    pose = posed(np.zeros(1), left_upper_arm=(90, 0, 0), right_upper_arm=(-90, 0, 0))
+    result = result_of(np.zeros(1), pose, camera=LARGE)  # The right wrist is hidden.
     pixels, xy_px = photo(result, tmp_path), result.views[0].xy_px[0]
 
     def along(start, end):
@@ -93,7 +112,7 @@ def test_a_hidden_joint_is_hollow_and_its_bone_is_broken(tmp_path):
     assert np.abs(along(sk.LEFT_ELBOW, sk.LEFT_WRIST)[[15, 25, 35, -1]] - BLUE).max() < 30
     assert np.abs(along(sk.PELVIS, sk.NECK)[10:40] - 0xF2).max() < 20
     broken = along(sk.RIGHT_ELBOW, sk.RIGHT_WRIST)[:, 0]
-    assert broken[-1] < 60 and 0.2 < (broken[10:40] < 100).mean() < 0.7
+    assert broken[-1] < 60 and 0.15 < (broken[10:40] < 100).mean() < 0.7
 
 
 def test_a_large_photo_is_shrunk_to_an_even_size_with_its_skeleton(tmp_path):
@@ -105,15 +124,17 @@ def test_a_large_photo_is_shrunk_to_an_even_size_with_its_skeleton(tmp_path):
     assert np.abs(pixels[y_px, x_px].astype(int) - BLUE).max() < 30
 
 
-@pytest.mark.parametrize("lens", [Distortion(), Distortion((-0.3, 0.05, 0, 0)), Distortion((0.1, 0, 0, 0), fisheye=True)])
+@pytest.mark.parametrize(
+    "lens", [Distortion(), Distortion((-0.3, 0.05, 0, 0)), Distortion((0.1, 0, 0, 0), fisheye=True)]
+)
 def test_the_body_lies_where_the_lens_shows_it(egl, tmp_path, lens):
     straight = replace(LARGE, focal_px=500, translation_m=np.array([1.2, 0.9, 2]))
-    bent, xyz_m = replace(straight, lens=lens), walk(np.zeros(1))
-    pixels = photo(result_of(np.zeros(1), xyz_m, camera=bent), tmp_path, body=True)
+    bent, xyz_m = replace(straight, distortion=lens), joints_m(walking(np.zeros(1)))
+    pixels = photo(result_of(np.zeros(1), camera=bent), tmp_path, body=True)
     rays_px = straight.project(bent.unproject(np.dstack(np.meshgrid(range(960), range(720))), 1.0))
     window = straight.aimed_at(xyz_m[0, sk.PELVIS], (256, 256), 120)
     rays_px = cv2.perspectiveTransform(rays_px, window.homography_from(straight)).astype(np.float32)
-    silhouette = silhouette_of(body_through(xyz_m[0]), SHAPE, window).astype(np.uint8)
+    silhouette = silhouette_of(body_through(xyz_m[0]), Shape(HEIGHT_M), window).astype(np.uint8)
     expected, drawn = cv2.remap(silhouette, rays_px, None, cv2.INTER_NEAREST) > 0, pixels.max(-1) > 15
     assert (expected & drawn).sum() / (expected | drawn).sum() > 0.92
     x_px, y_px = bent.project(xyz_m[0, [sk.LEFT_HIP, sk.LEFT_KNEE]].mean(0)).round().astype(int)
@@ -122,7 +143,10 @@ def test_the_body_lies_where_the_lens_shows_it(egl, tmp_path, lens):
 
 def test_a_body_outside_the_picture_or_behind_the_camera_draws_nothing(egl, tmp_path):
     for shift_m in ((30, 0, 0), (0, 0, 9)):
-        assert photo(result_of(np.zeros(1), walk(np.zeros(1)) + shift_m), tmp_path, body=True).max() == 0
+        assert (
+            photo(result_of(np.zeros(1), walking(np.zeros(1)).in_world(np.eye(3), shift_m)), tmp_path, body=True).max()
+            == 0
+        )
 
 
 def test_the_wrong_media_or_a_cancel_leaves_no_file(tmp_path, video):

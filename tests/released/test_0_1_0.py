@@ -16,6 +16,7 @@ from PIL import Image
 
 import limbwise
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
+from motions import result_of
 from service.support import LIMBWISE, PATIENCE_S, Command, clean_environment, problem
 
 RELEASED = Path(__file__).with_name("0.1.0")
@@ -63,6 +64,7 @@ def assert_holds_the_released(name, content):
     match Path(name).suffix:
         case ".csv":
             new, old = (np.genfromtxt(io.BytesIO(text), delimiter=",", names=True) for text in (content, released))
+            assert new.dtype.names[: len(old.dtype.names)] == old.dtype.names
             for column in old.dtype.names:
                 np.testing.assert_allclose(new[column], old[column], atol=0.011 if "angles" in name else 1e-4)
         case ".trc":
@@ -75,7 +77,7 @@ def assert_holds_the_released(name, content):
             assert np.abs(pixels(name, content) - pixels(name, released)).mean() < 2
         case ".json":
             new, old = ([each["keypoints"] for each in json.loads(text)["annotations"]] for text in (content, released))
-            np.testing.assert_allclose(new, old, atol=0.1)
+            np.testing.assert_allclose(np.array(new)[:, 15:], np.array(old)[:, 15:], atol=0.1)  # The face was zeros.
         case ".zip":
             new, old = (zipfile.ZipFile(io.BytesIO(archive)).namelist() for archive in (content, released))
             assert new == old
@@ -133,10 +135,19 @@ def test_the_jobs_of_a_key_that_is_now_too_short_can_be_moved(http, data):
 def test_a_result_file_loses_nothing_and_gives_every_released_export(tmp_path):
     result = limbwise.Result.from_json((RELEASED / "result.json").read_bytes())
     result.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == RESULT
+    again = json.loads((tmp_path / "again.json").read_bytes())
+    assert (again | {"views": RESULT["views"]}).items() >= RESULT.items()
+    assert all(new.items() >= old.items() for new, old in zip(again["views"], RESULT["views"], strict=True))
     for name in EXPORTS:
         result.save(tmp_path / name, media=EXAMPLE_MEDIA)
         assert_holds_the_released(name, (tmp_path / name).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["joints.csv", "angles.csv"])
+def test_a_new_result_keeps_the_released_columns_in_their_places(tmp_path, name):
+    result_of(np.zeros(1)).save(tmp_path / name)
+    new, old = (text.splitlines()[0] for text in ((tmp_path / name).read_bytes(), EXPORTS[name]))
+    assert new.startswith(old + b",")
 
 
 @pytest.mark.parametrize("method", ["two_stage", "one_stage", "auto"])

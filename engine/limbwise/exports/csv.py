@@ -23,7 +23,8 @@ _FIRST_ANGLES = (
 
 
 def write_joints(result: Result, path: Path) -> None:
-    columns, joints = {}, list(enumerate(result.joints))
+    columns: dict[str, Array] = {}
+    joints = list(enumerate(result.joints))
     for group in (joints[: len(JOINTS)], joints[len(JOINTS) :]):
         for joint, name in group:
             columns |= {f"{name}_{axis}_m": result.xyz_m[:, joint, place].round(5) for place, axis in enumerate("xyz")}

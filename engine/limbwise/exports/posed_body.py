@@ -33,7 +33,7 @@ class PosedBody:
 
     @classmethod
     def of(cls, result: Result) -> "PosedBody":
-        found = np.isfinite(result.xyz_m[:, : sk.LEFT_TOE]).all((1, 2))
+        found = np.isfinite(result.xyz_m[:, : sk.LEFT_TOE].sum((1, 2)))
         if not found.any():
             raise LimbwiseError("invalid_export", "No frame of the result has a whole body. Use joints.csv.")
         time_s, given_m = result.time_s[found], np.full((found.sum(), len(sk.MARKERS), 3), np.nan)
@@ -43,8 +43,7 @@ class PosedBody:
             rotations = Rotation.from_quat(quaternions).as_matrix() @ model.T_POSE
         else:
             rotations = pose_through(given_m).rotations
-        if np.isnan(given_m[:, sk.markers("hand")]).all():  # The method found joints, and the twists are inferred.
-            rotations = without_twist_flips(rotations, time_s)
+        rotations = without_twist_flips(rotations, time_s)
         offsets = np.einsum("fmij,mj->fmi", rotations[:, model.CARRIERS], model.OFFSETS)
         sizes_m = _sizes_m(given_m, model.CHAINS @ offsets, result.height_m)
         modelled_m = model.CHAINS @ (offsets * sizes_m[model.MARKER_SIZES, None])

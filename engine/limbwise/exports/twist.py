@@ -9,7 +9,8 @@ from limbwise.body import skeleton as sk
 from limbwise.geometry.rotations import rotation_by, rotation_vectors, unit
 from limbwise.resampling import usual_step_s
 
-_FASTEST_TWIST_RAD_S = np.radians(500)
+# A step is a flip if it is over both. The second spares a fast throw that was filmed at a high rate.
+_FASTEST_TWIST_RAD_S, _LARGEST_STEP_RAD = np.radians(500), np.radians(25)
 _SMOOTHING_SIGMA_S = 0.08
 _LIMBS = model.segments("upper_arm", "forearm", "hand", "thigh", "shin", "foot")
 _BONES = unit(model.OFFSETS[sk.markers("elbow", "wrist", "hand", "knee", "ankle", "toe")])
@@ -23,13 +24,13 @@ def twist_rad(rotations: Array) -> Array:
 def without_twist_flips(rotations: Array, time_s: Array) -> Array:
     """[frame, segment, 3, 3] with any sudden twist of a limb spread over the frames around it.
 
-    Where the twist is inferred from a bend, a nearly straight limb that seems to bend the wrong way turns over.
+    A limb's twist shows mostly in its bend, so a nearly straight limb that seems to bend the other way turns over.
     """
     if len(time_s) < 2:
         return rotations
     rotations, limbs = rotations.copy(), rotations[:, _LIMBS]
     steps_rad = (rotation_vectors(limbs[:-1].mT @ limbs[1:]) * _BONES).sum(-1)
-    is_sudden = np.abs(steps_rad) > _FASTEST_TWIST_RAD_S * np.diff(time_s)[:, None]
+    is_sudden = np.abs(steps_rad) > np.maximum(_FASTEST_TWIST_RAD_S * np.diff(time_s), _LARGEST_STEP_RAD)[:, None]
     sudden_rad = np.vstack([np.zeros(len(_LIMBS)), (is_sudden * steps_rad).cumsum(0)])
     sigma = min(_SMOOTHING_SIGMA_S / usual_step_s(time_s), len(time_s))
     smooth_rad = gaussian_filter1d(sudden_rad, sigma, axis=0, mode="nearest")

@@ -24,6 +24,7 @@ def play(path):
     seen = {
         "time_s": [(frame - frames[0]) * scene.render.fps_base / scene.render.fps for frame in frames],
         "heads_m": {},
+        "parents": {bone.name: bone.parent.name for bone in armature.pose.bones if bone.parent},
     }
     for frame in frames:
         scene.frame_set(int(frame), subframe=frame % 1)
