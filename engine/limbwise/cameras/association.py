@@ -1,4 +1,4 @@
-"""Association across views: in each, the person who moves as the subject does in a view that is already joined."""
+"""Association across views: in each, the person who looks and moves as the subject does in a view that is already joined."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,10 +18,13 @@ from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.placement import translation_onto
 from limbwise.geometry.procrustes import best_rotation
+from limbwise.tracking.reidentification import similarity
 from limbwise.tracking.track import Track
 
 # The median residuals, in body heights, up to which two views show one person.
 _SAME_RAYS, _SAME_OUTLINES, _SAME_POSES, _SAME_MOTION = 0.025, 0.06, 0.05, 0.07
+# Any two walks look alike from some pair of cameras. So the clothes must match too, unless the motion leaves no doubt.
+_DRESSED_ALIKE, _CLEAR_SCORE = 0.65, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Candidate:
     track: Track
     poses: Array  # [keyframe, joint, 3] lifted, from the pelvis along the view's axes, in body heights
     cameras: tuple[Camera, ...]  # that it may be; one, once it has been joined to another
+    colours: Array | None = None  # of their clothes, where no calibration will tell who is who
     offset_s: float = 0.0
     sure: bool = True  # of the offset
     drift: Drift | None = None
@@ -79,7 +83,7 @@ def concluded(state: Association, names: Sequence[str], calibrated: bool, sided:
 
 def not_one_take(name: str, first_name: str) -> LimbwiseError:
     detail = (
-        f"Nobody in {name} moves as the subject does in {first_name}, so that camera cannot be placed. "
+        f"Nobody in {name} looks and moves as the subject does in {first_name}, so that camera cannot be placed. "
         "Send videos of the same take, or leave that one out."
     )
     return LimbwiseError("no_person", detail)
@@ -137,6 +141,10 @@ def _by_poses(known: Candidate, other: Candidate, height_m: float) -> _Link | No
     """The other camera goes where it sees the poses that the known one does."""
     if not (link := _by_motion(known, other)):
         return None
+    if known.colours is not None and other.colours is not None:
+        alike = similarity(known.colours, other.colours) > _DRESSED_ALIKE
+        if not (alike or link.score > _CLEAR_SCORE):
+            return None
     other = link.joining
     ours_m, theirs_m = (_placed_m(one, height_m) for one in (known, other))
     theirs_m = other.track.between(theirs_m, known.track.time_s - known.offset_s + other.offset_s)

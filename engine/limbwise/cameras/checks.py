@@ -19,6 +19,7 @@ from limbwise.tracking.track import Track
 _MOST_MISMEASURED = 0.15  # of the height that the user gave
 # Median reprojection errors of triangulated keypoints, in body heights.
 _KEYPOINT_ERROR, _MOST_ERROR_OF_TWO, _MOST_ERROR = 0.004, 0.013, 0.03
+_MOST_ERROR_OF_TWO_FREE = 0.009  # Cameras that were placed to fit the keypoints have no excuse.
 _DOUBTFUL_FACTOR, _MOST_TURN_RAD = 1.5, np.radians(45)
 _ANY_UNIT = 100  # on the sigmas, so that no ray is taken for an outlier
 
@@ -57,7 +58,7 @@ def doubted_views(
     """
     error, least = _disagreement(cameras.cameras, track), max(_disagreement(refined, track), _KEYPOINT_ERROR)
     # Two rays nearly meet even under a wrong calibration, and no third view outvotes either, so two get less room.
-    most_of_two = max(_MOST_ERROR_OF_TWO, 2 * least * bool(cameras.calibration))
+    most_of_two = max(_MOST_ERROR_OF_TWO, 2 * least) if cameras.calibration else _MOST_ERROR_OF_TWO_FREE
     if error > _MOST_ERROR or (len(names) == 2 and (error > most_of_two or _turned_apart(cameras.cameras, poses))):
         blamed = [names[view] for view in _suspects(cameras.cameras, track)]
         cause = "the cameras disagree about where the person is"

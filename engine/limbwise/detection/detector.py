@@ -28,7 +28,7 @@ class Crop(NamedTuple):
     @classmethod
     def framing(cls, joints_px: Array) -> "Crop":
         """As the network would frame a pose [joint, 2]."""
-        reach_px = np.nanmax(np.linalg.norm(joints_px - joints_px[PELVIS], axis=1))
+        reach_px = np.linalg.norm(joints_px - joints_px[PELVIS], axis=1).max()
         top_px = joints_px[PELVIS] + unit(joints_px[SHOULDERS].mean(0) - joints_px[PELVIS]) * reach_px
         return cls.around(joints_px[PELVIS], top_px, 1.45)
 

@@ -25,7 +25,7 @@ class Choice:
 
     @property
     def sparse(self) -> bool:
-        """A few joints are likely corrections, which lie away from the keypoints, so they say little of who is meant."""
+        """A few joints are likely corrections, which lie away from the keypoints of whoever is meant."""
         return self.joints_px is None or np.isfinite(self.joints_px[:, 0]).sum() < _POSE_JOINTS
 
     def distance_px(self, xy_px: Array) -> float:

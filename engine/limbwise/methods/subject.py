@@ -6,26 +6,31 @@ from itertools import islice
 
 import numpy as np
 
+from limbwise.arrays import Array
 from limbwise.body.skeleton import LIMB_JOINTS
 from limbwise.cameras.association import Association, Candidate, associate, concluded
 from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.detection.blazepose import BlazePose
+from limbwise.detection.detector import Crop
 from limbwise.detection.noise_model import NoiseModel, blazepose_noise, generic_noise
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
 from limbwise.media.picture import Picture
+from limbwise.missing import known_mean
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings, detect_keyframes
 from limbwise.tracking.linking import people_in_file
 from limbwise.tracking.person import Person, person_of
+from limbwise.tracking.reidentification import colours_of
 from limbwise.tracking.start import Start, find_start, possible_starts, subject_not_found
 
 _MOST_PEOPLE = 4  # followed in one view, before it is given up
 _MOVING_SHARE = 0.15  # of the keyframes; beyond it, one frame's up is not the clip's
 _SAME_PERSON_HEIGHTS = 0.14
+_COLOUR_FRAMES, _COLOUR_HEIGHTS = 4, 1.4
 
 
 def noise_of(request: Request) -> NoiseModel:
@@ -104,7 +109,8 @@ def subject_in_views(
         cameras = recording.cameras or (Camera(recording.source.size, perspectives[person.view].focal_px),)
         poses = lift(person.track, cameras[:1], [None], request.model.temporal).joints[:, 0] if others else np.empty(0)
         people.append(person)
-        return Candidate(person.view, len(people) - 1, person.track, poses, cameras)
+        colours = _colours(recording, person) if others and not recording.cameras else None
+        return Candidate(person.view, len(people) - 1, person.track, poses, cameras, colours)
 
     state, height_m = Association((candidate(first),)), request.options.height_m or ASSUMED_HEIGHT_M
     for _ in range(_MOST_PEOPLE):
@@ -121,6 +127,20 @@ def _from_file(view: int, recording: Recording, settings: KeyframeSettings, nois
         yield person_of(
             view, recording, keyframes, noise, recording.initial_pose.frame if recording.initial_pose else 0
         )
+
+
+def _colours(recording: Recording, person: Person) -> Array:
+    """The mean histogram of a few frames, spread over the track."""
+    track, rows = person.track, np.flatnonzero(person.track.seen[:, 0])
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, _COLOUR_FRAMES).astype(int))]
+    histograms = []
+    for frame, picture in recording.source.read(person.frames[rows]):
+        row = np.searchsorted(person.frames, frame)
+        x_px, y_px = known_mean(track.keypoints_px[row, 0, LIMB_JOINTS], 0)
+        histograms.append(
+            colours_of(picture, track.keypoints_px[row, 0], Crop(x_px, y_px, _COLOUR_HEIGHTS * track.height_px[row, 0]))
+        )
+    return np.mean(histograms, 0)
 
 
 def _covers(person: Person, recording: Recording, start: Start) -> bool:

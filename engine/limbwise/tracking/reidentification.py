@@ -5,7 +5,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.detection.detector import Detection
+from limbwise.detection.detector import Crop
 from limbwise.media.picture import Picture, transform
 
 # Bands of the body whose colours tell people apart, each a list of bones.
@@ -18,18 +18,19 @@ _BAND_WEIGHTS = np.array([0.5, 0.3, 0.2])
 _SIDE_PX, _LEVELS = 64, 6
 
 
-def colours_of(picture: Picture, detection: Detection) -> Array:
+def colours_of(picture: Picture, xy_px: Array, crop: Crop) -> Array:
     """[band, colour bin]: the colours of trunk, thighs and shins; zeros for a band outside the picture."""
-    shown_from_crop = detection.crop.shown_from_crop(_SIDE_PX)
+    shown_from_crop = crop.shown_from_crop(_SIDE_PX)
     pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX))
     # Square roots spread the dark colours that most clothes have.
     bins = (np.sqrt(pixels / 256) * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
-    joints = transform(np.linalg.inv(shown_from_crop), detection.xy_px[: len(sk.JOINTS)]).round().astype(int).tolist()
+    joints = transform(np.linalg.inv(shown_from_crop), xy_px[: len(sk.JOINTS)]).round()
     colours = np.zeros((len(_BANDS), _LEVELS**3))
     for band, bones in enumerate(_BANDS):
         stripe = np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
-        for start, end in bones:
-            cv2.line(stripe, joints[start], joints[end], 1, 2)
+        for ends in joints[np.array(bones)]:
+            if np.isfinite(ends).all():
+                cv2.polylines(stripe, [ends.astype(np.int32)], False, 1, 2)
         counts = np.bincount(bins[(stripe > 0) & pixels.any(2)], minlength=colours.shape[1])
         colours[band] = counts / max(counts.sum(), 1)
     return colours

@@ -57,11 +57,16 @@ def posed_picture(recording: Recording) -> Picture:
 
 def possible_starts(recording: Recording, detector: Detector, subject: Start, stages: Stages) -> Iterator[Start]:
     """Everyone in another view, now and then; in each frame, those dressed most like the subject come first."""
-    colours, spaced = colours_of(subject.picture, subject.detection), _spaced(recording, _OTHERS_EVERY_S)
+    colours, spaced = (
+        colours_of(subject.picture, subject.detection.xy_px, subject.detection.crop),
+        _spaced(recording, _OTHERS_EVERY_S),
+    )
     for row, (frame, picture) in zip(spaced, recording.source.read(recording.frames[spaced]), strict=False):
         stages.report("finding", int(row), len(recording.frames))
         people = people_in(detector, picture, regions_of(picture, tiled=True), 0.5)
-        ranks = [similarity(colours_of(picture, one), colours) ** 4 * one.crop.side_px for one in people]
+        ranks = [
+            similarity(colours_of(picture, one.xy_px, one.crop), colours) ** 4 * one.crop.side_px for one in people
+        ]
         yield from (Start(frame, picture, people[index]) for index in np.argsort(ranks)[::-1])
 
 

@@ -47,7 +47,7 @@ class Tracker:
 
     def __init__(self, detector: Detector, picture: Picture, detection: Detection, time_s: float) -> None:
         self._detector = detector
-        self._first = self._usual = colours_of(picture, detection)
+        self._first = self._usual = colours_of(picture, detection.xy_px, detection.crop)
         self._bystanders: deque[Array] = deque(maxlen=_SETTINGS.most_bystanders)
         self._known_s, self._searched_s, self._searches = 0.1, np.inf, 0
         self._crop, self._velocity_px_s = detection.crop, np.zeros(2)
@@ -93,7 +93,10 @@ class Tracker:
         regions = regions_of(picture, tiled=self._searches % _SETTINGS.tiled_every == 0)
         self._searched_s, self._searches = time_s, self._searches + 1
         for other in people_in(self._detector, picture, regions, 0.5, besides=subject):
-            if similarity(colours := colours_of(picture, other), self._usual) < _SETTINGS.dressed_alike:
+            if (
+                similarity(colours := colours_of(picture, other.xy_px, other.crop), self._usual)
+                < _SETTINGS.dressed_alike
+            ):
                 self._bystanders.append(colours)
 
     def _similarity(self, colours: Array) -> float:
@@ -106,7 +109,7 @@ class Tracker:
         )
 
     def _most_similar(self, picture: Picture, people: list[Detection], least: float) -> Candidate | None:
-        found = [(one, colours_of(picture, one)) for one in people if one.presence > PRESENT]
+        found = [(one, colours_of(picture, one.xy_px, one.crop)) for one in people if one.presence > PRESENT]
         best = max(found, key=lambda one: self._similarity(one[1]), default=None)
         return best if best and self._similarity(best[1]) > least else None
 
