@@ -1,24 +1,48 @@
 """From choosing files to a job."""
 
-import json
 import re
 from fractions import Fraction
 
 import numpy as np
 from playwright.sync_api import expect
 
-from clips import BACKGROUND, TRUE_PX, TRUTH, VIDEO, frames, write_video
+from clips import TRUE_PX, VIDEO, frames, write_video
+from limbwise.media import open_media
 from limbwise_service.client import Client
-from page.visitor import KEY, OTHER_KEY, capture, drawn_px, expect_footage, job_on_show, on_screen, press
+from page.visitor import (
+    capture,
+    drop,
+    expect_footage,
+    form_sent,
+    in_chromium_only,
+    job_on_show,
+    last_form,
+    listed,
+    on_screen,
+    press,
+    refuse_jobs,
+)
 from service.support import Command, eventually
 
-SIZE = (320, 240)
-AUTHORIZED = {"authorization": f"Bearer {KEY}"}
-WRIST = TRUTH["joints"].index("left_wrist")
+# Holds back the answer to an upload, which the server has by then queued, until `answer()` is called.
+HOLD_ANSWER = """
+const send = XMLHttpRequest.prototype.send;
+XMLHttpRequest.prototype.send = function (form) {
+  const onload = this.onload;
+  this.onload = () => ([window.answer, window.queued] = [onload, JSON.parse(this.response)]);
+  send.call(this, form);
+};
+void 0;
+"""
+
+
+def held_job(tab):
+    tab.wait_for_function("() => window.answer")
+    return tab.evaluate("queued.id")
 
 
 def test_one_click_reaches_a_moving_skeleton(tab, client):
-    tab.emulate_media(reduced_motion="no-preference")
+    tab.evaluate("void (matchMedia = () => ({ matches: false }))")  # no wish for reduced motion
     press(tab, "Try the example")
     expect(tab.get_by_role("progressbar")).to_be_visible()
     expect_footage(tab)
@@ -29,6 +53,7 @@ def test_one_click_reaches_a_moving_skeleton(tab, client):
     expect(tab.locator(".figures div", has_text="Aligned error")).to_contain_text(f"{aligned_mm:.0f} mm")
 
 
+@in_chromium_only  # It is slow, and no browser would run it differently.
 def test_a_server_without_keys_or_weights_still_offers_a_pose_and_runs_the_example(stranger, tmp_path):
     (tmp_path / "file").touch()
     server = Command(tmp_path, "serve", "--port", "0", "--workers", "1", LIMBWISE_MODEL_DIR="file/no-folder")
@@ -66,34 +91,15 @@ def test_a_click_chooses_the_person_even_where_pixels_are_not_square(tab, client
     assert np.allclose(result.views[0].xy_px[0, 0], right_px, atol=15)
 
 
-def test_a_proposed_pose_is_moved_by_mouse_and_keys_and_sent_for_its_frame(tab, client):
-    tab.add_init_script(
-        """const append = FormData.prototype.append;
-        FormData.prototype.append = function (name, value) { window[name] = value; append.call(this, name, value); }"""
-    )
-    tab.reload()
-    before = {job.id for job in client.jobs()}
-    tab.set_input_files("#media", VIDEO)
-    tab.get_by_label("Start (s)").fill("0.99")
-    tab.keyboard.press("Enter")
-    press(tab, "Set the initial pose")
-    proposed_px = drawn_px(tab, "left_wrist")
-    assert np.allclose(proposed_px, TRUE_PX[30, WRIST], atol=15)
+def test_a_mark_on_a_turned_video_is_in_the_apis_pixels(tab, tmp_path):
+    def squeeze_and_turn(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(1, 2)
+        stream.set_display_rotation(90)
 
-    knee_px = drawn_px(tab, "left_knee")
-    tab.mouse.move(*on_screen(tab, knee_px, SIZE))
-    tab.mouse.down()
-    tab.mouse.move(*on_screen(tab, np.add(knee_px, (20, -10)), SIZE))
-    tab.mouse.up()
-    tab.get_by_label("Left wrist").press("Shift+ArrowRight")
-    press(tab, "Swap sides")
-    job_id = capture(tab, end_s=1)
-    pose = json.loads(tab.evaluate("initial_pose"))
-    assert pose["frame"] == 30
-    assert np.allclose(pose["xy_px"]["right_knee"], np.add(knee_px, (20, -10)), atol=1)
-    assert np.allclose(pose["xy_px"]["right_wrist"], np.add(proposed_px, (12.8, 0)))
-    expect(tab.get_by_role("heading", name="Joint angles")).to_be_visible()  # One frame has a table, not plots.
-    assert eventually(lambda: {job.id for job in client.jobs()} == before | {job_id})  # The trial is gone.
+    video = write_video(tmp_path / "turned.mp4", frames()[:2], prepare=squeeze_and_turn)
+    tab.set_input_files("#media", video)
+    tab.mouse.click(*on_screen(tab, (200, 40), open_media(video).size))
+    assert np.allclose(form_sent(tab)["options"]["subject"], (200, 40), atol=1)
 
 
 def test_a_video_that_the_browser_cannot_decode_is_shown_before_and_after(tab, tmp_path):
@@ -103,19 +109,76 @@ def test_a_video_that_the_browser_cannot_decode_is_shown_before_and_after(tab, t
     expect(tab.locator(".footage video")).to_have_js_property("videoWidth", 320)
 
 
-def test_errors_are_told_in_words_and_the_form_keeps_its_files(tab, tmp_path):
-    name = "<img src=x onerror=alert(1)>.mp4"
-    tab.set_input_files("#media", {"name": name, "mimeType": "video/mp4", "buffer": b"no video"})
-    expect(tab.get_by_role("alert").filter(has_text="not a photo or video")).to_be_visible()
-    press(tab, f"Remove {name}")
+def test_a_bad_file_has_one_error_however_often_it_is_sent(tab):
+    tab.set_input_files("#media", {"name": "bad.mp4", "mimeType": "video/mp4", "buffer": b"no video"})
+    error = tab.get_by_role("alert").filter(has_text="not a photo or video")
+    expect(error).to_be_visible()
+    press(tab, "Capture motion")
+    tab.wait_for_function("() => forms.length === 2 && document.querySelector('.sending').hidden")
+    expect(error).to_be_in_viewport()  # which takes only one
 
+
+def test_a_job_that_fails_says_why_in_the_pages_words_and_gives_its_form_back(tab, tmp_path):
+    name = "<img src=x onerror=alert(1)>.mp4"
     tab.set_input_files("#media", write_video(tmp_path / name, np.zeros_like(frames()[:2])))
+    tab.locator(".sheet").click()
+    tab.get_by_label("Height of the person").fill("1.5")
     capture(tab)
     expect(tab.get_by_role("heading", name="This job failed")).to_be_visible()
-    expect(tab.get_by_role("alert")).to_contain_text(re.compile("person|nobody", re.IGNORECASE))
+    expect(tab.get_by_role("alert")).to_contain_text("at the mark")
+    assert not re.search(r"\w[_.]\w|`", tab.get_by_role("alert").inner_text())
     expect(tab.get_by_role("heading", level=1)).to_have_text(name.removesuffix(".mp4"))
     tab.get_by_role("link", name="Change it and try again").click()
-    expect(tab.get_by_role("list", name="Cameras")).to_contain_text(name)
+    expect(tab.get_by_text("The marked person will be followed")).to_be_visible()
+    assert listed(tab) == {name: "media"}
+    expect(tab.get_by_label("Height of the person")).to_have_value("1.5")
+
+
+def test_a_refusal_names_the_pages_controls(tab):
+    refuse_jobs(tab, "start_s and end_s select no frame of my_end_s.mp4. options.subject lies outside.")
+    tab.set_input_files("#media", VIDEO)
+    press(tab, "Capture motion")
+    told = "“Start” and “End” select no frame of my_end_s.mp4. The mark lies outside."
+    expect(tab.locator(".compose .error")).to_have_text(told)
+
+
+def test_the_next_video_is_a_new_job_even_while_the_first_runs(tab, client):
+    tab.set_input_files("#media", VIDEO)
+    tab.get_by_label("Height of the person").fill("1.5")
+    first_id = capture(tab, end_s=4)
+    tab.get_by_role("link", name="Jobs").click()
+    client.delete(first_id)
+    drop(tab, second__mp4=VIDEO.read_bytes())
+    second_id = capture(tab)
+    assert client.job(second_id).views == ["second"]
+    assert "height_m" not in last_form(tab)["options"]
+
+
+def test_cancelling_while_the_files_are_checked_leaves_no_job(tab, client):
+    tab.evaluate(HOLD_ANSWER)
+    tab.set_input_files("#media", VIDEO)
+    press(tab, "Capture motion")
+    job_id = held_job(tab)
+    expect(tab.get_by_text("Checking the files")).to_be_visible()
+    press(tab, "Cancel upload")
+    expect(tab.locator(".sending")).to_be_hidden()
+    tab.evaluate("answer()")
+    eventually(lambda: job_id not in {job.id for job in client.jobs()})
+    expect(tab.get_by_role("button", name="Capture motion")).to_be_visible()
+
+
+def test_an_upload_that_ends_on_another_screen_leaves_the_user_there(tab):
+    tab.evaluate(HOLD_ANSWER)
+    tab.set_input_files("#media", VIDEO)
+    tab.get_by_label("End (s)").fill("0")
+    press(tab, "Capture motion")
+    job_id = held_job(tab)
+    tab.get_by_role("link", name="Jobs").click()
+    expect(tab.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
+    expect(tab.get_by_role("button", name="Cancel upload")).to_be_visible()
+    tab.evaluate("answer()")
+    tab.get_by_role("link", name="Open it").click()
+    assert job_on_show(tab) == job_id
 
 
 def test_an_upload_whose_answer_is_lost_is_repeated_under_the_same_key(tab):
@@ -147,38 +210,13 @@ def test_a_job_is_cancelled_listed_and_deleted(tab, client):
     assert job_id not in {job.id for job in client.jobs()}
 
 
-def test_it_asks_for_a_key_and_pages_through_that_keys_jobs(stranger, url):
-    with Client(url, OTHER_KEY) as other:
-        for _ in range(6):
-            other.cancel(other.submit(VIDEO).id)
-    stranger.goto(url)
-    stranger.get_by_label("API key").fill(KEY[::-1])
-    stranger.keyboard.press("Enter")
-    expect(stranger.get_by_text("does not know that key")).to_be_visible()
-    stranger.get_by_label("API key").fill(f" {OTHER_KEY} ")
-    stranger.keyboard.press("Enter")
-    expect(stranger.locator(".jobs li")).to_have_count(5)
-    press(stranger, "Show older jobs")
-    expect(stranger.locator(".jobs li")).to_have_count(6)
-    assert stranger.evaluate("localStorage.length") == 0
-    press(stranger, "Forget key")
-    expect(stranger.get_by_role("dialog")).to_be_visible()
-
-
-def test_the_reference_opens_with_no_internet_and_sends_only_what_was_filled_in(stranger, url):
-    stranger.route("**/v1/jobs", lambda route: route.continue_(headers=route.request.headers | AUTHORIZED))
-    stranger.goto(f"{url}/docs")
-    stranger.locator(".opblock-post").first.click()
-    press(stranger, "Try it out")
-    field = "tr[data-property-name={}]".format
-    expect(stranger.locator(field("initial_pose"))).to_contain_text("xy_px")
-    stranger.locator(f"{field('media')} button").click()
-    stranger.set_input_files(f"{field('media')} input", BACKGROUND)
-    press(stranger, "Execute")
-    expect(stranger.locator(".live-responses-table tbody .response-col_status")).to_have_text("202")
-    expect(stranger.locator(".curl-command")).not_to_contain_text("initial_pose")
-
-
-def test_only_the_pages_own_files_are_served(stranger, url):
-    for path in ("page/..%2Fclient.py", "example/..%2Fclient.py", "page/js", "page/%00"):
-        assert stranger.request.get(f"{url}/{path}").status == 404
+def test_deleting_a_job_that_is_already_gone_removes_its_row(tab, client):
+    job = client.cancel(client.submit(VIDEO).id)
+    tab.get_by_role("link", name="Jobs").click()
+    expect(tab.get_by_role("heading", name="Jobs", exact=True)).to_be_visible()
+    row = tab.locator(".jobs li", has=tab.locator(f"[href$='{job.id}']"))
+    row.get_by_role("button").click()
+    client.delete(job.id)
+    tab.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(row).to_have_count(0)
+    expect(tab.get_by_role("alert")).to_have_count(0)

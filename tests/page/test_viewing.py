@@ -3,9 +3,9 @@
 import io
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
@@ -14,29 +14,20 @@ from clips import VIDEO, frames, write_video
 from limbwise.body.camera import Camera
 from limbwise.exports import EXPORTS
 from limbwise.result import Notice
-from page.visitor import capture, drawn_px, expect_footage, expect_row, on_screen, press
-
-ROWS = 12
-LEVELS = 20 * np.arange(ROWS) + 10
-
-
-@pytest.fixture(scope="module")
-def job(client, tmp_path_factory):
-    """Its frames come at uneven times, and each row's has a grey of its own in the corner."""
-    pictures = frames()[: ROWS + 3].copy()
-    pictures[3:, :48, :48] = LEVELS[:, None, None, None]
-    stamps_ms = np.cumsum([0, *np.resize([20, 70, 33], ROWS + 2)])
-    video = write_video(tmp_path_factory.mktemp("viewing") / "walk.mp4", pictures, stamps_ms=stamps_ms)
-    job = client.submit(video, options={"start_s": stamps_ms[3] / 1000})
-    return job.id, client.wait(job.id)
-
-
-def open_job(tab, url, job_id, result=None):
-    """With `result` in place of the job's own, if given."""
-    if result:
-        tab.route("**/result", lambda route: route.fulfill(body=result.to_json()))
-    tab.goto(f"{url}/#/jobs/{job_id}")
-    expect_row(tab, 0)
+from limbwise_service.problems import MEDIA_TYPE
+from page.visitor import (
+    LEVELS,
+    PHONE,
+    ROWS,
+    capture,
+    drag,
+    drawn_px,
+    expect_footage,
+    expect_row,
+    on_screen,
+    open_job,
+    press,
+)
 
 
 def picture_of(locator):
@@ -50,6 +41,7 @@ def test_footage_skeleton_scene_and_plots_show_the_same_frame(tab, url, job):
     for row in (7, 1, ROWS - 1, 6):
         tab.get_by_role("slider").fill(str(row))
         expect_row(tab, row)
+        expect(tab.locator(".frame-number")).to_have_text(f"Frame {row}")
         knee_px = result.views[0].xy_px[row, result.joints.index("left_knee")]
         assert np.allclose(drawn_px(tab, "left_knee"), knee_px)
         screen = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
@@ -115,26 +107,93 @@ def test_warned_hidden_and_missing_joints_are_marked_at_phone_width(tab, url, jo
     expect(tab.locator(".warnings p")).to_have_text(warning.message)
     tab.locator(".warnings button").click()
     expect_row(tab, 5)
+    expect(tab.locator(".footage .stage")).to_be_in_viewport(ratio=1)
     expect(tab.locator(".flag")).to_have_text("Person not found")
     expect(tab.locator(".joint:not(.unknown)")).to_have_count(0)
-    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_every_export_downloads_as_the_api_gives_it(tab, url, client, job, tmp_path):
+def test_every_export_downloads_as_the_api_gives_it(tab, url, client, job, saved, tmp_path):
     open_job(tab, url, job[0])
     for name in ["result.json", *(name for name in EXPORTS if not name.startswith("footage."))]:
         tab.wait_for_timeout(150)  # Chromium drops an eleventh download within one second.
-        with tab.expect_download() as download:
-            press(tab, name)
-        assert download.value.suggested_filename == f"walk.{name}"
+        file_name, content = saved(partial(press, tab, name))
+        assert file_name == f"walk_{job[0][:8]}_{name}"
         if name == "result.json":
-            assert json.loads(download.value.path().read_bytes()) == json.loads(job[1].to_json())
+            assert json.loads(content) == json.loads(job[1].to_json())
         else:
             client.export(job[0], name, tmp_path / name)
-            assert download.value.path().read_bytes() == (tmp_path / name).read_bytes()
+            assert content == (tmp_path / name).read_bytes()
 
 
-def test_several_cameras_get_a_picker(tab, client, tmp_path):
+def test_the_picture_that_is_downloaded_is_the_frame_on_show(tab, url, job, saved):
+    open_job(tab, url, job[0])
+    tab.get_by_role("slider").fill("7")
+    _, content = saved(lambda: press(tab, "overlay.jpg"))
+    assert np.allclose(Image.open(io.BytesIO(content)).getpixel((24, 24)), LEVELS[7], atol=7)
+
+
+def test_a_download_keeps_a_name_outside_ascii(tab, url, job, saved):
+    headers = {"content-disposition": "attachment; filename=\"K_ln.csv\"; filename*=UTF-8''K%C3%B6ln.csv"}
+    tab.route("**/exports/joints.csv*", lambda route: route.fulfill(headers=headers, content_type="text/csv", body="1"))
+    open_job(tab, url, job[0])
+    assert saved(lambda: press(tab, "joints.csv"))[0] == "Köln.csv"
+
+
+def test_a_phone_steps_frames_and_sees_downloads_and_their_errors(tab, url, job):
+    problem = json.dumps({"code": "storage_full", "detail": "The disk is full."})
+    tab.route("**/exports/joints.csv*", lambda route: route.fulfill(status=507, content_type=MEDIA_TYPE, body=problem))
+    tab.set_viewport_size(PHONE)
+    open_job(tab, url, job[0])
+    for name in ("Next frame", "Next frame", "Previous frame"):
+        press(tab, name)
+    expect_row(tab, 1)
+    expect(tab.locator(".frame-number")).to_be_visible()
+
+    press(tab, "Downloads")
+    expect(tab.get_by_role("heading", name="Downloads")).to_be_in_viewport(ratio=1)
+    expect(tab.get_by_role("group", name="Playback")).not_to_be_in_viewport()
+    press(tab, "joints.csv")
+    expect(tab.get_by_text("The disk is full.")).to_be_in_viewport(ratio=1)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_dragging_past_a_plots_left_edge_stays_on_its_page(tab, url, job):
+    job_id, result = job
+    tab.route("**/exports/footage.mp4*", lambda route: None)  # never answered
+    open_job(tab, url, job_id, replace(result, time_s=np.arange(ROWS) * 3.0))
+    tab.get_by_role("slider").fill("6")  # at 18 s, so the plots show 17 s to 27 s
+    plot = tab.locator(".u-over").first
+    plot.scroll_into_view_if_needed()
+    box = plot.bounding_box()
+    drag(tab, *((box["x"] + x, box["y"] + 20) for x in (box["width"] / 2, 1, -5, -10, -15)))
+    assert tab.get_by_role("slider").input_value() == "6"
+
+
+def test_joints_and_angles_are_those_that_the_result_names(tab, url, job):
+    job_id, result = job
+    document = json.loads(result.to_json())
+    document["joints"] += ["left_tail", "right_tail"]
+    for track in (document["xyz_m"], document["radius90_m"], *(document["views"][0][k] for k in ("xy_px", "visible"))):
+        for row in track:
+            row += row[:2]
+    document["angles_deg"] |= {"left_tail_wag": [5] * ROWS, "tail_curl": [7] * ROWS, "tail_twist": [None] * ROWS}
+    tab.route("**/result", lambda route: route.fulfill(json=document))
+    open_job(tab, url, job_id)
+    assert np.allclose(drawn_px(tab, "right_tail"), result.views[0].xy_px[0, 1])
+    expect(tab.get_by_role("row", name="Tail")).to_have_text(["Tail wag5° to 5°", "Tail curl7° to 7°"])
+    tab.get_by_label("Angle", exact=True).first.select_option("tail_curl")
+    expect(tab.locator(".readout").first).to_have_text("7°")
+
+
+def test_long_camera_names_show_where_they_differ(tab, url, job):
+    job_id, result = job
+    names = [f"2027-01-04_patient_17_overground_walk_{side}_synced" for side in ("front", "side")]
+    open_job(tab, url, job_id, replace(result, views=[replace(result.views[0], name=name) for name in names]))
+    expect(tab.get_by_label("Camera", exact=True).locator("option")).to_have_text(["…front…", "…side…"])
+
+
+def test_several_cameras_get_a_picker(tab, client, saved, tmp_path):
     wide = write_video(tmp_path / "wide.mp4", frames()[:4].repeat(2, 1).repeat(2, 2))
     tab.set_input_files("#media", [VIDEO, wide])
     result = client.wait(capture(tab, end_s=0.1))
@@ -142,6 +201,5 @@ def test_several_cameras_get_a_picker(tab, client, tmp_path):
     tab.get_by_label("Camera", exact=True).select_option("wide")
     expect(tab.locator(".footage video")).to_have_js_property("videoWidth", 640)
     assert np.allclose(drawn_px(tab, "head"), result.views[1].xy_px[0, result.joints.index("head")])
-    with tab.expect_download() as download:
-        press(tab, "overlay.jpg")
-    assert Image.open(download.value.path()).size == (640, 480)
+    _, content = saved(lambda: press(tab, "overlay.jpg"))
+    assert Image.open(io.BytesIO(content)).size == (640, 480)

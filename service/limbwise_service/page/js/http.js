@@ -23,6 +23,8 @@ const unreachable = () =>
 /** For a request, or for reading a body: a browser has only its own words for a connection that broke. */
 export function overNetwork(promise) {
   return promise.catch((error) => {
+    if (error instanceof SyntaxError)
+      throw new Problem({ code: "garbled", detail: "The server’s answer is not JSON." });
     throw error.name === "AbortError" || error instanceof Problem ? error : unreachable();
   });
 }

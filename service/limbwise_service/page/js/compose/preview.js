@@ -24,7 +24,8 @@ function storedPerShown(video) {
   const frame = new VideoFrame(video);
   const { width, height } = frame.visibleRect;
   // Firefox gives no rotation. Only one side is ever stretched, so a video with neither side in its place was turned.
-  const turned = "rotation" in frame ? frame.rotation % 180 : video.videoWidth !== width && video.videoHeight !== height;
+  const turned =
+    "rotation" in frame ? frame.rotation % 180 : video.videoWidth !== width && video.videoHeight !== height;
   frame.close();
   return height / (turned ? video.videoWidth : video.videoHeight);
 }
