@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from clips import frames, write_video
 from page.visitor import ROWS, drawn_px, expect_footage, expect_row, open_job, press
 
-# Switches camera at the worst moment: a camera's footage has come, and its video is about to load.
+# Switches camera at the worst moment: a camera's footage has come, and its video is about to report that it has loaded.
 SWITCH_WHILE_LOADING = """() => {
   const [picker, create] = [document.querySelector("[aria-label=Camera]"), document.createElement.bind(document)];
   const next = () => {
@@ -19,7 +19,7 @@ SWITCH_WHILE_LOADING = """() => {
   window.videos = [];
   document.createElement = (tag) => {
     const node = create(tag);
-    if (tag === "video" && videos.push(node) < 3) queueMicrotask(next);
+    if (tag === "video" && videos.push(node) < 3) node.addEventListener("durationchange", next, { once: true });
     return node;
   };
   next();
