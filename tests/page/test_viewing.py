@@ -50,8 +50,14 @@ def test_footage_skeleton_scene_and_plots_show_the_same_frame(tab, url, job):
         assert np.allclose(knee, ImageColor.getrgb("#2f9bff"), atol=7)
         shown_deg = float(tab.locator(".readout .left b").first.inner_text().rstrip("°"))
         assert abs(shown_deg - result.angles_deg["left_knee_flexion"][row]) <= 0.5
+        bound_deg = float(tab.locator(".readout .left small").first.inner_text().lstrip(" ±"))
+        assert abs(bound_deg - result.angles90_deg["left_knee_flexion"][row]) <= 0.5
+    for joint in ("nose", "left_heel", "right_hand"):
+        assert np.allclose(drawn_px(tab, joint), result.views[0].xy_px[row, result.joints.index(joint)])
 
     plot = tab.locator(".u-over").first
+    pixels = picture_of(plot)
+    assert (np.abs(pixels[..., 2] - pixels[..., 0]) > 25).mean() > 0.25  # The bands' tint; two lines alone cover far less.
     share = (result.time_s[3] + 0.01 - result.time_s[0]) / np.ptp(result.time_s)
     plot.click(position={"x": share * plot.bounding_box()["width"], "y": 20})
     expect_row(tab, 3)

@@ -4,8 +4,8 @@ import { el } from "../dom.js";
 import { sideOf } from "../skeleton.js";
 import { degrees, spoken } from "../words.js";
 
-/** By the name without its side: the tracks, each with its `side`, `values`, `least` and `most`. */
-export function pairedAngles(angles_deg) {
+/** By the name without its side: the tracks, each with its `side`, `values`, `bounds`, `least` and `most`. */
+export function pairedAngles(angles_deg, angles90_deg = {}) {
   const pairs = new Map();
   for (const [name, values] of Object.entries(angles_deg)) {
     const known = values.filter((value) => value !== null);
@@ -16,14 +16,18 @@ export function pairedAngles(angles_deg) {
       known.reduce((a, b) => Math.max(a, b)),
     ];
     const shared = name.replace(`${side}_`, "");
-    pairs.set(shared, [...(pairs.get(shared) ?? []), { side, values, least, most }]);
+    const bounds = angles90_deg[name] ?? values.map(() => null);
+    pairs.set(shared, [...(pairs.get(shared) ?? []), { side, values, bounds, least, most }]);
   }
   return pairs;
 }
 
+export const plusMinus = (bound) => (bound === null ? "" : ` ±${Math.round(bound)}`);
+
 /** The range of each angle, or for a single frame its value. */
 export function angleTable(pairs, still) {
-  const span = ({ least, most }) => (still ? degrees(most) : `${degrees(least)} to ${degrees(most)}`);
+  const span = ({ least, most, bounds }) =>
+    still ? degrees(most) + plusMinus(bounds[0]) : `${degrees(least)} to ${degrees(most)}`;
   const cells = (tracks) =>
     tracks[0].side === "middle"
       ? el("td", { colspan: 2 }, span(tracks[0]))

@@ -6,7 +6,8 @@ import { bonesOf, COLOURS, isKnown, sideOf } from "../skeleton.js";
 const UP = new THREE.Vector3(0, 1, 0);
 const BALL = new THREE.SphereGeometry(1, 20, 14);
 const ROD = new THREE.CylinderGeometry(0.72, 1, 1, 14, 1, true);
-const [BONE_M, JOINT_M, HEAD_M] = [0.023, 0.031, 0.082];
+const [BONE_M, JOINT_M] = [0.023, 0.031];
+const SIZES_M = { head: 0.082, nose: 0.02 };
 const TRAIL_S = 0.7;
 const TRAIL_POINTS = 60;
 
@@ -104,7 +105,7 @@ export function body(result, clock, place) {
         part.visible = Boolean(points[from] && points[to]);
         if (!part.visible) continue;
         pose(part, points[from], points[to]);
-        if (from === to) part.scale.setScalar(joints[to] === "head" ? HEAD_M : JOINT_M);
+        if (from === to) part.scale.setScalar(SIZES_M[joints[to]] ?? JOINT_M);
       }
     }
     bubbles.children.forEach((ball, joint) => {

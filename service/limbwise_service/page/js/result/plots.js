@@ -1,16 +1,19 @@
-// Joint angles over time. Playing moves only a line over them, and a click or drag on one moves the clock.
+// Joint angles over time, each in the band that holds it nine times in ten. Playing moves only a line over them, and a
+// click or drag on one moves the clock.
 
 import uPlot from "../../vendor/uplot/uPlot.esm.js";
 import { el, select } from "../dom.js";
 import { onAbort, onResize } from "../lifetime.js";
 import { COLOURS } from "../skeleton.js";
 import { degrees, spoken, timecode } from "../words.js";
+import { plusMinus } from "./angles.js";
 import { stretches } from "./transport.js";
 
 const FIRST_SHOWN = ["knee_flexion", "hip_flexion", "elbow_flexion"];
 const SPANS_S = [10, 60];
 const HEIGHT_PX = 150;
 const WARNED = "#f5c84c1f";
+const BAND_OPACITY = "2e";
 const AXIS = {
   stroke: "#93a0b4",
   font: "11px Inter, sans-serif",
@@ -35,7 +38,12 @@ function chartOf(tracks, time_s, warned_s) {
     Math.min(...tracks.map((track) => track.least)),
     Math.max(...tracks.map((track) => track.most)),
   ];
-  const margin = Math.max(3, (most - least) / 12);
+  const bounds = tracks.flatMap((track) => track.bounds).filter((bound) => bound !== null);
+  const margin = Math.max(3, (most - least) / 12, bounds.reduce((sum, bound) => sum + bound / bounds.length, 0));
+  const edges = tracks.flatMap(({ values, bounds }) =>
+    [1, -1].map((sign) => values.map((value, row) => (bounds[row] === null ? null : value + sign * bounds[row]))),
+  );
+  const firstEdge = 1 + tracks.length;
   const label = (at_s) => (time_s.at(-1) < 60 ? `${at_s} s` : timecode(at_s).replace(/\.00$/, ""));
   const options = {
     width: 300,
@@ -48,10 +56,18 @@ function chartOf(tracks, time_s, warned_s) {
       { ...AXIS, size: 22, space: 64, values: (_, ticks) => ticks.map(label) },
       { ...AXIS, size: 42, space: 26, values: (_, ticks) => ticks.map(degrees) },
     ],
-    series: [{}, ...tracks.map(({ side }) => ({ stroke: COLOURS[side], width: 1.75, points: { show: false } }))],
+    series: [
+      {},
+      ...tracks.map(({ side }) => ({ stroke: COLOURS[side], width: 1.75, points: { show: false } })),
+      ...edges.map(() => ({ width: 0, points: { show: false } })),
+    ],
+    bands: tracks.map(({ side }, index) => ({
+      series: [firstEdge + 2 * index, firstEdge + 2 * index + 1],
+      fill: COLOURS[side] + BAND_OPACITY,
+    })),
     hooks: { drawAxes: [(chart) => shadeWarned(chart, warned_s)] },
   };
-  return new uPlot(options, [time_s, ...tracks.map(({ values }) => values)]);
+  return new uPlot(options, [time_s, ...tracks.map(({ values }) => values), ...edges]);
 }
 
 function plot(pairs, first, clock, warned_s, signal) {
@@ -89,7 +105,7 @@ function plot(pairs, first, clock, warned_s, signal) {
     chart.over.append(playhead);
     for (const type of ["pointerdown", "pointermove"]) chart.over.addEventListener(type, scrub);
     holder.append(chart.root);
-    numbers = tracks.map(() => el("b"));
+    numbers = tracks.map(() => [el("b"), el("small")]);
     const initial = (side) => (side === "middle" ? "" : side[0].toUpperCase());
     readout.replaceChildren(...tracks.map(({ side }, index) => el(`span.${side}`, {}, initial(side), numbers[index])));
     const kept_s = range_s;
@@ -101,7 +117,10 @@ function plot(pairs, first, clock, warned_s, signal) {
     if (shown_s !== range_s) chart.setScale("x", { min: shown_s[0], max: shown_s[1] });
     range_s = shown_s;
     playhead.style.translate = `${(100 * (time_s[clock.row] - range_s[0])) / (range_s[1] - range_s[0])}%`;
-    tracks.forEach(({ values }, index) => (numbers[index].textContent = degrees(values[clock.row])));
+    tracks.forEach(({ values, bounds }, index) => {
+      numbers[index][0].textContent = degrees(values[clock.row]);
+      numbers[index][1].textContent = plusMinus(bounds[clock.row]);
+    });
   }
 
   names.value = first;

@@ -21,7 +21,7 @@ export function showResult(node, job, result, signal) {
   const { time_s, warnings, run } = result;
   const clock = new Clock(time_s, signal);
   const moving = clock.last > 0;
-  const pairs = pairedAngles(result.angles_deg);
+  const pairs = pairedAngles(result.angles_deg, result.angles90_deg);
   const downloads = downloadsPanel(job, result, clock, signal);
   const footage = footagePanel(job, result, clock, signal, downloads.setView);
   footage.querySelector(".stage").append(legend(), warningFlag(warnings, clock));
