@@ -15,7 +15,7 @@ from limbwise.inputs.pairing import pair_cameras
 Calibration = Document | Sequence[Document]
 """One file for all cameras, or several."""
 
-_FARTHEST_M = 100  # A file with cameras beyond this is in millimetres. With several, the person's size has the say.
+_FARTHEST_M = 2000  # A file with cameras beyond this is in millimetres. `cameras.units` tells the other units apart.
 _SAME_SIZE, _SAME_SHAPE = 0.01, 0.02
 
 
