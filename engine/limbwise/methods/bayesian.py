@@ -46,7 +46,8 @@ def infer_frames(request: Request, stages: Stages, kind: type[TwoStage | OneStag
 
     person = people_by_view(request, EVERY_FRAME, stages)[0] if request.has_keypoints else None
     near_px = np.nanmean(pose.points_px(), 0) if pose else np.array(options.subject) if options.subject else None
-    finder = FigureFinder(camera, background_without_pose(recording, request.has_masks), near_px)
+    # Keypoints alone do better than with a background learned from the video, which holds whoever keeps still.
+    finder = FigureFinder(camera, background_without_pose(recording, request.has_keypoints), near_px)
     for frame, picture in stages.counting("inferring", recording.source.read(request.frames), total):
         tracked, row = person.in_frame(frame) if person else None, request.rows[frame]
         if (person and not tracked) or not (figure := finder.find(picture, tracked)):

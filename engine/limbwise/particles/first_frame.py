@@ -10,7 +10,7 @@ from limbwise.body.parts import KINDS, Shape
 from limbwise.body.skeleton import PELVIS
 from limbwise.geometry.camera import Camera
 from limbwise.particles.appearance import Observation, Patch
-from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
+from limbwise.particles.fitter import FREE_DEPTH, PIN_CEILING, Fit, Fitter
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.part_colours import NO_COLOURS
 from limbwise.particles.samplers.schedule import Schedule
@@ -18,7 +18,7 @@ from limbwise.particles.samplers.search import best, slide
 
 _ROUNDS, _TRIES = 4, 4
 _ROUGH_CLICK, _GOOD_CLICK, _EXACT_CLICK = 0.07, 0.018, 0.008  # in body heights
-_CLICK_CEILING, _EXACT_CEILING = 12, 300
+_CLICK_CEILING = 12
 
 # How far the capsules' ends may move from the average, in body heights: x, y, z, radius.
 _FLESH_SIGMA = np.tile([0, 0.006, 0, 0.003], (len(KINDS), 2, 1))
@@ -57,7 +57,7 @@ def fit_first(
                     ImagePoints(camera, clicks_px, click_sigma),
                     body,
                     FREE_DEPTH,
-                    _EXACT_CEILING if exact else _CLICK_CEILING,
+                    PIN_CEILING if exact else _CLICK_CEILING,
                 )
             )
         posterior = fitter.posterior(patches, *anchor_sets)

@@ -21,6 +21,8 @@ from limbwise.tracking.person import TrackedPose
 # In body heights. The network's hips are far from the joints' centres.
 _KEYPOINT_SIGMA = np.where(np.isin(range(len(JOINTS)), [PELVIS, *HIPS]), 0.012, 0.007)
 _KEYPOINT_DEPTH_SIGMA, _KEYPOINT_CEILING = 0.06, 25
+PIN_CEILING = 300
+"""The most that leaving a joint which the user insists on costs: more than any picture can offer for it."""
 FREE_DEPTH = 1e3
 """A sigma, in body heights, that leaves a depth open."""
 
@@ -80,7 +82,8 @@ class Fitter:
                 )
                 across_m = height_m * _KEYPOINT_SIGMA / np.sqrt(0.1 + each.tracked.confidence[: len(JOINTS)])
                 along_m = height_m * np.where(np.isnan(depths_m), FREE_DEPTH, _KEYPOINT_DEPTH_SIGMA)
-                anchor_sets.append(anchors(camera.position_m, points_m, across_m, along_m, _KEYPOINT_CEILING))
+                ceilings = np.maximum(_KEYPOINT_CEILING, PIN_CEILING * each.tracked.overruled[: len(JOINTS)])
+                anchor_sets.append(anchors(camera.position_m, points_m, across_m, along_m, ceilings))
         return anchor_sets
 
     def scored(self, body: Array, patches: Sequence[Patch]) -> Fit:

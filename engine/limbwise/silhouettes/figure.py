@@ -66,8 +66,10 @@ class FigureFinder:
             return None if silhouette is None else self._described(window, silhouette)
         points_px = transform(window.camera.homography_from(camera), tracked.xy_px[: len(JOINTS)])
         points_px[~tracked.observed[: len(JOINTS)]] = np.nan
-        # Someone who keeps still becomes part of a background that was learned from their video.
-        if silhouette is not None and (mask or _covers(silhouette, points_px[LIMB_JOINTS])):
+        # The networks know only whole silhouettes: none that the border cuts, or that loses a limb to the background.
+        limbs_px = tracked.xy_px[LIMB_JOINTS]
+        inside = (camera.contains(limbs_px) | np.isnan(limbs_px[:, 0])).all()
+        if silhouette is not None and inside and (mask or _covers(silhouette, points_px[LIMB_JOINTS])):
             figure = self._described(window, silhouette)
         else:
             figure = Figure(window, None, window.camera.centre_px, PERSON_PX, {})

@@ -36,11 +36,11 @@ def background_for(
     return Background.from_video(picture, chance, (other for _, other in others))
 
 
-def background_without_pose(recording: Recording, masks: bool) -> Background | None:
-    """The uploaded scene; else, if there is no detector to give a mask, the median of the whole video."""
+def background_without_pose(recording: Recording, optional: bool) -> Background | None:
+    """The uploaded scene; else the median of the whole video, unless the caller can do without a background."""
     source = recording.source
     size = bounded_size(source.size, _MAX_SIDE_PX)
-    if recording.background or masks:
+    if recording.background or optional:
         return _uploaded(recording, size)
     pictures = source.read(np.unique(np.linspace(0, len(source.time_s) - 1, _FRAMES).astype(int)))
     median = np.median([picture.whole(size) for _, picture in pictures], 0).astype(np.uint8)

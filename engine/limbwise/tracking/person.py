@@ -32,6 +32,7 @@ class TrackedPose(NamedTuple):
     depths: Array  # [marker] in body heights
     height_px: float
     mask: Picture | None  # log-odds that a pixel is the person's
+    overruled: Array  # [marker] from 1, where the user placed it in this frame, to 0 long before and after
 
     @property
     def observed(self) -> Array:
@@ -54,11 +55,10 @@ class Person:
         row, track = min(int(np.searchsorted(self.frames, frame)), len(self.frames) - 1), self.track
         if self.frames[row] != frame or not track.seen[row, 0]:
             return None
-        mask, view = self.masks[row], (row, 0)
-        odds = mask.odds() if mask else None
-        return TrackedPose(
-            track.keypoints_px[view], track.confidence[view], track.depths[view], track.height_px[view], odds
-        )
+        mask, start = self.masks[row], np.searchsorted(self.frames, self.start_frame)
+        overruled = np.isfinite(track.pinned_px[start, 0, :, 0]) * _fade(track.time_s[row] - track.time_s[start])
+        values = (each[row, 0] for each in (track.keypoints_px, track.confidence, track.depths, track.height_px))
+        return TrackedPose._make([*values, mask.odds() if mask else None, overruled])
 
 
 def person_of(view: int, recording: Recording, keyframes: list[Keyframe], noise: NoiseModel, chosen_in: int) -> Person:
@@ -108,4 +108,8 @@ def _corrections_px(since_s: Array, shifts_px: Array) -> Array:
     The points of a hand, a foot or the face go with the joint that carries them.
     """
     shifts_px = np.where(np.isnan(shifts_px), shifts_px[NEAREST_JOINTS], shifts_px)
-    return np.exp(-((since_s / _OVERRULED_FOR_S) ** 2) / 2)[:, None, None] * np.nan_to_num(shifts_px)
+    return _fade(since_s)[:, None, None] * np.nan_to_num(shifts_px)
+
+
+def _fade(since_s: Array) -> Array:
+    return np.exp(-((since_s / _OVERRULED_FOR_S) ** 2) / 2)
