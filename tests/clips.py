@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+import tomllib
 from fractions import Fraction
 from functools import cache
 from importlib.resources import files
@@ -12,6 +15,7 @@ import numpy as np
 import pytest
 
 from limbwise.geometry.camera import Camera
+from limbwise.inputs.options import BAYESIAN_METHODS
 from limbwise.media import open_media
 
 EXAMPLE = Path(str(files("limbwise_service") / "example"))
@@ -20,6 +24,10 @@ TRUTH = json.loads((EXAMPLE / "truth.json").read_text())
 TRUE_PX = np.array(TRUTH["views"][0]["xy_px"])
 HEIGHT_M, CAMERA = 1.78, Camera.typical((320, 240))
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+WALK = Path(__file__).parent / "engine" / "fixtures" / "walk_turn"
+"""The first 54 frames of two calibrated cameras, and the truth of all 150."""
+WALK_TRUTH = json.loads((WALK / "truth.json").read_text())
+WALK_CAMERAS = tuple(map(Camera.from_fields, tomllib.loads((WALK / "cameras.toml").read_text()).values()))
 
 
 def need(available, what):
@@ -33,14 +41,37 @@ def frames():
     return np.array([picture.whole() for _, picture in source.read(range(len(source.time_s)))])
 
 
+def empty_room():
+    return next(open_media(BACKGROUND).read([0]))[1].whole()
+
+
+def warned(result, code):
+    """The frames of a warning; none if it was not given."""
+    return next((warning.frames for warning in result.warnings if warning.code == code), ())
+
+
+def run_without_weights(code, folder):
+    """In a new process that has no weights and no way to fetch any. It must not so much as try."""
+    settings = {"LIMBWISE_MODEL_DIR": str(folder / "models"), "LIMBWISE_MODEL_URL": "none:", "PATH": ""}
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert not (folder / "models").exists()
+
+
+def quick(method):
+    """Options for the example, with a sampler that spends little."""
+    effort = {} if method in BAYESIAN_METHODS else {"samples": 40, "iterations": 12, "cooling": 0.7}
+    return {"method": method, "height_m": HEIGHT_M} | effort
+
+
 def pose_at(frame, points_px=None):
     points_px = TRUE_PX[frame] if points_px is None else points_px
     return {"frame": frame, "xy_px": dict(zip(TRUTH["joints"], points_px.tolist(), strict=True))}
 
 
-def write_video(path, pictures, codec="libx264", stamps_ms=None, prepare=None, **options):
+def write_video(path, pictures, codec="libx264", stamps_ms=None, prepare=None, rate=30, **options):
     with av.open(path, "w") as container:
-        stream = container.add_stream(codec, rate=30, options={"crf": "16"} | options)
+        stream = container.add_stream(codec, rate=rate, options={"crf": "16"} | options)
         stream.height, stream.width = pictures[0].shape[:2]
         if stamps_ms is not None:
             stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)

@@ -8,8 +8,8 @@ import av
 import numpy as np
 
 from clips import need
-from limbwise.geometry.camera import Camera
 from limbwise.body.skeleton import LIMB_JOINTS
+from limbwise.geometry.camera import Camera
 from limbwise.media.picture import resizing, transform
 from limbwise.resampling import nearest
 

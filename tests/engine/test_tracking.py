@@ -1,105 +1,71 @@
-import json
+"""Left and right, and who is who in a file of keypoints."""
 
-import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from hypothesis import given
+from hypothesis import strategies as st
 
-from clips import (
-    BACKGROUND,
-    HEIGHT_M,
-    POSE,
-    SHARED,
-    TRUE_PX,
-    TRUTH,
-    VIDEO,
-    error_px,
-    frames,
-    need,
-    pose_at,
-    write_video,
-)
-from limbwise import LimbwiseError, Result, estimate
-from limbwise.detection import weights
-from limbwise.media import open_media
+from clips import HEIGHT_M
+from limbwise.body.skeleton import LEFT_HIP, MARKERS, NECK, SHOULDERS, SIDE_SWAPS
+from limbwise.inputs.keypoint_sets import KEYPOINT_SETS
+from limbwise.inputs.request import prepare
+from limbwise.tracking.linking import people_in_file
+from limbwise.tracking.sides import true_sides
+from tracks import LEVEL, TRUE_M, blank_video, keypoints_of, write_coco
 
-PLAIN = {"method": "amdmc", "detector": False, "height_m": HEIGHT_M}
+FRAMES = 90
+PATH_M = np.linspace(-2, 2, FRAMES)[:, None, None] * (1, 0, 0)
+NEAR_PX, FAR_PX = LEVEL.project(TRUE_M[:FRAMES] + PATH_M), LEVEL.project(TRUE_M[-FRAMES:] - PATH_M + (0, 0, 1))
+
+
+@given(first=st.integers(1, 50), length=st.integers(1, 6), swap=st.integers(1, len(SIDE_SWAPS) - 1))
+def test_a_spell_of_exchanged_sides_is_set_right(first, length, swap):
+    true = (TRUE_M - TRUE_M[:, :1])[:60, :, [2, 1]] / HEIGHT_M
+    seen = true.copy()
+    seen[first : first + length] = true[first : first + length, SIDE_SWAPS[swap]]
+    order = true_sides(np.arange(60) / 30, seen, np.full((60, len(MARKERS)), 0.01), np.nan * seen)
+    assert np.abs(np.take_along_axis(seen, order[..., None], 1) - true).max() < 0.05
 
 
 @pytest.fixture(scope="module")
-def result():
-    return estimate(VIDEO, initial_pose=POSE, background=BACKGROUND, reference=TRUTH, stride=4, **PLAIN)
+def hips_px(tmp_path_factory):
+    """Of two people who cross, the far one unseen as they do, and of a stray detection."""
+    folder, (near, far) = tmp_path_factory.mktemp("people"), (keypoints_of(each, LEVEL) for each in (NEAR_PX, FAR_PX))
+    far[38:52], stray = 0, keypoints_of(NEAR_PX[:2] / 3, LEVEL)
+    video, file = blank_video(folder, LEVEL.size, FRAMES), write_coco(folder / "a.json", far, stray, near)
+
+    def of_each(**fields):
+        people = people_in_file(prepare(video, keypoints=file, **fields).recordings[0], every_frame=True)
+        return [np.array([keyframe.xy_px[LEFT_HIP] for keyframe in keyframes]) for keyframes in people]
+
+    return of_each
 
 
-def test_follows_crossing_arms_as_well_as_the_paper(result):
-    scores = result.metrics["reference"]
-    assert (scores["frames_compared"], scores["frames_missed"]) == (30, 0)
-    assert scores["e2d_pct"] <= 2.7
-    assert max(scores["per_joint"]["e2d_pct"].values()) <= 6.5
-    assert result.metrics["fit"]["silhouette_overlap"] > 0.8
+def test_people_who_cross_keep_their_own_keypoints_and_the_largest_comes_first(hips_px):
+    near_px, far_px = hips_px()
+    assert np.abs(near_px - NEAR_PX[:, LEFT_HIP]).max() < 10
+    assert np.nanmax(np.abs(far_px - FAR_PX[:, LEFT_HIP])) < 10
+    assert np.flatnonzero(np.isnan(far_px[:, 0])).tolist() == list(range(38, 52))
 
 
-def test_the_camera_projects_the_joints_and_the_world_is_upright(result):
-    camera = result.views[0].camera
-    fields = (np.array(camera[name]) for name in ("rotation", "translation", "matrix", "distortions"))
-    projected = cv2.projectPoints(result.xyz_m.reshape(-1, 3), *fields)[0]
-    np.testing.assert_allclose(projected.reshape(result.views[0].xy_px.shape), result.views[0].xy_px, atol=1e-6)
-    assert 1.3 < np.median(result.xyz_m[:, 2, 1]) < 1.8
-    assert abs(np.median(result.xyz_m[:, 13:15, 1].min(1))) < 0.2
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"options": {"subject": FAR_PX[0, LEFT_HIP].tolist()}},
+        {"initial_pose": {"frame": 80, "xy_px": {"left_hip": FAR_PX[80, LEFT_HIP].tolist()}}},
+    ],
+)
+def test_the_user_chooses_among_them(hips_px, fields):
+    assert np.nanmax(np.abs(hips_px(**fields)[0] - FAR_PX[:, LEFT_HIP])) < 10
 
 
-def test_json_holds_null_for_the_unknown_and_reads_back(result):
-    content = result.to_json()
-    assert json.loads(content, parse_constant=pytest.fail)["radius90_m"][0][0] is None
-    assert Result.from_json(content).to_json() == content
+def test_a_point_on_nobody_chooses_nobody(hips_px):
+    assert not hips_px(options={"subject": (1200, 30)})
 
 
-def test_a_seed_fixes_the_result_and_nothing_is_downloaded(monkeypatch):
-    monkeypatch.setattr(weights, "weights", pytest.fail)
-    quick = {"initial_pose": POSE, "end_s": 0.1, "iterations": 6, "samples": 30} | PLAIN
-    first, again, other = (estimate(VIDEO, seed=seed, **quick).xyz_m for seed in (1, 1, 2))
-    assert np.array_equal(first, again) and not np.array_equal(first, other)
-
-
-def test_tracks_both_ways_from_a_pose_on_an_unselected_frame():
-    result = estimate(VIDEO, initial_pose=pose_at(13), background=BACKGROUND, stride=6, end_s=0.9, **PLAIN)
-    assert error_px(result, slice(None), TRUE_PX[:25:6]).max() < 6
-
-
-def test_a_photo_with_a_rough_part_of_a_pose(tmp_path):
-    Image.fromarray(frames()[0]).save(tmp_path / "a.png")
-    rough = pose_at(0, TRUE_PX[0] + np.random.default_rng(0).normal(0, 6, (15, 2)))
-    rough["xy_px"] = {
-        name: point for name, point in rough["xy_px"].items() if name.endswith(("head", "wrist", "ankle", "hip"))
-    }
-    assert error_px(estimate(tmp_path / "a.png", initial_pose=rough, background=BACKGROUND, **PLAIN), 0, TRUE_PX[0]) < 7
-
-
-def test_a_person_who_leaves_is_null_and_found_again(tmp_path):
-    empty = next(open_media(BACKGROUND).read([0]))[1].whole()
-    video = write_video(tmp_path / "a.mp4", [*frames()[:3], empty, empty, *frames()[5:8]])
-    result = estimate(video, initial_pose=POSE, background=BACKGROUND, **PLAIN)
-    assert [warning.frames for warning in result.warnings if warning.code == "person_not_found"] == [(3, 4)]
-    assert np.isnan(result.xyz_m[3:5]).all() and not result.views[0].visible[3:5].any()
-    assert error_px(result, 7, TRUE_PX[7]) < 7
-
-
-def test_the_detector_needs_no_pose_or_background():
-    result = estimate(VIDEO, method="amdmc", reference=TRUTH, stride=6)
-    assert result.metrics["reference"]["e2d_pct"] < 3
-    assert [warning.code for warning in result.warnings] == ["height_assumed"]
-
-
-@pytest.mark.parametrize("fields", [{"method": "amdmc"}, {"initial_pose": POSE, "background": BACKGROUND} | PLAIN])
-def test_an_empty_room_has_no_person(fields):
-    with pytest.raises(LimbwiseError) as raised:
-        estimate(BACKGROUND, **fields)
-    assert raised.value.code == "no_person"
-
-
-def test_real_footage_with_nothing_but_a_first_pose():
-    need(SHARED.exists(), "the shared data")
-    truth = json.loads((SHARED / "lab/walk/truth.json").read_text())
-    pose = {"frame": 1, "xy_px": dict(zip(truth["joints"], truth["views"][0]["xy_px"][1], strict=True))}
-    result = estimate(SHARED / "lab/walk/cam1.mp4", initial_pose=pose, reference=truth, **PLAIN | {"height_m": 1.62})
-    assert result.metrics["reference"]["e2d_pct"] < 3.5
+def test_openpose_s_neck_between_the_shoulders_is_not_taken_for_ours(tmp_path):
+    points_px = NEAR_PX[:1].copy()
+    points_px[:, NECK] = points_px[:, SHOULDERS].mean(1)
+    file = write_coco(tmp_path / "a.json", keypoints_of(points_px, LEVEL, KEYPOINT_SETS["BODY_25"], noise_px=0))
+    [[keyframe]] = people_in_file(prepare(blank_video(tmp_path, LEVEL.size, 1), keypoints=file).recordings[0], True)
+    assert np.linalg.norm(keyframe.xy_px[NECK] - NEAR_PX[0, NECK]) < 4

@@ -13,11 +13,12 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import spearmanr
 
 from clips import CAMERA
+from limbwise import gl
 from limbwise.body.parts import PART_PARENTS, PARTS, Shape
 from limbwise.particles.samplers.amdmc import ALL_PARTS
-from limbwise import gl, make_scorer
-from limbwise.silhouettes.outlines import silhouette_of
+from limbwise.particles.scoring import make_scorer
 from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, CostMaps
+from limbwise.silhouettes.outlines import silhouette_of
 
 
 def samples_of(body, part, seed, count=40, step_m=0.04, turn_rad=0.4):
@@ -61,7 +62,7 @@ def views_of(fitted, count):
 def both(fitted, egl, views):
     scorers = make_scorer("cpu"), egl
     for scorer in scorers:
-        scorer.look(views_of(fitted, views), fitted[0].shape)
+        scorer.set_views(views_of(fitted, views), fitted[0].shape)
     return scorers
 
 
@@ -80,7 +81,7 @@ def test_both_scorers_cover_the_same_pixels(fitted, egl, part):
     free = CostMaps(*map(np.zeros_like, maps))
 
     def drawn_within(mask, body):
-        egl.look([(camera, free._replace(silhouette=mask.astype(np.int8)))], fitter.shape)
+        egl.set_views([(camera, free._replace(silhouette=mask.astype(np.int8)))], fitter.shape)
         return egl.score_bodies(body[None])[0] / ENERGY_PER_COUNT
 
     for body in with_each(fit.body, part, samples_of(fit.body, part, 1, count=3, turn_rad=1)):
@@ -101,7 +102,7 @@ def test_both_scorers_rank_samples_alike(fitted, egl, views, alone):
 @given(part=st.integers(0, len(PARTS) - 1), seed=st.integers(0, 999), step_m=st.sampled_from([0.01, 0.2, 1.5]))
 def test_egl_adds_the_change_in_its_full_score_even_beyond_the_window(fitted, egl, part, seed, step_m):
     fitter, fit = fitted
-    egl.look(views_of(fitted, 2), fitter.shape)
+    egl.set_views(views_of(fitted, 2), fitter.shape)
     samples = samples_of(fit.body, part, seed, count=8, step_m=step_m, turn_rad=1)
     added, whole = egl.score_parts(fit.body, [part], [samples])[0], egl.score_bodies(with_each(fit.body, part, samples))
     np.testing.assert_allclose(added - added[0], whole - whole[0], atol=0.01 + 1e-5 * np.abs(whole).max())
@@ -128,9 +129,9 @@ def test_the_most_samples_and_views_take_several_batches_and_little_memory(fitte
 def test_egl_repeats_itself_in_any_thread_whatever_else_was_drawn(fitted, egl):
     fitter, fit = fitted
     bodies, other = with_each(fit.body, 0, samples_of(fit.body, 0, 5)), make_scorer("egl")
-    egl.look(views_of(fitted, 1), fitter.shape)
+    egl.set_views(views_of(fitted, 1), fitter.shape)
     first = egl.score_bodies(bodies)
-    other.look(views_of(fitted, 3)[1:], Shape(1.5))
+    other.set_views(views_of(fitted, 3)[1:], Shape(1.5))
     assert not np.allclose(other.score_bodies(bodies), first)
     gl.draw(gl.scene_for(CAMERA, 0.1, 10), CAMERA.size, 0)
     with ThreadPoolExecutor(1) as elsewhere:
@@ -142,7 +143,7 @@ def test_a_frame_is_uploaded_once_and_the_shape_may_change(fitted, egl, monkeypa
     views, uploads, energies, write = views_of(fitted, 2), [], [], egl._passes._evidence.write
     monkeypatch.setattr(egl._passes._evidence, "write", lambda planes: uploads.append(write(planes)))
     for shape in (fitter.shape, Shape(1.5)):
-        egl.look(views, shape)
+        egl.set_views(views, shape)
         energies.append(egl.score_bodies(fit.body[None])[0])
     assert len(uploads) == 1 and energies[0] < energies[1]
 

@@ -1,3 +1,5 @@
+"""BlazePose: finding people, the heavy network in integers, and fetching the weights."""
+
 import functools
 import hashlib
 import http.server
@@ -6,63 +8,36 @@ import threading
 import cv2
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
-from clips import BACKGROUND, TRUE_PX, frames
+from clips import TRUE_PX, frames
 from limbwise import LimbwiseError
-from limbwise.detection import weights
-from limbwise.silhouettes.background import Background
-from limbwise.detection.blazepose import BlazePose
-from limbwise.silhouettes.colours import UNIFORM_DENSITY, mean_shift
+from limbwise.detection import networks, weights
+from limbwise.detection.blazepose import LANDMARK_PX, BlazePose, landmark_input
+from limbwise.detection.detector import Crop
 from limbwise.detection.search import Choice, choose
-from limbwise.media import open_media
 from limbwise.media.picture import Picture
 
-SIZE = (320, 240)
+
+@pytest.mark.parametrize("frame", [10, 96])
+def test_integers_give_the_same_points_and_mask(frame):
+    crop, picture = Crop.framing(TRUE_PX[frame]), Picture.covering(frames()[frame], (320, 240))
+    pixels = landmark_input(picture, crop.shown_from_crop(LANDMARK_PX))
+    plain = Interpreter(model_content=weights.weights(weights.HEAVY))
+    plain.allocate_tensors()
+    plain.set_tensor(plain.get_input_details()[0]["index"], pixels[None])
+    plain.invoke()
+    true_points, _, true_mask, *_ = (plain.get_tensor(each["index"])[0] for each in plain.get_output_details())
+    points, _, mask, *_ = networks.run_network(weights.HEAVY, pixels)
+    assert 0 < np.abs(points - true_points).reshape(-1, 5)[:33, :2].mean() < 1.5
+    assert ((mask > 0) & (true_mask > 0)).sum() / ((mask > 0) | (true_mask > 0)).sum() > 0.93
 
 
-def test_mean_shift_finds_the_modes_heaviest_first():
-    random = np.random.default_rng(0)
-    points = np.vstack([random.normal(centre, 1.5, (count, 2)) for centre, count in (((30, 5), 100), ((0, 0), 300))])
-    modes, labels = mean_shift(points, np.ones(400), 9)
-    np.testing.assert_allclose(modes, [(0, 0), (30, 5)], atol=0.5)
-    assert labels.tolist() == [1] * 100 + [0] * 300
-
-
-def test_a_person_who_lingers_is_left_out_of_the_learned_scene():
-    scene = next(open_media(BACKGROUND).read([0]))[1].whole()
-
-    def with_box(left):
-        pixels = scene.copy()
-        pixels[60:180, left : left + 30] = (255, 0, 255)
-        return Picture.covering(pixels, SIZE)
-
-    person = np.zeros(SIZE[::-1], np.float32)
-    person[60:180, 100:130] = 1
-    learned = Background.from_video(with_box(100), person, [with_box(100)] * 14 + [with_box(200)] * 6)
-    assert np.abs(learned.layers.pixels[..., :3] - scene).max() < 1
-    unmoved = Background.from_video(with_box(100), person, [with_box(100)] * 20)
-    np.testing.assert_array_equal(unmoved.layers.pixels[..., 3], 1 - person)
-
-
-def test_shadow_and_exposure_are_scene_and_a_new_colour_is_not():
-    empty = next(open_media(BACKGROUND).read([0]))[1]
-    pixels = empty.whole() * 0.9
-    pixels[200:230, 20:80] *= 0.6
-    pixels[200:230, 100:160] = (200, 30, 30)
-    density, _ = Background.from_picture(empty, SIZE, SIZE).density(pixels.astype(np.uint8), np.eye(3))
-    assert np.median(density[200:230, 20:80]) > 20 * UNIFORM_DENSITY > density[200:230, 100:160].max()
-
-
-def test_clusters_part_a_forearm_from_the_shirt_and_hide_the_folds(fitted):
-    _, fit = fitted
-    column, row = fit.patches[0].window.camera.project((fit.joints_m[5] + fit.joints_m[7]) / 2).round().astype(int)
-    chest_column, chest_row = (
-        fit.patches[0].window.camera.project(0.8 * fit.joints_m[0] + 0.2 * fit.joints_m[1]).round().astype(int)
-    )
-    clusters = fit.patches[0].evidence.maps.clusters
-    assert 0 != clusters[row, column] != clusters[chest_row, chest_column] != 0
-    assert fit.patches[0].appearance.palette.clusters.max() <= 6
-    assert not fit.patches[0].evidence.edges[chest_row - 2 : chest_row + 2, chest_column - 4 : chest_column + 4].any()
+def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    kept = networks._content(weights.HEAVY)
+    monkeypatch.setattr(networks, "user_cache_path", lambda _: tmp_path / "file")
+    assert networks._content.__wrapped__(weights.HEAVY) == kept
 
 
 @pytest.mark.parametrize("quarters", range(4))

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from clips import CAMERA, HEIGHT_M, TRUE_PX
-from limbwise.body.limits import STANCE, range_residuals
 from limbwise.body.parts import PARTS, Shape, assemble
 from limbwise.body.skeleton import RIGHT_WRIST
+from limbwise.particles.joint_preferences import CONES, STANCE
 from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.particles.samplers.potentials import Potentials, anchors, body_energy, part_energy
 from limbwise.particles.samplers.proposals import propose, reweigh, systematic_picks
@@ -27,8 +27,8 @@ def posed(**turns):
     return assemble(ROOT_M, Rotation.from_rotvec(rotations), SHAPE.sockets_m).astype(np.float32)
 
 
-def energy(body, *pulls):
-    return body_energy(body[None], *Potentials.of(SHAPE, *pulls))[0]
+def energy(body, *anchor_sets):
+    return body_energy(body[None], *Potentials.of(SHAPE, *anchor_sets))[0]
 
 
 def test_potentials_punish_gaps_bent_back_knees_and_penetration():
@@ -46,7 +46,7 @@ def test_cone_kernel_matches_the_plain_residuals():
     turns[[1, 8]] = (1.2, 0, 0), (-0.6, 0.5, 0)
     rotations = Rotation.from_rotvec(turns)
     body = assemble(ROOT_M, rotations, SHAPE.sockets_m).astype(np.float32)
-    assert energy(body) == pytest.approx((range_residuals(rotations.as_matrix()) ** 2).sum(), rel=1e-3)
+    assert energy(body) == pytest.approx((CONES.residuals(rotations.as_matrix()) ** 2).sum(), rel=1e-3)
 
 
 def test_an_anchor_is_robust_and_blind_along_its_ray():
@@ -70,14 +70,14 @@ def test_reweighting_recovers_a_known_marginal():
     """A foot tied to a still shin is Gaussian about the ankle, whatever the proposal's own width."""
     body, foot, random = posed(), PARTS.index("left_foot"), np.random.default_rng(0)
     potentials = Potentials.of(SHAPE)
-    sets, spreads = np.repeat(body.T[:, :, None], 2000, 2), []
+    sets, variances = np.repeat(body.T[:, :, None], 2000, 2), []
     for _ in range(40):
         noise = random.standard_normal((6, 2000), np.float32)
         samples, log_density = propose(body, foot, sets, noise, 0.05, 0.6, *potentials[:2])
         costs = part_energy(body, foot, samples, 1.0, True, *potentials)
         reweigh(body.copy(), foot, sets, samples, costs, log_density, 0.2, random.random())
-        spreads.append(((sets[foot, :3].T - body[:3, foot]) ** 2).mean())
-    assert np.sqrt(np.mean(spreads)) == pytest.approx(potentials.gaps_m[foot] / np.sqrt(2 * 0.2), rel=0.15)
+        variances.append(((sets[foot, :3].T - body[:3, foot]) ** 2).mean())
+    assert np.sqrt(np.mean(variances)) == pytest.approx(potentials.gaps_m[foot] / np.sqrt(2 * 0.2), rel=0.15)
 
 
 def test_schedule_cools_and_stiffens():

@@ -9,17 +9,17 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
+from limbwise.lifting.gibbs import GibbsSampler, GibbsSchedule
 from limbwise.priors.em import em, first_guess
 from limbwise.priors.mixture import Mixture, constrained
 from limbwise.priors.networks import NETWORKS
-from limbwise.lifting.gibbs import GibbsSampler, GibbsSchedule
 
 CHAIN = [(np.array([0]), np.array([], int)), (np.array([1]), np.array([0])), (np.array([2]), np.array([1]))]
 
 
 def chain_covariance(first_slope, second_slope):
-    spread = np.linalg.inv(np.eye(3) - np.diag([first_slope, second_slope], -1))
-    return spread @ np.diag([1, 0.3, 0.5]) @ spread.T
+    root = np.linalg.inv(np.eye(3) - np.diag([first_slope, second_slope], -1))
+    return root @ np.diag([1, 0.3, 0.5]) @ root.T
 
 
 TRUE = Mixture(

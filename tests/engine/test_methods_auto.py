@@ -2,24 +2,24 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.spatial.transform import Rotation
 
-from clips import BACKGROUND, HEIGHT_M, POSE, TRUE_PX, TRUTH, VIDEO, error_px, frames, pose_at, write_video
+from clips import (
+    BACKGROUND,
+    HEIGHT_M,
+    POSE,
+    TRUE_PX,
+    TRUTH,
+    VIDEO,
+    empty_room,
+    error_px,
+    frames,
+    pose_at,
+    warned,
+    write_video,
+)
 from limbwise import LimbwiseError, estimate
 from limbwise.body.bones import bones_of
-from limbwise.geometry.camera import Camera
-from limbwise.body.skeleton import LEFT_WRIST, MIRRORED
-from limbwise.cameras.vanishing_points import perspective_of
-from limbwise.media import open_media
-from limbwise.media.picture import Picture
-
-
-def warned(result, code):
-    return next((warning.frames for warning in result.warnings if warning.code == code), ())
-
-
-def empty_room():
-    return next(open_media(BACKGROUND).read([0]))[1].whole()
+from tracks import RIGID_BONES
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,8 @@ def result():
 
 def test_the_default_gives_one_rigid_upright_body(result):
     assert result.run["method"] == "auto"
-    assert result.metrics["reference"]["e2d_pct"] < 2 and result.metrics["reference"]["aligned_mm"] < 100
-    assert np.linalg.norm(bones_of(result.xyz_m), axis=-1).std(0).max() < 1e-6
+    assert result.metrics["reference"]["e2d_pct"] < 1.55 and result.metrics["reference"]["aligned_mm"] < 78
+    assert np.linalg.norm(bones_of(result.xyz_m), axis=-1)[:, RIGID_BONES].std(0).max() < 1e-6
     np.testing.assert_allclose(np.median(result.xyz_m[:, 13:15, 1], 0), 0.09, atol=0.04)
     assert not warned(result, "camera_moving") and not warned(result, "floor_assumed")
     assert result.metrics["fit"]["silhouette_overlap"] > 0.7
@@ -66,16 +66,6 @@ def test_a_moving_camera_keeps_the_pose_and_says_so(tmp_path):
     assert error_px(result, 25, TRUE_PX[25] + (20, 0)) < 6
 
 
-def test_the_initial_pose_overrules_the_network(tmp_path):
-    Image.fromarray(frames()[0]).save(tmp_path / "a.png")
-    moved_px = TRUE_PX[0].copy()
-    moved_px[LEFT_WRIST] += (22, -18)
-    for clicks_px in (moved_px, TRUE_PX[0, MIRRORED[:15]]):
-        result = estimate(tmp_path / "a.png", initial_pose=pose_at(0, clicks_px))
-        assert np.linalg.norm(result.views[0].xy_px[0, LEFT_WRIST] - clicks_px[LEFT_WRIST]) < 6
-        assert error_px(result, 0, clicks_px) < 6
-
-
 def test_a_small_tilted_person_in_a_photo(tmp_path):
     placing = cv2.getRotationMatrix2D((160, 120), 35, 0.7) + np.array([[0, 0, 400], [0, 0, 250]])
     Image.fromarray(cv2.warpAffine(frames()[0], placing, (800, 600), borderValue=(150, 150, 150))).save(
@@ -102,28 +92,6 @@ def test_it_runs_without_the_network(pose, most_pct):
 @pytest.mark.parametrize("options", [{"stride": 50}, {"end_s": 0.04}, {"start_s": 3.5, "initial_pose": pose_at(80)}])
 def test_odd_selections_give_every_frame(options):
     assert estimate(VIDEO, reference=TRUTH, **options).metrics["reference"]["frames_missed"] == 0
-
-
-def test_a_rooms_lines_give_the_lens_and_up():
-    random, turn = np.random.default_rng(0), Rotation.from_euler("yxz", [0.6, 0.2, -0.05]).as_matrix()
-    camera, pixels = Camera((960, 540), 700, turn, np.array([0, 0, 6.0])), np.full((540, 960, 3), 220, np.uint8)
-    for axis in np.tile(np.eye(3), (20, 1)):
-        start, end = (16 * camera.project(random.uniform(-2, 2, 3) + np.outer((0, 1), axis))).astype(int).tolist()
-        cv2.line(pixels, start, end, (20, 20, 20), 2, cv2.LINE_AA, shift=4)
-    found = perspective_of(Picture.covering(pixels, camera.size))
-    assert found.focal_px == pytest.approx(700, rel=0.05)
-    np.testing.assert_allclose(found.up, -turn[:, 1], atol=0.015)
-    foliage = cv2.GaussianBlur(random.integers(0, 255, (540, 960, 3), np.uint8), (0, 0), 3)
-    assert perspective_of(Picture.covering(cv2.normalize(foliage, None, 0, 255, cv2.NORM_MINMAX), camera.size)) is None
-
-
-def test_a_pose_that_overrules_the_network_makes_no_jump():
-    moved_px = TRUE_PX[0].copy()
-    moved_px[LEFT_WRIST] += (30, -40)
-    for clicks_px, end_s in ((moved_px, 0.5), (TRUE_PX[0, MIRRORED[:15]], None)):
-        result = estimate(VIDEO, initial_pose=pose_at(0, clicks_px), end_s=end_s)
-        assert np.linalg.norm(np.diff(result.views[0].xy_px[:12], axis=0), axis=-1).max() < 14
-    assert error_px(result, 110, TRUE_PX[110, MIRRORED[:15]]) < 8
 
 
 def test_a_gap_is_marked_without_the_network_too(tmp_path):

@@ -13,28 +13,28 @@ from clips import BACKGROUND, VIDEO, as_toml
 from limbwise import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.distortion import Distortion
-from limbwise.silhouettes.window import window_around
 from limbwise.inputs.calibration import read_calibration
 from limbwise.inputs.pairing import pair_cameras
 from limbwise.inputs.request import prepare
 from limbwise.limits import Limits
 from limbwise.media.picture import transform
+from limbwise.silhouettes.window import window_around
 from tracks import RING, TRUE_M
 
-NAMES, POINTS_M = ["cam1", "cam2", "cam3", "cam4"], TRUE_M[::20].reshape(-1, 3)
+NAMES, POINTS_M = ["cam1", "cam2", "cam3", "cam4"], TRUE_M[::20, :17].reshape(-1, 3)
 TOML, SMALL = as_toml(RING), [each.resized((320, 240), 0.25) for each in RING[:2]]
-PRISM = replace(RING[1], lens=Distortion((-0.1, 0.03, 0.01, -0.02, 0.01, 0.02, 0, 0, 0.01, 0.02, -0.03, 0.04)))
+PRISM = replace(RING[1], distortion=Distortion((-0.1, 0.03, 0.01, -0.02, 0.01, 0.02, 0, 0, 0.01, 0.02, -0.03, 0.04)))
 
 
 def opencap(camera):
     fields = {
-        "distortion": [list(camera.lens.distortions)],
+        "distortion": [list(camera.distortion.coefficients)],
         "intrinsicMat": camera.matrix.tolist(),
         "imageSize": [[camera.size[1]], [camera.size[0]]],
         "rotation": camera.rotation.tolist(),
         "translation": (1e3 * camera.translation_m[:, None]).tolist(),
     }
-    return json.dumps(fields | {"fisheye": camera.lens.fisheye}).encode()
+    return json.dumps(fields | {"fisheye": camera.distortion.fisheye}).encode()
 
 
 def caliscope(cameras):
@@ -58,7 +58,7 @@ def read(content, names=NAMES, sizes=None):
 @pytest.mark.parametrize("camera", [*RING, PRISM])
 def test_a_camera_projects_as_opencv_does_with_its_fields(camera):
     fields = {name: np.array(value) for name, value in camera.fields().items()}
-    project = cv2.fisheye.projectPoints if camera.lens.fisheye else cv2.projectPoints
+    project = cv2.fisheye.projectPoints if camera.distortion.fisheye else cv2.projectPoints
     expected_px = project(
         POINTS_M[:, None], *(fields[name] for name in ("rotation", "translation", "matrix", "distortions"))
     )
@@ -171,7 +171,7 @@ def test_a_bad_file_is_refused_with_its_cause(content, names, sizes, cause):
     ("fields", "cause"),
     [
         ({"media": [VIDEO, BACKGROUND]}, "cam1_background is a photo among videos"),
-        ({"media": [VIDEO, __file__]}, "test_calibration: The file is not"),
+        ({"media": [VIDEO, __file__]}, "test_inputs_calibration: The file is not"),
         ({"background": BACKGROUND}, "1 backgrounds for 2 media"),
         ({"options": {"method": "two_stage"}}, "works from one camera"),
         ({"initial_pose": {"xy_px": {"head": [9, 9]}, "view": 2}}, "the last view is 1"),
