@@ -7,8 +7,9 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.optimize.costs.contact import FEET, FOOT_HEIGHTS, OnFloor, Planted
+from limbwise.optimize.costs.hands import HandsTogether, hands_joined
 from limbwise.optimize.costs.lifted import LiftedAngles, LiftedDepths
-from limbwise.optimize.costs.limits import JointLimits
+from limbwise.optimize.costs.limits import JointLimits, SpeedLimits
 from limbwise.optimize.costs.pose_prior import PosePrior
 from limbwise.optimize.costs.reprojection import Reprojection
 from limbwise.optimize.costs.shared_priors import Proportions, SteadyClock, Viewpoint
@@ -55,10 +56,12 @@ def costs(problem: Problem, state: State, floor_scale: float | None = _FLOOR_SCA
         if pinned.any():
             sigmas_px = track.pin_sigmas[:, [view]] * px_per_height * np.ones(pinned.shape)
             chosen.append(Reprojection(view, camera, track.pinned_px[:, view], sigmas_px, 1, _PIN_ROBUST_SCALE))
+    if len(state.cameras) == 1 and (joined := hands_joined(problem, state)).any():
+        chosen.append(HandsTogether(problem, joined))
     if settings.pose_prior_weight:
         chosen.append(PosePrior(problem))
     if len(track.time_s) > 2:
-        chosen.append(Smoothness(problem, acceleration_scales(track, state.px_per_m), state))
+        chosen += [Smoothness(problem, acceleration_scales(track, state.px_per_m), state), SpeedLimits(problem)]
         if floor_scale and settings.contact_weight:
             still = stillness(track, speeds_px_s, state.px_per_m)[:, FEET]
             chosen += [Planted(problem, still), OnFloor(problem, still, floor_scale)]

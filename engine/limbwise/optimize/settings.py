@@ -13,15 +13,18 @@ class FitSettings:
     keypoint_robust_scale: float = 3.5
 
     # The network reads the same keypoints as the fit does, and its errors last.
-    depth_weight: float = 1.0
-    angle_weight: float = 1.0
+    depth_weight: float = 2.0
+    angle_weight: float = 2.0
     lift_correlation_s: float = 0.3
-    lift_robust_scale: float = 1.5
+    lift_robust_scale: float = 2.5
 
     pose_prior_weight: float = 0.3
     pose_prior_correlation_s: float = 0.1
     pose_prior_blur: float = 0.05  # on the bones' directions
-    limit_weight: float = 20
+    limit_weight: float = 60
+    fastest_swing_rad_s: float = 14  # A sprinter's knee passes it, and the keypoints then outweigh it.
+    fastest_twist_rad_s: float = 7
+    speed_limit_sigma_rad: float = 0.08
 
     acceleration_m_s2: float = 2.5  # of the pelvis in a brisk walk
     acceleration_correlation_s: float = 0.05
@@ -34,5 +37,5 @@ class FitSettings:
     floor_correlation_s: float = 0.2
     sinking_weight: float = 0.3
 
-    size_weight: float = 1.0  # for each second: the network's errors on one person do not average out
+    size_weight: float = 0.4  # for each second: the network's errors on one person do not average out
     viewpoint_weight: float = 4  # for each second: left to the body alone, the focal length comes out short

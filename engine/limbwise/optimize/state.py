@@ -14,6 +14,8 @@ from limbwise.geometry.rotations import rotation_by, tangents, unit
 
 _PER_PARALLAX = 30
 _NEAREST_M = 0.3
+# A longer turn could carry a joint right over its limit, to the same pose a full turn away.
+_LONGEST_STEP = np.append(np.full(3, np.inf), np.full(STEP_SIZE - 3, 0.5))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class State:
                 replace(camera, focal_px=focal_px, rotation=turn @ camera.rotation, translation_m=translation_m)
             )
         return State(
-            self.pose.moved(frame_steps),
+            self.pose.moved(frame_steps.clip(-_LONGEST_STEP, _LONGEST_STEP)),
             self.sizes_m * np.exp(steps["sizes"]),
             tuple(cameras),
             self.lags_s + np.concatenate([steps["lag", view] for view in range(len(cameras))]),

@@ -3,11 +3,15 @@
 import numpy as np
 
 from limbwise.body.limits import JOINT_LIMITS, Cones
-from limbwise.body.model import PARENTS, SEGMENTS
+from limbwise.body.model import FREE_AXES, PARENTS, SEGMENTS, segments
+from limbwise.body.pose import JOINT_ANGLES, STEP_SIZE
+from limbwise.optimize.problem import Problem
 from limbwise.optimize.solver import Linearisation, Term
 from limbwise.optimize.state import State
 
 _CONES = Cones.of(SEGMENTS, JOINT_LIMITS)
+_SEGMENTS, _AXES = (each[3:] for each in np.nonzero(FREE_AXES))
+_TWISTS = (_AXES == 1) | np.isin(_SEGMENTS, segments("hand", "head"))  # which keypoints show poorly
 
 
 class JointLimits:
@@ -28,5 +32,28 @@ class JointLimits:
             return Linearisation(
                 residuals[:, cones], [factors[..., None] * (normals @ state.pose.relative_spins(owners))[:, :, 0]]
             )
+
+        return Term(float((residuals**2).sum()) / 2, linearise)
+
+
+class SpeedLimits:
+    """(|change of a joint angle| - limit * time) / sigma, where that is positive.
+
+    Two twists of a limb can put its joints in much the same places, and only this keeps a fit from leaping between them.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        settings, steps_s = problem.settings, problem.track.steps_s[:, None]
+        self._most_rad = steps_s * np.where(_TWISTS, settings.fastest_twist_rad_s, settings.fastest_swing_rad_s)
+        self._sigma_rad = settings.speed_limit_sigma_rad
+
+    def __call__(self, state: State) -> Term:
+        changes_rad = np.diff(state.pose.free_angles_rad, axis=0)
+        residuals = (changes_rad - changes_rad.clip(-self._most_rad, self._most_rad)) / self._sigma_rad
+
+        def linearise() -> Linearisation:
+            angles = np.flatnonzero(residuals.any(0))
+            jacobian = (residuals[:, angles, None] != 0) * np.eye(STEP_SIZE)[JOINT_ANGLES][angles] / self._sigma_rad
+            return Linearisation(residuals[:, angles], [-jacobian, jacobian])
 
         return Term(float((residuals**2).sum()) / 2, linearise)

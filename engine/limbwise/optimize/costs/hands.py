@@ -1,0 +1,55 @@
+"""Hands that move as one, as on a club, a bat or a weight."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from limbwise.arrays import Array
+from limbwise.body.skeleton import LEFT_WRIST, RIGHT_WRIST, SHOULDERS
+from limbwise.geometry.rotations import unit
+from limbwise.optimize.problem import Problem
+from limbwise.optimize.solver import Term, robust_term
+from limbwise.optimize.state import State
+
+_CLOSE_HEIGHTS, _SHORTEST_S = 0.1, 1.0
+_LEAST_TURN_RAD = np.radians(55)
+_MEDIAN_KEYFRAMES = 5
+_SIGMA_HEIGHTS, _ROBUST_SCALE = 0.02, 50
+
+
+def hands_joined(problem: Problem, state: State) -> Array:
+    """[keyframe], for a lone view.
+
+    From the side, two hands overlap however far apart they are. A gap would show as the trunk turns, so wrists that
+    stay close in the picture through a turn are close in space.
+    """
+    track, joined = problem.track, np.zeros(len(problem.track.time_s), bool)
+    gaps = np.linalg.norm(track.keypoints_px[:, 0, LEFT_WRIST] - track.keypoints_px[:, 0, RIGHT_WRIST], axis=1)
+    gaps = np.nan_to_num(gaps / state.px_per_m[:, 0] / problem.height_m, nan=np.inf)
+    close = median_filter(gaps, _MEDIAN_KEYFRAMES, mode="nearest") < _CLOSE_HEIGHTS
+    left, sight = unit(-np.diff(state.markers_m[:, SHOULDERS], axis=1)[:, 0]), state.sights[:, 0]
+    turns_rad = np.arccos((left * sight).sum(1).clip(-1, 1))
+    for rows in np.split(np.arange(len(close)), np.flatnonzero((close != np.roll(close, 1)) | ~track.joined)[1:]):
+        joined[rows] = (
+            close[rows[0]] and np.ptp(track.time_s[rows]) > _SHORTEST_S and np.ptp(turns_rad[rows]) > _LEAST_TURN_RAD
+        )
+    return joined
+
+
+class HandsTogether:
+    """(left wrist - right wrist) / sigma, in the keyframes in which they are joined."""
+
+    def __init__(self, problem: Problem, joined: Array) -> None:
+        self._sigma_m = _SIGMA_HEIGHTS * problem.height_m
+        self._weights = (joined * problem.track.independence(problem.settings.keypoint_correlation_s))[:, None]
+
+    def __call__(self, state: State) -> Term:
+        def gap(values: Array) -> Array:
+            return values[:, [LEFT_WRIST]] - values[:, [RIGHT_WRIST]]
+
+        def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
+            by_pose, by_sizes = map(gap, state.marker_jacobians)
+            return [by_pose], {"sizes": by_sizes}
+
+        return robust_term(gap(state.markers_m), self._sigma_m, self._weights, _ROBUST_SCALE, jacobians)
