@@ -15,7 +15,7 @@ from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.fitted_motion import fit_metrics, fitted_motion
 from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.samplers import track_parts
-from limbwise.methods.subject import noise_of, people_by_view, scene_perspective, subject_in_views
+from limbwise.methods.subject import Subject, noise_of, people_by_view, scene_perspective, subject_in_views
 from limbwise.methods.views import Views, adjusted_views, joined_views
 from limbwise.motion import Motion
 from limbwise.optimize.problem import Problem
@@ -42,8 +42,7 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
     except LimbwiseError as error:
         return _after_failed_detection(request, stages, error)
     subject = subject_in_views(request, first, others, sided=True, lines=settings.scene_lines)
-    views, problem = _problem(request, joined_views(request, subject, sided=True), stages)
-    problem = replace(problem, settings=settings.fit)
+    views, problem = problem_of(request, subject, settings.fit, stages)
     state = fit_track(problem)
     motion = fitted_motion(problem, state, request.time_s, np.random.default_rng(request.options.seed))
     return replace(
@@ -51,16 +50,18 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
     )
 
 
-def _problem(request: Request, views: Views, stages: Stages) -> tuple[Views, Problem]:
+def problem_of(request: Request, subject: Subject, settings: FitSettings, stages: Stages) -> tuple[Views, Problem]:
+    """From the 2D tracks to the cameras and the lifted poses."""
     total, offsets = len(request.frames), noise_of(request).offsets
     stages.report("lifting", 0, total)
-    views = adjusted_views(request, views, offsets)
+    views = adjusted_views(request, joined_views(request, subject, sided=True), offsets)
     track = views.track(request.time_s)
     if not len(track.time_s):
         raise no_person("in the selected frames", "Check start_s and end_s.")
     if len(views.cameras.views) > 1:
         track = outvoted(views.cameras.cameras, track, views.height_m)
-    return views, replace(views.problem(request, track, offsets), tick=lambda: stages.report("fitting", 0, total))
+    problem = views.problem(request, track, offsets)
+    return views, replace(problem, settings=settings, tick=lambda: stages.report("fitting", 0, total))
 
 
 def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseError) -> Motion:

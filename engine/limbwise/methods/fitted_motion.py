@@ -13,10 +13,11 @@ from limbwise.inputs.request import Request
 from limbwise.media.playback import frames_at
 from limbwise.missing import known_mean
 from limbwise.motion import FIT_METRICS, Motion
+from limbwise.optimize.bounds import bounds90_deg, radii90_m
 from limbwise.optimize.fit import planted_feet
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
-from limbwise.optimize.uncertainty import bounds90_deg, posterior_of, radii90_m
+from limbwise.optimize.uncertainty import posterior_of
 from limbwise.resampling import interpolate
 from limbwise.silhouettes.overlap import fit_to_silhouette
 from limbwise.silhouettes.window import window_around

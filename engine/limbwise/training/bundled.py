@@ -14,17 +14,19 @@ from limbwise.detection.noise_model import blazepose_noise
 from limbwise.priors import model, temporal_network
 from limbwise.progress import Stages
 from limbwise.training import detector_noise
+from limbwise.training.bounds import learn_bounds
 from limbwise.training.mocap.files import motion_files
 from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.rendering import render_examples
 from limbwise.training.temporal import learn_temporal_network
 from limbwise.training.train import learn
+from limbwise.training.validation_clips import render_validation_clips
 
-STEPS = ("layers", "noise", "mixtures", "temporal")
+STEPS = ("layers", "noise", "mixtures", "temporal", "clips", "bounds")
 RENDERS, TEMPORAL_STEPS = 150_000, 14_000
 
 
-def learn_bundled(library: MotionLibrary, steps: list[str], credits: str) -> None:
+def learn_bundled(library: MotionLibrary, steps: list[str], credits: str, clips: Path) -> None:
     """The networks leave some subjects out, so that the fit's weights can be chosen on people whom they do not know."""
     taught, stages = library.only(~library.held_out), Stages()
     if "layers" in steps:
@@ -38,6 +40,10 @@ def learn_bundled(library: MotionLibrary, steps: list[str], credits: str) -> Non
     if "temporal" in steps:
         weights = learn_temporal_network(taught, TEMPORAL_STEPS, None, np.random.default_rng(0), stages)
         np.savez(temporal_network.BUNDLED, allow_pickle=False, **weights)
+    if "clips" in steps:
+        render_validation_clips(clips, library)
+    if "bounds" in steps:
+        learn_bounds(clips)
 
 
 if __name__ == "__main__":
@@ -46,8 +52,9 @@ if __name__ == "__main__":
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--amc-hz", type=float, default=30)
     parser.add_argument("--credits", default="")
+    parser.add_argument("--clips", type=Path, default=Path("build/validation"), help="for the validation clips")
     arguments = parser.parse_args()
     cv2.setNumThreads(0)
     with threadpool_limits(1):
         files = [file for folder in arguments.folders for file in motion_files(folder)]
-        learn_bundled(MotionLibrary.load(files, arguments.amc_hz), arguments.steps, arguments.credits)
+        learn_bundled(MotionLibrary.load(files, arguments.amc_hz), arguments.steps, arguments.credits, arguments.clips)

@@ -15,14 +15,24 @@ from limbwise.optimize.state import State
 from limbwise.priors.mixture import Mixture
 from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
+from limbwise.priors.posture import directions as directions_in_trunk
 
 _TAIL = 30  # degrees of freedom of each class's Student t, so that a pose never seen is still allowed
+_TYPICAL_DISTANCE = 12  # squared; the median of fitted poses
 _GROUP_WEIGHTS = {"arms": 0.6, "legs": 0.6, "body": 0.4}  # The groups overlap.
 
 
 @lru_cache(maxsize=1)
 def _blurred(model: Model, blur: float) -> dict[str, Mixture]:
     return {name: model.mixture(name, blur=blur) for name in GROUPS}
+
+
+def novelty(problem: Problem, state: State) -> Array:
+    """[keyframe]: by how much the Mahalanobis distance to the nearest class passes that of a typical pose."""
+    mixture = _blurred(problem.model, problem.settings.pose_prior_blur)["body"]
+    points = directions_in_trunk(state.markers_m, state.up)[:, GROUPS["body"]].reshape(len(state.markers_m), -1)
+    distances = 2 * (mixture.log_peaks - mixture.log_joint(points)).min(1)
+    return np.maximum(np.sqrt(distances / _TYPICAL_DISTANCE) - 1, 0)
 
 
 class PosePrior:

@@ -1,10 +1,6 @@
-"""Renders the clips on which `auto`'s weights and bounds are chosen: subjects that no network learned from.
-
-`python benchmarks/validation_clips.py OUTPUT_FOLDER MOTION_FOLDER...` needs the `lifelike` extra.
-"""
+"""Rendered clips on which `auto`'s weights and bounds are chosen, of subjects that no network learned from."""
 
 import json
-import sys
 from pathlib import Path
 
 import av
@@ -18,7 +14,6 @@ from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.training.augmentation import varied_motion
 from limbwise.training.lifelike import Person
-from limbwise.training.mocap.files import motion_files
 from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.viewpoints import random_views
 from limbwise.training.wardrobe import room
@@ -27,11 +22,13 @@ CLIPS, VARIED_EVERY, SIZE = 40, 3, (640, 480)
 TIME_S = np.arange(75) / 30
 
 
-def render(folder: Path, pose: Pose, random: np.random.Generator) -> None:
+def _render(folder: Path, pose: Pose, random: np.random.Generator) -> None:
     person, ([turn], [distance]) = Person.random(random), random_views(1, random)
     roots_m = (pose.root_m - pose.root_m.mean(0)) * person.height_m
     distance_m = distance * person.height_m + np.linalg.norm(roots_m, axis=1).max()
-    focal_px = distance_m * min(random.uniform(230, 330) / person.height_m, 280 / (0.4 + np.abs(roots_m @ turn[0]).max()))
+    focal_px = distance_m * min(
+        random.uniform(230, 330) / person.height_m, 280 / (0.4 + np.abs(roots_m @ turn[0]).max())
+    )
     camera, backdrop = Camera(SIZE, focal_px, turn, np.array([0, 0, distance_m])), room(SIZE, random)
     light, joints_m = unit(random.normal((0, 1, 0), 0.6) - turn[2]), []
     folder.mkdir(parents=True, exist_ok=True)
@@ -59,13 +56,9 @@ def render(folder: Path, pose: Pose, random: np.random.Generator) -> None:
     (folder / "options.json").write_text(json.dumps({"height_m": round(person.height_m, 2)}))
 
 
-def main(output: Path, library: MotionLibrary) -> None:
+def render_validation_clips(output: Path, library: MotionLibrary) -> None:
     library, random = library.only(library.held_out), np.random.default_rng(0)
     for number in range(CLIPS):
         as_captured = Pose.from_rows(library.windows(TIME_S[None], random)[0])
         pose = as_captured if number % VARIED_EVERY else varied_motion(library, 1, TIME_S, random)
-        render(output / f"clip{number:02}", pose, random)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), MotionLibrary.load([file for each in sys.argv[2:] for file in motion_files(Path(each))], 30))
+        _render(output / f"clip{number:02}", pose, random)

@@ -1,0 +1,77 @@
+"""Learns the weights of `optimize.bounds` by quantile regression, on clips with exact joints and angles."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+
+from limbwise.arrays import Array
+from limbwise.body.angles import angles_deg
+from limbwise.body.skeleton import LIMB_JOINTS, RESULT_JOINTS
+from limbwise.geometry.procrustes import best_rotation
+from limbwise.inputs.request import Request, prepare
+from limbwise.methods.auto import Settings, problem_of
+from limbwise.methods.subject import Subject, people_by_view, subject_in_views
+from limbwise.optimize.bounds import PATH, Terms, angle_terms, joint_terms
+from limbwise.optimize.uncertainty import posterior_of
+from limbwise.optimize.windows import fit_track
+from limbwise.progress import Stages
+from limbwise.resampling import nearest
+
+_QUANTILE = 0.9
+
+Example = tuple[Terms, Array]
+"""One clip's terms, and its errors [keyframe, column]."""
+
+
+def learn_bounds(folder: Path) -> None:
+    examples = []
+    for clip in sorted(folder.iterdir()):
+        request = prepare(clip / "cam1.mp4", options=clip / "options.json")
+        subject = subject_in_views(request, *people_by_view(request, Settings().keyframes, Stages()), sided=True)
+        examples.append(clip_errors(request, subject, json.loads((clip / "truth.json").read_text())))
+    save_weights(examples)
+
+
+def save_weights(examples: list[tuple[Example, Example]]) -> None:
+    weights = {
+        name: quantile_weights([each[index] for each in examples]) for index, name in enumerate(("joints", "angles"))
+    }
+    PATH.write_text(json.dumps(weights, indent=1) + "\n")
+
+
+def clip_errors(request: Request, subject: Subject, truth: dict[str, Array]) -> tuple[Example, Example]:
+    """Of the joints, from the pelvis after one rotation for the clip, and of the angles."""
+    problem = problem_of(request, subject, Settings().fit, Stages())[1]
+    state, rows = fit_track(problem), nearest(problem.track.time_s, np.array(truth["time_s"]))
+    posterior = posterior_of(problem, state, np.random.default_rng(0))
+    got_m, want_m = (
+        each - each[:, :1] for each in (state.markers_m[:, : len(RESULT_JOINTS)], np.array(truth["xyz_m"])[rows])
+    )
+    turn = best_rotation(got_m[:, LIMB_JOINTS].reshape(-1, 3), want_m[:, LIMB_JOINTS].reshape(-1, 3))
+    angles = angles_deg(state.pose, state.markers_m, state.up, problem.track.time_s)
+    errors_deg = np.transpose([each - np.array(truth["angles_deg"][name])[rows] for name, each in angles.items()])
+    return (
+        (joint_terms(posterior, problem.height_m), np.linalg.norm(got_m @ turn - want_m, axis=-1) / problem.height_m),
+        (angle_terms(posterior), np.abs((errors_deg + 180) % 360 - 180)),
+    )
+
+
+def quantile_weights(examples: list[Example]) -> dict[str, float]:
+    """The pinball loss is taken of the logs, so that a small bound matters as much as a large one."""
+    parts, errors = zip(*examples, strict=True)
+    signs = {name: np.concatenate([each.signs[name] for each in parts]) for name in parts[0].signs}
+    terms = Terms(parts[0].kinds, signs, np.concatenate([each.floor_shares for each in parts]))
+    errors, names = np.concatenate(errors), [*signs, *dict.fromkeys(terms.kinds)]
+    errors = np.maximum(errors, np.median(errors) / 10)
+
+    def loss(log_weights: Array) -> float:
+        excess = np.log(errors / terms.bounds(dict(zip(names, np.exp(log_weights), strict=True))))
+        return float(np.maximum(_QUANTILE * excess, (_QUANTILE - 1) * excess).mean())
+
+    start = np.log(
+        [np.median(errors) / (signs[name].mean() + 1e-9) if name in signs else np.median(errors) for name in names]
+    )
+    found = minimize(loss, start, method="L-BFGS-B", options={"eps": 1e-3, "maxiter": 80}).x
+    return {name: float(f"{weight:.3g}") for name, weight in zip(names, np.exp(found), strict=True)}
