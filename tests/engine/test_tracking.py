@@ -64,8 +64,8 @@ def test_a_point_on_nobody_chooses_nobody(hips_px):
 
 
 def test_openpose_s_neck_between_the_shoulders_is_not_taken_for_ours(tmp_path):
-    points_px = NEAR_PX[:1].copy()
-    points_px[:, NECK] = points_px[:, SHOULDERS].mean(1)
-    file = write_coco(tmp_path / "a.json", keypoints_of(points_px, LEVEL, KEYPOINT_SETS["BODY_25"], noise_px=0))
+    keypoints = keypoints_of(NEAR_PX[:1], LEVEL, KEYPOINT_SETS["BODY_25"], noise_px=0)
+    keypoints[0, 1, :2] = NEAR_PX[0, SHOULDERS].mean(0)
+    file = write_coco(tmp_path / "a.json", keypoints)
     [[keyframe]] = people_in_file(prepare(blank_video(tmp_path, LEVEL.size, 1), keypoints=file).recordings[0], True)
     assert np.linalg.norm(keyframe.xy_px[NECK] - NEAR_PX[0, NECK]) < 4

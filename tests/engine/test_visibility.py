@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clips import CAMERA, HEIGHT_M, TRUE_PX, frames, warned, write_video
+from clips import CAMERA, HEIGHT_M, TRUE_PX, frames, quick, warned, write_video
 from limbwise import estimate
 from limbwise.body import skeleton as sk
 from limbwise.geometry.camera import Camera
@@ -13,13 +13,12 @@ FRAMES = 8
 CUT_PX = 2 * int(TRUE_PX[:FRAMES, sk.HIPS, 1].max() / 2 + 5)  # just under the hips
 
 
-@pytest.mark.parametrize(
-    ("method", "from_file"), [("auto", False), ("auto", True), ("amdmc", False), ("two_stage", False)]
-)
+@pytest.mark.parametrize("method", ["auto", "amdmc", "two_stage"])
+@pytest.mark.parametrize("from_file", [False, True])
 def test_legs_outside_the_picture_have_no_angles(tmp_path, method, from_file):
     video, cut = write_video(tmp_path / "a.mp4", frames()[:FRAMES, :CUT_PX]), Camera.typical((CAMERA.size[0], CUT_PX))
     file = write_coco(tmp_path / "a.json", keypoints_of(TRUE_PX[:FRAMES], cut, noise_px=0.8)) if from_file else None
-    result = estimate(video, keypoints=file, method=method, height_m=HEIGHT_M, stride=2)
+    result = estimate(video, keypoints=file, stride=2, **quick(method))
     for name, track in result.angles_deg.items():
         joint = sk.without_side(name).split("_")[0]
         if joint in ("hip", "knee", "ankle", "foot"):

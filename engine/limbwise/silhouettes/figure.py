@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.model import REST_MARKERS
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture, transform
+from limbwise.missing import known_mean
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.features import Shape2d, describe
@@ -67,8 +69,7 @@ class FigureFinder:
         points_px = transform(window.camera.homography_from(camera), tracked.xy_px[: len(JOINTS)])
         points_px[~tracked.observed[: len(JOINTS)]] = np.nan
         # The networks know only whole silhouettes: none that the border cuts, or that loses a limb to the background.
-        limbs_px = tracked.xy_px[LIMB_JOINTS]
-        inside = (camera.contains(limbs_px) | np.isnan(limbs_px[:, 0])).all()
+        inside = camera.contains(_whole_body_px(tracked)[LIMB_JOINTS]).all()
         if silhouette is not None and inside and (mask or _covers(silhouette, points_px[LIMB_JOINTS])):
             figure = self._described(window, silhouette)
         else:
@@ -92,9 +93,20 @@ class FigureFinder:
         return Figure(window, silhouette, shape.centre_px, shape.length_px, values)
 
 
+def _whole_body_px(tracked: TrackedPose) -> Array:
+    """[joint, 2], with a limb joint that has no keypoint about where someone who stands would have it."""
+    joints_px, standing_px = (
+        tracked.xy_px[: len(JOINTS)].copy(),
+        REST_MARKERS[LIMB_JOINTS, 1:2] * (0, -tracked.height_px),
+    )
+    limbs_px = joints_px[LIMB_JOINTS]
+    joints_px[LIMB_JOINTS] = np.where(np.isnan(limbs_px), standing_px + known_mean(limbs_px - standing_px, 0), limbs_px)
+    return joints_px
+
+
 def _box_around_px(tracked: TrackedPose) -> Array:
     """[corner, 2]."""
-    joints_px, margin_px = tracked.xy_px[: len(JOINTS)], _FLESH_HEIGHTS * tracked.height_px
+    joints_px, margin_px = _whole_body_px(tracked), _FLESH_HEIGHTS * tracked.height_px
     return np.array([np.nanmin(joints_px, 0) - margin_px, np.nanmax(joints_px, 0) + margin_px])
 
 

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.detection.keypoints import DERIVED, apparent_height, completed, in_marker_order
+from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
 from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
 from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe
@@ -35,9 +35,7 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
     wanted = [*recording.frames[[0, -1]], *([pose.frame] if pose else [])]
     rows = np.flatnonzero((file.frames >= min(wanted)) & (file.frames <= max(wanted)))
     values = np.dstack([file.xy_px[rows], file.confidence[rows]]) + 0 * file.xy_px[rows, :, :1]
-    values = in_marker_order(values, file.names)
-    values[:, DERIVED] = np.nan  # Sets disagree on these: OpenPose's neck lies between the shoulders.
-    values = completed(values)
+    values = completed(in_marker_order(values, file.names))
     xy_px, confidence, frames = values[..., :2], values[..., 2], file.frames[rows]
     height_px = apparent_height(xy_px)
     usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
