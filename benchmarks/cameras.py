@@ -37,8 +37,8 @@ def measure(clip: Path, folder: Path) -> None:
         trim = f"trim=start_frame={frames},setpts=PTS-STARTPTS"
         subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", media[-1], "-vf", trim, "-crf", "16", cut], check=True)
         result = run(clip, [*media[:-1], cut], True)
-        miss_frames = result.views[-1].time_offset_s / step_s + frames
-        show(clip, f"{frames} frames cut", result, f"offset {miss_frames:+.2f} frames off")
+        error_frames = result.views[-1].time_offset_s / step_s + frames
+        show(clip, f"{frames} frames cut", result, f"offset {error_frames:+.2f} frames off")
 
 
 if __name__ == "__main__":

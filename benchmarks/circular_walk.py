@@ -18,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.body.inverse_kinematics import pose_through
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.training.lifelike import Person
@@ -79,7 +80,7 @@ def render(motion_folder: Path, folder: Path) -> None:
                 "libx264", rate=FPS, width=SIZE[0], height=SIZE[1], options={"crf": "18", "preset": "veryfast"}
             )
             for pose_m, place_m in walk(pool[half::2], laps, random):
-                vertices_m, posed_m = person.posed(pose_m)
+                vertices_m, posed_m = person.posed(pose_through(pose_m[None]))
                 place_m[1] = -vertices_m[:, 1].min()
                 pixels, mask = person.picture(vertices_m + place_m, CAMERA, unit(np.array([0.3, 0.8, 0.6])))
                 noise = random.integers(-3, 4, backdrop.shape, np.int16)

@@ -7,9 +7,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 
-from example import CAMERA, EXAMPLE, HEIGHT_M, SHOT, TRUTH, error_px, learned_fitter, twenty_px_off
+from example import CAMERA, EXAMPLE, HEIGHT_M, RECORDING, TRUTH, error_px, learned_fitter, twenty_px_off
 from limbwise import estimate
-from limbwise.particles.lift import Marks, depths_behind_pelvis_m
+from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.particles.samplers.baselines import apf, bpmc, mnbp
 from limbwise.particles.samplers.schedule import Schedule
@@ -26,7 +26,7 @@ def convergence(axis: plt.Axes) -> None:
     for frame in FRAMES:
         fitter, fit = learned_fitter(frame)
         lift = fitter.lift(
-            [Marks(CAMERA, twenty_px_off(frame, random), 0.06)], depths_behind_pelvis_m(CAMERA, fit.joints_m), 0.2
+            [ImagePoints(CAMERA, twenty_px_off(frame, random), 0.06)], depths_behind_pelvis_m(CAMERA, fit.joints_m), 0.2
         )
         start, posterior = lift.near(fit.body, fitter.shape), fitter.posterior(fit.patches)
         for name, sampler in SAMPLERS.items():
@@ -49,7 +49,7 @@ def photos() -> None:
     """The same starts as whole jobs, which know nothing of the person beforehand."""
     random, errors_px = np.random.default_rng(0), []
     with tempfile.TemporaryDirectory() as folder:
-        for frame, picture in SHOT.source.read(FRAMES):
+        for frame, picture in RECORDING.source.read(FRAMES):
             Image.fromarray(picture.whole()).save(path := Path(folder) / "frame.png")
             pose = {"xy_px": dict(zip(TRUTH["joints"], twenty_px_off(frame, random).tolist(), strict=False))}
             errors_px.append(

@@ -10,25 +10,30 @@ from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
 from example import CAMERA, EXAMPLE, HEIGHT_M, learned_fitter
+from limbwise import gl
 from limbwise.arrays import Array
-from limbwise.geometry.camera import Camera
-from limbwise.geometry.rotations import rotation_by
 from limbwise.body.mesh import part_meshes
 from limbwise.detection.blazepose import BlazePose
-from limbwise.silhouettes.figure import FigureFinder
 from limbwise.detection.search import Choice, choose
-from limbwise.particles.fitter import Fit, Fitter
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import rotation_by
+from limbwise.inputs.request import prepare
+from limbwise.lifting.two_stage import TwoStage
 from limbwise.media import open_media
 from limbwise.methods.bayesian import SCHEDULE
-from limbwise.lifting.two_stage import TwoStage
-from limbwise.priors.model import bundled
+from limbwise.methods.subject import people_by_view
+from limbwise.particles.fitter import Fit, Fitter
 from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, amdmc
 from limbwise.particles.samplers.potentials import Potentials
 from limbwise.particles.samplers.proposals import propose
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import final
-from limbwise import gl, make_scorer
+from limbwise.particles.scoring import make_scorer
 from limbwise.particles.scoring.scorer import CostMaps, Scorer
+from limbwise.priors.model import bundled
+from limbwise.progress import Stages
+from limbwise.silhouettes.figure import FigureFinder
+from limbwise.tracking.keyframes import EVERY_FRAME
 
 
 def seconds(work: Callable[[], object], at_least_s: float = 1.5) -> Array:
@@ -105,7 +110,7 @@ def compare_scorers(fitter: Fitter, fit: Fit, plain: float) -> None:
     print("|---|---|---|---|---|---|---|")
     for views, count, name in product((1, 4), (150, 2000), ("cpu", "egl")):
         scorer, schedule = make_scorer(name), Schedule(HEIGHT_M, count, iterations=4, cooling=0.2)
-        scorer.look(views_around(fit, views), fitter.shape)
+        scorer.set_views(views_around(fit, views), fitter.shape)
         per_cpu_s, per_s = samples_per_s(scorer, fit, proposals(fitter, fit, count))
         iteration_ms = 1e3 * fit_s(scorer, fitter, fit, schedule)[1] / schedule.iterations
         print(
@@ -117,9 +122,11 @@ def compare_scorers(fitter: Fitter, fit: Fit, plain: float) -> None:
 def two_stage_against_blazepose(fitter: Fitter) -> None:
     picture, detector = next(open_media(EXAMPLE / "cam1.mp4").read([96]))[1], BlazePose()
     detection = choose(detector, picture, Choice())
-    values = FigureFinder(CAMERA, None).find(picture, detection).values
+    request = prepare(EXAMPLE / "cam1.mp4", options={"start_s": 96 / 30, "end_s": 96 / 30})
+    tracked = people_by_view(request, EVERY_FRAME, Stages())[0].in_frame(96)
+    values = FigureFinder(CAMERA, None).find(picture, tracked).values
     infer_s, _ = seconds(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
-    network_s, _ = seconds(partial(detector.look, picture, detection.crop))
+    network_s, _ = seconds(partial(detector.detect, picture, detection.crop))
     print(
         f"both stages: {1e3 * infer_s:.2f} ms, "
         f"{infer_s / network_s:.2f} of a BlazePose full pass ({1e3 * network_s:.1f} ms)"

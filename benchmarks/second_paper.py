@@ -12,14 +12,16 @@ from scipy.spatial.transform import Rotation
 import circular_walk
 from limbwise import Result, estimate
 from limbwise.arrays import Array
-from limbwise.methods.bayesian import SCHEDULE
+from limbwise.lifting.gibbs import GibbsSchedule
 from limbwise.lifting.two_stage import OneStage, TwoStage
+from limbwise.methods.bayesian import SCHEDULE
 from limbwise.priors.model import Model
 from limbwise.progress import Stages
-from limbwise.lifting.gibbs import GibbsSchedule
 from limbwise.training.clips import clip_examples
 from limbwise.training.examples import Examples
-from limbwise.training.motion_data import MotionData
+from limbwise.training.mocap.files import motion_files
+from limbwise.training.mocap.library import MotionLibrary
+from limbwise.training.mocap.take import RATE_HZ
 from limbwise.training.rendering import render_examples
 from limbwise.training.train import learn, train
 
@@ -37,18 +39,18 @@ def inferred(
         network.infer({name: block[row] for name, block in values.items()}, schedule, random).space for row in rows
     ]
     took_s = time.process_time() - start
-    misses = np.array(poses) - (examples.joints - examples.joints[:, :1])[:, :15]
-    return 1e3 * height_m * np.linalg.norm(misses, axis=-1).mean(), 1e3 * took_s / len(rows)
+    errors = np.array(poses) - (examples.joints - examples.joints[:, :1])[:, :15]
+    return 1e3 * height_m * np.linalg.norm(errors, axis=-1).mean(), 1e3 * took_s / len(rows)
 
 
 def job_errors_mm(result: Result, true_m: Array) -> str:
     """In the camera's frame, which needs no alignment."""
     camera = result.views[0].camera
-    misses_m = Rotation.from_rotvec(camera["rotation"]).apply(result.xyz_m[:, :15]) + camera["translation"] - true_m
+    errors_m = Rotation.from_rotvec(camera["rotation"]).apply(result.xyz_m[:, :15]) + camera["translation"] - true_m
     rooted, absolute = (
-        1e3 * np.nanmean(np.linalg.norm(each, axis=-1)) for each in (misses_m - misses_m[:, :1], misses_m)
+        1e3 * np.nanmean(np.linalg.norm(each, axis=-1)) for each in (errors_m - errors_m[:, :1], errors_m)
     )
-    found_pct = 100 * np.isfinite(misses_m[:, 0, 0]).mean()
+    found_pct = 100 * np.isfinite(errors_m[:, 0, 0]).mean()
     return f"{rooted:.1f} mm from the pelvis, {absolute:.0f} mm absolute, {found_pct:.0f}% found"
 
 
@@ -63,7 +65,7 @@ def jobs(test: Path, model_path: Path, height_m: float) -> None:
 
 def unseen_subjects(motion_folder: Path) -> None:
     """The bundled model's recipe, with some subjects left out, on silhouettes and simulated keypoints of those."""
-    motion, random = MotionData.load(motion_folder), np.random.default_rng(0)
+    motion, random = MotionLibrary.load(motion_files(motion_folder), RATE_HZ), np.random.default_rng(0)
     held = np.isin(motion.subjects, HELD_OUT)
     model = learn(render_examples(motion.only(~held), 150_000, random, bool), 0, "", random, Stages())
     for name, subjects in (("seen", ~held), ("unseen", held)):
