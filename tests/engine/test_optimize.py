@@ -20,6 +20,7 @@ from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.vanishing_points import Perspective
 from limbwise.lifting.temporal import lift
 from limbwise.methods.fitted_motion import pose_at
+from limbwise.optimize.costs.hands import HandsTogether
 from limbwise.optimize.costs.limits import JointLimits
 from limbwise.optimize.fit import costs
 from limbwise.optimize.initial import initial_state
@@ -54,7 +55,7 @@ def error_m(state, true_m):
 
 
 def perturbed(seed, views):
-    """With one view, or with two whose cameras and clocks are all free."""
+    """With one view, or with two whose cameras and clocks are all free. Costs that are off by default are on."""
     random, track = np.random.default_rng(seed), track_of(TRUE_M[10 : 10 + FRAMES], RING[:views])
     problem = replace(
         problem_of(replace(track, pinned_px=track.keypoints_px + 9)), keypoint_offsets=0.1 * model.OFFSETS
@@ -62,7 +63,9 @@ def perturbed(seed, views):
     state = replace(initial_state(problem), floor_m=-1.05)
     steps = random.normal(0, 0.4, (FRAMES, STEP_SIZE)) * (np.arange(STEP_SIZE) > 2)
     state = state.moved(steps, {name: random.normal(0, 0.03, size) for name, size in state.shared_sizes.items()})
-    return random, costs(problem, state), state
+    off = {name: 0.5 for name, value in vars(problem.settings).items() if not value}
+    problem = replace(problem, settings=replace(problem.settings, **off))
+    return random, [*costs(problem, state), HandsTogether(problem, np.arange(FRAMES) > 2)], state
 
 
 def test_the_gradients_below_cover_every_cost():
