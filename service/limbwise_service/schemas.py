@@ -87,6 +87,9 @@ class ResultView(BaseModel):
         0.0,
         "Add it to `time_s` for the same moment in this view's own video. Null where the view never showed the person.",
     )
+    time_drift_s: list[float] | None = _field(
+        [0.0], "[frame]: add this too, where the video drops frames or has a wrong rate.", default=None
+    )
 
 
 class ResultMetrics(BaseModel):
@@ -107,7 +110,8 @@ class ResultWarning(BaseModel):
 class ResultDocument(BaseModel):
     """One entry for each frame that the options select. Unknown values are null."""
 
-    format: Literal[1] = _field(1)
+    format: Literal[1, 2] = _field(2, "A result is served in the format in which it was stored.")
+    height_m: float | None = _field(1.78, "As given, measured or assumed. From format 2.", default=None)
     joints: list[str] = _field(["pelvis", "neck"])
     time_s: list[float] = _field([0.0])
     xyz_m: list[list[tuple[Number, Number, Number]]] = _field([[[0, 0.95, 0], [0.01, 1.5, 0]]], "[frame][joint][3]")
@@ -117,6 +121,12 @@ class ResultDocument(BaseModel):
         [[0.0, 0.05]], "[frame][joint]: the uncertainty of a pelvis-relative position."
     )
     angles_deg: dict[str, list[Number]] = _field({"left_knee_flexion": [12.5]}, "[frame], by the angle's name.")
+    angles90_deg: dict[str, list[Number]] = _field(
+        {"left_knee_flexion": [9.5]}, "The true angle is within this, nine times in ten. From format 2.", default={}
+    )
+    rotations: dict[str, list[tuple[Number, Number, Number, Number]]] = _field(
+        {"pelvis": [[0, 0, 0, 1]]}, "[frame][x, y, z, w] in the world, from the T-pose. From format 2.", default={}
+    )
     views: list[ResultView]
     metrics: ResultMetrics
     warnings: list[ResultWarning]

@@ -79,13 +79,13 @@ def mirror(tmp_path, monkeypatch):
 
 
 def test_weights_are_fetched_once(mirror):
-    assert weights.weights(weights.FULL) == weights.FULL.encode()
+    assert weights.weights(weights.HEAVY) == weights.HEAVY.encode()
     (mirror / weights.HEAVY).unlink()
     assert weights.weights(weights.HEAVY) == weights.HEAVY.encode()
 
 
 def test_altered_weights_are_refused(mirror, tmp_path):
-    (mirror / weights.FULL).write_text("something else")
+    (mirror / weights.HEAVY).write_text("something else")
     with pytest.raises(LimbwiseError, match="wrong SHA-256"):
-        weights.weights(weights.FULL)
-    assert not (tmp_path / "models" / weights.FULL).exists()
+        weights.weights(weights.HEAVY)
+    assert not (tmp_path / "models" / weights.HEAVY).exists()

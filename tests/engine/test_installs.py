@@ -61,13 +61,13 @@ def mirror_and_broken_npm(tmp_path, monkeypatch):
 
 
 def test_a_broken_npm_does_not_block_the_address(mirror_and_broken_npm):
-    assert weights.weights(weights.FULL) == weights.FULL.encode()
+    assert weights.weights(weights.HEAVY) == weights.HEAVY.encode()
 
 
 def test_each_source_s_fault_is_told(mirror_and_broken_npm):
     (mirror_and_broken_npm / weights.HEAVY).unlink()
     with pytest.raises(LimbwiseError, match=r"LIMBWISE_MODEL_URL: .* 404 .*npm: npm error code E401") as raised:
-        weights.weights(weights.FULL)
+        weights.weights(weights.HEAVY)
     assert raised.value.code == "weights_unavailable"
     assert "secret" not in raised.value.detail
 

@@ -17,10 +17,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from limbwise.errors import LimbwiseError
 
 PACKAGE = "@mediapipe/pose@0.5.1675469404"
-DETECTOR, FULL, HEAVY = "pose_solution_packed_assets.data", "pose_landmark_full.tflite", "pose_landmark_heavy.tflite"
+DETECTOR, HEAVY = "pose_solution_packed_assets.data", "pose_landmark_heavy.tflite"
 SHA256 = {
     DETECTOR: "a63c614bef30d35947f13be361820b1e4e3bec9cfeebf4d11216a18373108e85",
-    FULL: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
     HEAVY: "59e42d71bcd44cbdbabc419f0ff76686595fd265419566bd4009ef703ea8e1fe",
 }
 _PATIENCE_S = 300
