@@ -1,46 +1,64 @@
-"""What each stage of `auto` earns and costs: `python benchmarks/ablation.py CLIPS_FOLDER...`."""
+"""What each part of `auto` earns: `python benchmarks/ablation.py CLIPS_FOLDER...`.
+
+Each row leaves one part out. Cells are `aligned_mm` / `rooted_mm`.
+"""
 
 import sys
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from limbwise.inputs.request import prepare
-from limbwise.methods.auto import auto
-from limbwise.methods.following import Recipe
+from limbwise.body.skeleton import JOINTS
+from limbwise.inputs.request import Request, prepare
+from limbwise.methods.auto import problem_of
+from limbwise.methods.fitted_motion import pose_at
+from limbwise.methods.subject import Subject, people_by_view, subject_in_views
+from limbwise.metrics.reference import compare
+from limbwise.optimize.initial import initial_state
+from limbwise.optimize.settings import FitSettings
+from limbwise.optimize.windows import fit_track
 from limbwise.progress import Stages
-from limbwise.report import report
+from limbwise.tracking.keyframes import KeyframeSettings
 
-STEPS = {
-    "clip_fit": "Whole-clip fit",
-    "perspective": "Distortion and up from the scene's lines",
-    "contact": "Planted feet and floor",
-    "second_opinions": "Second opinions",
-    "hard_frames": "AMDMC on hard frames",
+COSTS_LEFT_OUT = {
+    "Nothing": FitSettings(),
+    "Lifted depths": FitSettings(depth_weight=0),
+    "The pose prior": FitSettings(pose_prior_weight=0),
+    "Planted feet and the floor": FitSettings(contact_weight=0),
 }
 
 
-def measure(clip: Path, recipe: Recipe) -> tuple[float, float, float]:
-    """`aligned_mm`, `rooted_mm`, and CPU seconds per second of true time."""
-    request, stages = prepare(clip / "cam1.mp4", options=clip / "options.json", reference=clip / "truth.json"), Stages()
-    start = time.process_time()
-    scores = report(request, auto(request, stages, recipe), stages).metrics["reference"]
-    return scores["aligned_mm"], scores["rooted_mm"], (time.process_time() - start) / request.time_s[-1]
+def scores(request: Request, subject: Subject, settings: FitSettings, fitted: bool = True) -> list[float]:
+    problem = problem_of(request, subject, settings, Stages())[1]
+    state = fit_track(problem) if fitted else initial_state(problem)
+    xyz_m = pose_at(problem, state, request.time_s).markers_m(state.sizes_m)[:, : len(JOINTS)]
+    found = compare(request.time_s, xyz_m, state.cameras[0].project(xyz_m), np.ones(len(xyz_m)), request.reference)
+    return [found["aligned_mm"], found["rooted_mm"]]
+
+
+def measure(clip: Path) -> dict[str, list[float]]:
+    request = prepare(next(clip.glob("cam1.*")), options=clip / "options.json", reference=clip / "truth.json")
+    tracked, plain = (
+        people_by_view(request, settings, Stages())
+        for settings in (KeyframeSettings(), replace(KeyframeSettings(), augmentations=0))
+    )
+    subject = subject_in_views(request, *tracked, sided=True)
+    return {name: scores(request, subject, settings) for name, settings in COSTS_LEFT_OUT.items()} | {
+        "The scene's lines": scores(request, subject_in_views(request, *tracked, True, lines=False), FitSettings()),
+        "Test-time augmentation": scores(request, subject_in_views(request, *plain, sided=True), FitSettings()),
+        "The whole fit: the temporal network alone": scores(request, subject, FitSettings(), fitted=False),
+    }
 
 
 def main(folders: list[Path]) -> None:
-    sets = [[truth.parent for truth in sorted(folder.rglob("truth.json"))] for folder in folders]
-    measure(sets[0][-1], Recipe())  # loads the networks and the kernels
-    print("| Stage |", " | ".join(f"`{folder.name}`" for folder in folders), "|")
-    for count, name in enumerate(["Network and two-stage model", *(f"+ {name}" for name in STEPS.values())]):
-        recipe = Recipe(**{step: index < count for index, step in enumerate(STEPS)})
-        cells = [
-            "{:.1f} / {:.1f} / {:.1f}".format(*np.mean([measure(clip, recipe) for clip in clips], 0)) for clips in sets
-        ]
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+    sets = [[measure(truth.parent) for truth in sorted(folder.rglob("truth.json"))] for folder in folders]
+    print("| Left out |", " | ".join(f"`{folder.name}`" for folder in folders), "|")
+    for name in sets[0][0]:
+        cells = ["{:.1f} / {:.1f}".format(*np.mean([clip[name] for clip in clips], 0)) for clips in sets]
+        print(f"| {name} |", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Association across views: in each, the person who looks and moves as the subject does in a view that is already joined."""
+"""Association across views: in each, the person who moves as the subject does in a view that is already joined."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -106,7 +106,7 @@ def _strongest_first(state: Association, linker: _Linker, tried: Sequence[Candid
 def _link(
     known: Candidate, other: Candidate, compare: Callable[[Candidate, Candidate], Comparison], most: tuple[float, float]
 ) -> _Link | None:
-    """`most` holds the largest residual of one person: where they stand still, and where the motion tells the offset."""
+    """`most` is one person's largest residual: where they stand still, and where the motion tells the offset."""
     found = align(compare(known, other))
     if found.residual_heights < 2 * max(most) and found.score:
         offsets_s = offsets_through_time(compare(other, known), -found.offset_s)

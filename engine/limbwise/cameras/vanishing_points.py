@@ -58,7 +58,7 @@ def perspective_of(picture: Picture) -> Perspective | None:
         )
 
     def residuals(guess: Array, robust_scale: float) -> Array:
-        """Each line against the axis that suits it best, under the Geman-McClure loss; then the focal length's prior."""
+        """Each line against the axis that suits it best, under Geman-McClure's loss; then the focal prior."""
         each = angles_off(guess[None])[0]
         nearest = np.take_along_axis(each, np.abs(each).argmin(0)[None], 0)[0]
         return np.append(

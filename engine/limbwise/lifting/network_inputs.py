@@ -13,7 +13,8 @@ from limbwise.missing import known_mean
 from limbwise.priors.temporal_network import INPUTS, RATE_HZ
 
 _POINTS = sk.markers(
-    "nose", "eye", "ear", "shoulder", "elbow", "wrist", "index_knuckle", "pinky_knuckle", "hip", "knee", "ankle", "heel", "toe",
+    "nose", "eye", "ear", "shoulder", "elbow", "wrist", "index_knuckle", "pinky_knuckle",
+    "hip", "knee", "ankle", "heel", "toe",
 )  # fmt: skip
 _SIDED_LINES = (
     ("shoulder", "elbow"), ("elbow", "wrist"), ("wrist", "hand"), ("hip", "shoulder"), ("hip", "knee"),

@@ -78,7 +78,7 @@ def _in_windows(columns: Array, up: Array, weights: Mapping[str, Array]) -> Arra
 
 
 def _both_ways(columns: Array, up: Array, weights: Mapping[str, Array]) -> Array:
-    """The mean of the network's answers to the windows and to their mirror image. Their difference adds to the sigma."""
+    """The mean of the network's outputs for the windows and their mirror image. The difference adds to the sigma."""
     means, sigmas = _outputs(columns, up, weights)
     mirrored = _outputs(columns[:, :, sk.MIRRORED_MARKERS] * (-1, 1, 1, 1), up * (-1, 1, 1), weights)
     other_means, other_sigmas = mirrored[0][..., _MIRROR_ORDER] * _MIRROR_SIGNS, mirrored[1][..., _MIRROR_ORDER]

@@ -126,16 +126,16 @@ def _from_the_first_recording(views: tuple[int, ...], offsets_s: Array) -> Array
 
 
 def _notices(request: Request, matches: list[Candidate]) -> list[Notice]:
-    by_view, notices = {each.view: each for each in matches}, []
+    by_view, first, notices = {each.view: each for each in matches}, request.recordings[matches[0].view].name, []
     for view, recording in enumerate(request.recordings):
         if view not in by_view:
             message = (
                 f"The subject was not found in {recording.name}, so it was not used, and its time offset is unknown."
             )
-            clock = f" The result's times are those of {request.recordings[matches[0].view].name}." * (view == 0)
+            clock = f" The result's times are those of {first}." * (view == 0)
             notices.append(Notice("view_unused", message + clock))
         elif drift := by_view[view].drift:
-            message = f"{recording.name} slips by {np.ptp(drift.ahead_s):.2f} s against {request.recordings[matches[0].view].name}"
+            message = f"{recording.name} slips by {np.ptp(drift.ahead_s):.2f} s against {first}"
             notices.append(
                 Notice("clock_drift", f"{message}, and was retimed. One of them drops frames or has a wrong rate.")
             )

@@ -49,8 +49,8 @@ def costs(problem: Problem, state: State, floor_scale: float | None = _FLOOR_SCA
         )
         if track.seen[:, view].any():
             chosen.append(Reprojection(
-                view, camera, track.keypoints_px[:, view], track.sigmas[:, view] * px_per_height, independence * ~pinned,
-                settings.keypoint_robust_scale, offsets_m, np.nan_to_num(speeds_px_s[:, view]),
+                view, camera, track.keypoints_px[:, view], track.sigmas[:, view] * px_per_height,
+                independence * ~pinned, settings.keypoint_robust_scale, offsets_m, np.nan_to_num(speeds_px_s[:, view]),
             ))  # fmt: skip
             chosen += [LiftedDepths(view, problem, state)] if settings.depth_weight else []
         if pinned.any():

@@ -19,7 +19,7 @@ _PLACED = sk.markers("nose", "ear") + sk.LIMB_JOINTS
 
 
 def initial_state(problem: Problem, shared: State | None = None) -> State:
-    """The lifted poses, set down on the keypoints' rays and carried across the gaps. `shared` gives all but the pose."""
+    """The lifted poses, set down on the keypoints' rays and carried across the gaps. `shared` gives the rest."""
     track, cameras, seen = problem.track, (shared or problem.cameras).cameras, problem.track.seen_at_all
     sizes_m = shared.sizes_m if shared else average_sizes_m(problem.height_m)
     to_world = np.array([camera.rotation for camera in cameras])

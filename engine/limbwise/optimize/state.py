@@ -87,7 +87,7 @@ class State:
         return unit(self.pose.root_m[:, None] - [camera.position_m for camera in self.cameras])
 
     def depth_unmeasured(self, seen: Array) -> Array:
-        """[keyframe], given the views that see it: 1 where depth is a guess, toward 0 where one sees it from the side."""
+        """[keyframe], given the views that see it: 1 where depth is a guess, toward 0 with a view from the side."""
         sights = self.sights
         across = np.cross(sights * seen[..., None], sights[np.arange(len(sights)), seen.argmax(1), None])
         return 1 / np.sqrt(1 + _PER_PARALLAX * (across**2).sum((1, 2)))

@@ -57,7 +57,7 @@ def renders(
 
 
 def measure_layers(library: MotionLibrary) -> None:
-    """What `detection.quantisation` needs. A picture's extremes are averaged, so that rare values do not set a range."""
+    """What `detection.quantisation` needs. The pictures' extremes are averaged, so that no outlier sets a range."""
     graph = Graph(weights.weights(weights.HEAVY))
     interpreter = Interpreter(model_content=graph.to_bytes(), experimental_preserve_all_tensors=True)
     interpreter.allocate_tensors()

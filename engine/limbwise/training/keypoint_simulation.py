@@ -94,7 +94,7 @@ def simulate(library: MotionLibrary, windows: int, frames: int, random: np.rando
 
 
 def _errors(windows: int, time_s: Array, random: np.random.Generator) -> tuple[Array, Array]:
-    """[window, frame, marker, 2] in sigmas, and each keypoint's quality. Now and then a limb is hidden, or just wrong."""
+    """[window, frame, marker, 2] in sigmas, and each keypoint's quality. At times a limb is hidden, or wrong."""
     shape = (windows, len(sk.MARKERS), 2)
     errors = _DRIFTING * smooth_noise(shape, time_s, 0.4, random)
     errors += _WHITE * random.standard_normal(errors.shape, np.float32)

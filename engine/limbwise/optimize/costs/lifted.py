@@ -54,7 +54,7 @@ class LiftedDepths:
 
 
 class LiftedAngles:
-    """(joint angle - lifted angle) / sigma. This alone places the pelvis under the trunk, and twists a straight limb."""
+    """(joint angle - lifted angle) / sigma. This alone tilts the pelvis, and twists a straight limb."""
 
     def __init__(self, problem: Problem) -> None:
         settings = problem.settings

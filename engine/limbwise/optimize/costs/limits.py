@@ -39,7 +39,7 @@ class JointLimits:
 class SpeedLimits:
     """(|change of a joint angle| - limit * time) / sigma, where that is positive.
 
-    Two twists of a limb can put its joints in much the same places, and only this keeps a fit from leaping between them.
+    Two twists of a limb can put its joints in much the same places, and this keeps a fit from leaping between them.
     """
 
     def __init__(self, problem: Problem) -> None:

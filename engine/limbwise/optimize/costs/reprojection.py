@@ -19,8 +19,8 @@ class Reprojection:
     """
 
     def __init__(
-        self, view: int, camera: Camera, points_px: Array, sigmas_px: Array, weights: Array | float, robust_scale: float,
-        offsets_m: Array | None = None, speeds_px_s: Array | None = None,
+        self, view: int, camera: Camera, points_px: Array, sigmas_px: Array, weights: Array | float,
+        robust_scale: float, offsets_m: Array | None = None, speeds_px_s: Array | None = None,
     ) -> None:  # fmt: skip
         known = np.isfinite(points_px[..., 0] + sigmas_px)
         self._view, self._robust_scale, self._markers = view, robust_scale, np.flatnonzero(known.any(0))
