@@ -4,7 +4,6 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.body.bones import AVERAGE_LENGTHS, STATURE, bones_of
 from limbwise.body.model import REST_MARKERS
 from limbwise.geometry.rotations import axes, rotation_by
 from limbwise.inputs.markers import Markers, label_spelling, useful_markers
@@ -16,7 +15,6 @@ _SPINES_DIP_RAD = np.arctan2(0.017, 0.165)
 _NECK_SPINES, _HEAD_SPINES = (
     np.linalg.norm(REST_MARKERS[[sk.NECK, sk.HEAD]], axis=1) / REST_MARKERS[sk.LEFT_SHOULDER, 1]
 )
-_SHOULDER_STATURES = REST_MARKERS[sk.LEFT_SHOULDER, 0] / (AVERAGE_LENGTHS @ STATURE)
 
 
 def marker_take(labels: list[str], points: Array, unit: str, rate_hz: float) -> Take:
@@ -52,11 +50,5 @@ def marker_take(labels: list[str], points: Array, unit: str, rate_hz: float) -> 
         rotations[f"{side}_hand"] = frame((f"{side[0]}fin",), (thumb, pinky), (thumb,), (pinky,))
     hips_m = joints_m[:, sk.HIPS].mean(1)
     spine_m = joints_m[:, sk.SHOULDERS].mean(1) - hips_m
-    # Shoulder markers are often set on the muscle, inside of the acromion, which would read as abduction.
-    half_m = np.diff(joints_m[:, sk.SHOULDERS], axis=1) / 2
-    usual_m = np.nanmedian(np.linalg.norm(bones_of(joints_m), axis=-1) @ STATURE) * _SHOULDER_STATURES
-    joints_m[:, sk.SHOULDERS] += (
-        np.array([[-1], [1]]) * half_m * np.fmax(usual_m / np.nanmedian(np.linalg.norm(half_m, axis=-1)) - 1, 0)
-    )
     joints_m[:, :3] = np.stack([hips_m + spines * spine_m for spines in (0, _NECK_SPINES, _HEAD_SPINES)], 1)
     return Take(joints_m, rate_hz, {name: each for name, each in rotations.items() if each is not None}, True)
