@@ -37,7 +37,7 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
     angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s)
     angles = {name: np.where(seen[:, segments_of(name)].all(1), track, np.nan) for name, track in angles.items()}
     bounds = {name: motion.angles90_deg.get(name, np.nan) + 0 * track for name, track in angles.items()}
-    message = "Part of the body is outside the picture here. Its angles are null, and its joints are only a guess."
+    message = "Part of the body is outside the picture or covered here. Its angles are null, and its joints a guess."
     motion.warn("out_of_view", message, out_of_view & ~missing)
 
     fit = dict(zip(FIT_METRICS, motion.fit.T, strict=True))

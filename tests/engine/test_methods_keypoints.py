@@ -22,6 +22,7 @@ from clips import (
     quick,
     run_without_weights,
     warned,
+    write_video,
 )
 from limbwise import LimbwiseError, estimate
 from limbwise.body import skeleton as sk
@@ -121,3 +122,46 @@ for method in ("auto", "amdmc", "two_stage"):
 estimate({list(map(str, two["media"]))}, keypoints={list(map(str, two["keypoints"]))})
 """
     run_without_weights(jobs, tmp_path)
+
+
+def test_false_detections_do_not_take_the_subject_s_track_while_they_are_unseen(tmp_path):
+    random, subject, false = np.random.default_rng(0), KEYPOINTS.copy(), np.array([KEYPOINTS] * 3)
+    subject[50:62], false[:, :, 5:, 2] = 0, random.uniform(0.05, 0.3, (3, len(subject), 12))
+    false[:, :, 5:, :2] = 0.7 * false[:, :, 5:, :2] + random.uniform(0, 120, (3, len(subject), 1, 2))
+    result = estimate(VIDEO, keypoints=write_coco(tmp_path / "a.json", subject, *false))
+    seen = np.flatnonzero(subject.any((1, 2)))
+    assert error_px(result, seen, TRUE_PX[seen]).max() < 3
+
+
+def test_keypoints_only_between_the_selected_frames_are_no_person(tmp_path):
+    keypoints = KEYPOINTS[:20].copy()
+    keypoints[::2] = 0
+    with pytest.raises(LimbwiseError, match="in the keypoints"):
+        estimate(VIDEO, keypoints=write_coco(tmp_path / "a.json", keypoints), stride=2, method="two_stage")
+
+
+@pytest.mark.parametrize("pan_px", [0, 2])
+def test_a_moving_camera_is_seen_in_the_video(tmp_path, pan_px):
+    keypoints, scene = KEYPOINTS[:40].copy(), np.array(Image.open(WALK / "cam1_background.jpg").resize(CAMERA.size))
+    keypoints[:, 5:, 0] += pan_px * np.arange(40)[:, None]
+    video = write_video(tmp_path / "a.mp4", np.array([np.roll(scene, pan_px * frame, 1) for frame in range(40)]))
+    result = estimate(video, keypoints=write_coco(tmp_path / "a.json", keypoints))
+    assert (len(warned(result, "camera_moving")) > 25) == bool(pan_px)
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_a_view_from_the_chest_up_is_joined_and_leaves_the_height_alone(tmp_path, calibrated):
+    inputs = job_of(tmp_path, RING[:2], [[TRUE_M[30:110]]] * 2)
+    upper = keypoints_of(RING[1].project(TRUE_M[30:110]), RING[1])
+    upper[:, COCO_17.index("left_hip") :] = 0
+    write_coco(inputs["keypoints"][1], upper)
+    result = estimate(**inputs, calibration=as_toml(RING[:2]) if calibrated else None, height_m=1.08 * HEIGHT_M)
+    assert result.height_m == pytest.approx(1.08 * HEIGHT_M) and result.views[1].time_offset_s == pytest.approx(
+        0, abs=0.04
+    )
+
+
+def test_a_spare_view_of_a_bystander_is_left_out(tmp_path):
+    walking, standing = TRUE_M[30:110], np.tile(TRUE_M[0] + (0.9, 0, 0), (80, 1, 1))
+    result = estimate(**job_of(tmp_path, RING[:3], [[walking], [walking], [standing]]), calibration=as_toml(RING[:3]))
+    assert result.views[2].time_offset_s is None and error_m(result, walking) < 0.02

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from clips import CAMERA, HEIGHT_M, TRUE_PX, frames, quick, warned, write_video
+from clips import CAMERA, HEIGHT_M, TRUE_PX, VIDEO, frames, quick, warned, write_video
 from limbwise import estimate
 from limbwise.body import skeleton as sk
 from limbwise.geometry.camera import Camera
+from limbwise.inputs.keypoint_sets import COCO_17
 from tracks import LEVEL, TRUE_M, job_of, keypoints_of, write_coco
 
 FRAMES = 8
@@ -35,3 +36,18 @@ def test_legs_that_leave_the_picture_lose_their_angles_only_then(tmp_path):
     knee, outside = result.angles_deg["left_knee_flexion"], set(warned(result, "out_of_view"))
     assert np.isfinite(knee[:40]).all() and np.isnan(knee[80:]).all()
     assert set(range(80, 120)) <= outside <= set(range(40, 120))
+
+
+@pytest.mark.parametrize(
+    ("absent", "unknown", "known"),
+    [
+        (["left_knee", "left_ankle"], "left_knee_flexion", "right_knee_flexion"),
+        (["left_shoulder", "right_shoulder"], "left_elbow_flexion", "left_knee_flexion"),
+    ],
+)
+def test_a_limb_in_plain_view_that_has_no_keypoints_has_no_angles(tmp_path, absent, unknown, known):
+    keypoints = keypoints_of(TRUE_PX[:20], CAMERA, noise_px=0.8)
+    keypoints[:, [COCO_17.index(name) for name in absent]] = 0
+    result = estimate(VIDEO, keypoints=write_coco(tmp_path / "a.json", keypoints), end_s=0.6)
+    assert np.isnan(result.angles_deg[unknown]).all() and np.isfinite(result.angles_deg[known]).all()
+    assert len(warned(result, "out_of_view")) == len(result.time_s)

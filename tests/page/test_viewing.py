@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
 
 from clips import VIDEO, frames, write_video
-from limbwise.geometry.camera import Camera
 from limbwise.exports import EXPORTS
+from limbwise.geometry.camera import Camera
 from limbwise.result import Notice
 from limbwise_service.problems import MEDIA_TYPE
 from page.visitor import (
@@ -57,7 +57,9 @@ def test_footage_skeleton_scene_and_plots_show_the_same_frame(tab, url, job):
 
     plot = tab.locator(".u-over").first
     pixels = picture_of(plot)
-    assert (np.abs(pixels[..., 2] - pixels[..., 0]) > 25).mean() > 0.25  # The bands' tint; two lines alone cover far less.
+    assert (
+        np.abs(pixels[..., 2] - pixels[..., 0]) > 25
+    ).mean() > 0.25  # The bands' tint; two lines alone cover far less.
     share = (result.time_s[3] + 0.01 - result.time_s[0]) / np.ptp(result.time_s)
     plot.click(position={"x": share * plot.bounding_box()["width"], "y": 20})
     expect_row(tab, 3)

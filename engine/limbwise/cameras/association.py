@@ -25,6 +25,8 @@ from limbwise.tracking.track import Track
 _SAME_RAYS, _SAME_OUTLINES, _SAME_POSES, _SAME_MOTION = 0.025, 0.06, 0.05, 0.07
 # Any two walks look alike from some pair of cameras. So the clothes must match too, unless the motion leaves no doubt.
 _DRESSED_ALIKE, _CLEAR_SCORE = 0.65, 1.5
+# Rays may meet on a bystander by chance. Where motion joined one view, another needs this share of a clear score.
+_LEAST_SCORE_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Candidate:
     offset_s: float = 0.0
     sure: bool = True  # of the offset
     drift: Drift | None = None
+    score: float = 0.0  # of the motion's evidence that they are the subject
 
 
 class Association(NamedTuple):
@@ -71,7 +74,12 @@ def associate(
 def concluded(state: Association, names: Sequence[str], calibrated: bool, sided: bool) -> list[Candidate]:
     """The subject in each view that shows them. Raises where a view cannot be placed."""
     if calibrated and sided:  # A subject who is off the rays joins all the same, so that the right camera is blamed.
-        state = _strongest_first(state, _by_motion)
+        least_score = _CLEAR_SCORE if len(state.joined) > 1 else -np.inf  # A spare view may show only a bystander.
+
+        def by_clear_motion(known: Candidate, other: Candidate) -> _Link | None:
+            return link if (link := _by_motion(known, other)) and link.score > least_score else None
+
+        state = _strongest_first(state, by_clear_motion)
     first, *others = state.joined
     if not calibrated and (left_out := [view for view in range(len(names)) if view not in state.views]):
         raise not_one_take(names[left_out[0]], names[first.view])
@@ -94,7 +102,9 @@ def _strongest_first(state: Association, linker: _Linker, tried: Sequence[Candid
     joined, unmatched = {each.view: each for each in state.joined}, list(state.unmatched)
     links = [linker(*pair) for pair in product(joined.values(), (one for one in unmatched if one not in tried))]
     while open_links := [link for link in links if link and link.joining.view not in joined]:
-        _, known, joining = max(open_links, key=lambda link: link.score)
+        score, known, joining = max(open_links, key=lambda link: link.score)
+        if score < _LEAST_SCORE_SHARE * _CLEAR_SCORE and any(one.score > _CLEAR_SCORE for one in joined.values()):
+            break
         if len(joined[known.view].cameras) > 1:
             joined[known.view] = known
         joined[joining.view] = joining
@@ -116,7 +126,9 @@ def _link(
             found = align(compare(known, other))
     if not found.residual_heights < most[bool(found.score)]:
         return None
-    return _Link(found.score, known, replace(other, offset_s=known.offset_s + found.offset_s, sure=found.sure))
+    return _Link(
+        found.score, known, replace(other, offset_s=known.offset_s + found.offset_s, sure=found.sure, score=found.score)
+    )
 
 
 def _by_rays(known: Candidate, other: Candidate, sided: bool) -> _Link | None:

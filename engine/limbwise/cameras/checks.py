@@ -20,7 +20,7 @@ _MOST_MISMEASURED = 0.15  # of the height that the user gave
 # Median reprojection errors of triangulated keypoints, in body heights.
 _KEYPOINT_ERROR, _MOST_ERROR_OF_TWO, _MOST_ERROR = 0.004, 0.013, 0.03
 _MOST_ERROR_OF_TWO_FREE = 0.009  # Cameras that were placed to fit the keypoints have no excuse.
-_DOUBTFUL_FACTOR, _MOST_TURN_RAD = 1.5, np.radians(45)
+_MISCALIBRATED_FACTOR, _MOST_TURN_RAD = 1.5, np.radians(45)
 _ANY_UNIT = 100  # on the sigmas, so that no ray is taken for an outlier
 
 
@@ -32,14 +32,15 @@ def mismatch(names: Sequence[str], cause: str) -> LimbwiseError:
     )
 
 
-def measured_height(cameras: Sequence[Camera], track: Track) -> float:
-    """In the cameras' unit, from those bones between ankle and shoulder that two views see. NaN if there is none."""
+def measured_height(cameras: Sequence[Camera], track: Track) -> tuple[float, bool]:
+    """In the cameras' unit, from the bones that two views see, or NaN; and whether legs or trunk told it, not arms."""
     lengths = np.linalg.norm(bones_of(_triangulated(cameras, track, track.sigmas)), axis=-1)
     seen = np.isfinite(lengths).any(0)
-    bones = seen & STATURE if (seen & STATURE).any() else seen
-    return (
-        float(np.nanmedian(lengths[:, bones], 0).sum() / AVERAGE_LENGTHS[bones].sum()) + 1e-9 if bones.any() else np.nan
-    )
+    if not seen.any():
+        return np.nan, False
+    by_stature = bool((seen & STATURE).any())
+    bones = seen & STATURE if by_stature else seen
+    return float(np.nanmedian(lengths[:, bones], 0).sum() / AVERAGE_LENGTHS[bones].sum()) + 1e-9, by_stature
 
 
 def check_height(measured_m: float, given_m: float | None, names: Sequence[str]) -> None:
@@ -49,14 +50,14 @@ def check_height(measured_m: float, given_m: float | None, names: Sequence[str])
         raise mismatch(names, f"it makes the person {measured_m:.2f} m tall{given}")
 
 
-def doubted_views(
-    cameras: CameraSet, refined: Sequence[Camera], track: Track, poses: Array, names: Sequence[str]
-) -> tuple[list[int], float]:
-    """The views that agree markedly better once the body has `refined` the cameras, and by what factor.
+def check_agreement(
+    cameras: CameraSet, track: Track, poses: Array, names: Sequence[str], least: float = np.inf
+) -> None:
+    """Raises where the views disagree outright. `poses` [keyframe, view, joint, 3] are each view's own lifts.
 
-    `poses` [keyframe, view, joint, 3] are each view's own lifts. Raises where the views disagree outright.
+    `least` is the reprojection error that bundle adjustment leaves, where that is known.
     """
-    error, least = _disagreement(cameras.cameras, track), max(_disagreement(refined, track), _KEYPOINT_ERROR)
+    error = _disagreement(cameras.cameras, track)
     # Two rays nearly meet even under a wrong calibration, and no third view outvotes either, so two get less room.
     most_of_two = max(_MOST_ERROR_OF_TWO, 2 * least) if cameras.calibration else _MOST_ERROR_OF_TWO_FREE
     if error > _MOST_ERROR or (len(names) == 2 and (error > most_of_two or _turned_apart(cameras.cameras, poses))):
@@ -66,7 +67,15 @@ def doubted_views(
             raise mismatch(blamed, cause)
         remedy = "Send videos of one take, from cameras that stand still."
         raise LimbwiseError("calibration_mismatch", f"{' or '.join(blamed)} cannot be placed: {cause}. {remedy}")
-    return (_suspects(cameras.cameras, track), error / least) if error > _DOUBTFUL_FACTOR * least else ([], 1)
+
+
+def miscalibrated_views(
+    cameras: CameraSet, refined: Sequence[Camera], track: Track, poses: Array, names: Sequence[str]
+) -> tuple[list[int], float]:
+    """The views that agree markedly better once the body has `refined` the cameras, and by what factor."""
+    error, least = _disagreement(cameras.cameras, track), max(_disagreement(refined, track), _KEYPOINT_ERROR)
+    check_agreement(cameras, track, poses, names, least)
+    return (_suspects(cameras.cameras, track), error / least) if error > _MISCALIBRATED_FACTOR * least else ([], 1)
 
 
 def _triangulated(cameras: Sequence[Camera], track: Track, sigmas: Array) -> Array:

@@ -27,7 +27,7 @@ from limbwise.tracking.person import Person, person_of
 from limbwise.tracking.reidentification import colours_of
 from limbwise.tracking.start import Start, find_start, possible_starts, subject_not_found
 
-_MOST_PEOPLE = 4  # followed in one view, before it is given up
+_MOST_PEOPLE, _MOST_PEOPLE_IN_FILE = 4, 16  # followed in one view, before it is given up
 _MOVING_SHARE = 0.15  # of the keyframes; beyond it, one frame's up is not the clip's
 _SAME_PERSON_HEIGHTS = 0.14
 _COLOUR_FRAMES, _COLOUR_HEIGHTS = 4, 1.4
@@ -113,7 +113,7 @@ def subject_in_views(
         return Candidate(person.view, len(people) - 1, person.track, poses, cameras, colours)
 
     state, height_m = Association((candidate(first),)), request.options.height_m or ASSUMED_HEIGHT_M
-    for _ in range(_MOST_PEOPLE):
+    for _ in range(_MOST_PEOPLE_IN_FILE if request.recordings[0].keypoints else _MOST_PEOPLE):
         more = [
             candidate(person) for view, each in others.items() if view not in state.views for person in islice(each, 1)
         ]

@@ -7,7 +7,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.cameras.association import Candidate
 from limbwise.cameras.camera_set import CameraSet
-from limbwise.cameras.checks import check_height, doubted_views, measured_height
+from limbwise.cameras.checks import check_agreement, check_height, measured_height, miscalibrated_views
 from limbwise.cameras.units import scaled, unit_from_height
 from limbwise.cameras.voting import outvoted
 from limbwise.inputs.request import Request
@@ -30,7 +30,7 @@ class Views:
     cameras: CameraSet
     height_m: float
     notices: list[Notice]
-    sigma_factors: Array  # [view], over 1 where a calibration is in doubt
+    sigma_factors: Array  # [view], over 1 where a calibration is slightly off
 
     def track(self, time_s: Array) -> Track:
         """All views' keypoints, on the result's clock and over the span of `time_s`."""
@@ -78,7 +78,7 @@ def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
     if len(views) == 1 or not request.calibrated:
         return joined
     names, track = [request.recordings[view].name for view in views], joined.shared_track()
-    measured = measured_height(cameras.cameras, track)
+    measured, by_stature = measured_height(cameras.cameras, track)
     unit_m = unit_from_height(measured, given_m, ASSUMED_HEIGHT_M)
     joined, measured_m = (
         replace(joined, cameras=cameras.with_calibration(scaled(cameras.calibration, unit_m))),
@@ -87,7 +87,9 @@ def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
     if not sided:  # Outlines tell the unit and no more.
         return joined
     track = outvoted(joined.cameras.cameras, track, measured_m, dismiss=False)
-    doubted_views(joined.cameras, joined.cameras.cameras, track, joined.lifts(request, track).joints, names)
+    check_agreement(joined.cameras, track, joined.lifts(request, track).joints, names)
+    if given_m and not by_stature:
+        return joined
     check_height(measured_m, given_m, names)
     return (
         joined
@@ -111,13 +113,13 @@ def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> V
     cameras = replace(cameras, cameras=cameras.cameras if cameras.calibration else state.cameras, offsets_s=offsets_s)
     views, names = replace(views, cameras=cameras), [request.recordings[view].name for view in cameras.views]
     track = outvoted(cameras.cameras, views.shared_track(), views.height_m, False)
-    doubted, factor = doubted_views(cameras, state.cameras, track, problem.lifts.joints, names)
-    if not doubted:
+    off, factor = miscalibrated_views(cameras, state.cameras, track, problem.lifts.joints, names)
+    if not off:
         return views
-    message = f"The calibration of {' or '.join(names[view] for view in doubted)} is slightly off, so it counts less."
+    message = f"The calibration of {' or '.join(names[view] for view in off)} is slightly off, so it counts less."
     notice = Notice("calibration_doubtful", f"{message} Positions may be off by several centimetres.")
     return replace(
-        views, notices=[*views.notices, notice], sigma_factors=np.where(np.isin(range(len(names)), doubted), factor, 1)
+        views, notices=[*views.notices, notice], sigma_factors=np.where(np.isin(range(len(names)), off), factor, 1)
     )
 
 

@@ -37,5 +37,5 @@ class FitSettings:
     floor_correlation_s: float = 0.2
     sinking_weight: float = 0.3
 
-    size_weight: float = 0.4  # for each second: the network's errors on one person do not average out
+    size_weight: float = 1.0  # for each second: the network's errors on one person do not average out
     viewpoint_weight: float = 4  # for each second: left to the body alone, the focal length comes out short

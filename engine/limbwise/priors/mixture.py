@@ -59,11 +59,11 @@ def constrained(covariances: Array, graph: Graph) -> Array:
 
     Each node is regressed on its parents; the product of those conditionals is again a Gaussian.
     """
-    slopes, noise = np.zeros_like(covariances), np.zeros_like(covariances)
+    coefficients, noise = np.zeros_like(covariances), np.zeros_like(covariances)
     for own, parents in graph:
         across = covariances[:, parents[:, None], own]
-        slope = np.linalg.solve(covariances[:, parents[:, None], parents], across).transpose(0, 2, 1)
-        slopes[:, own[:, None], parents] = slope
-        noise[:, own[:, None], own] = covariances[:, own[:, None], own] - slope @ across
-    spread = np.linalg.inv(np.eye(covariances.shape[1]) - slopes)
-    return spread @ noise @ spread.transpose(0, 2, 1)
+        regression = np.linalg.solve(covariances[:, parents[:, None], parents], across).transpose(0, 2, 1)
+        coefficients[:, own[:, None], parents] = regression
+        noise[:, own[:, None], own] = covariances[:, own[:, None], own] - regression @ across
+    total_effects = np.linalg.inv(np.eye(covariances.shape[1]) - coefficients)
+    return total_effects @ noise @ total_effects.transpose(0, 2, 1)

@@ -89,7 +89,7 @@ class Model:
 
     @property
     def plane_error(self) -> float:
-        """How far the first stage misses without a detector, in the second stage's units."""
+        """The first stage's errors without a detector, in the second stage's units."""
         return float(self.arrays["plane_error"])
 
     @property

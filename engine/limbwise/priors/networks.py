@@ -86,8 +86,8 @@ NETWORKS = {
 
 
 def second_stage_inputs(plane: Array, centre: Array) -> dict[str, Array]:
-    """From [..., joint, 2] and the feature `centre`. The joints' own spread is a steadier unit than a silhouette."""
+    """From [..., joint, 2] and the feature `centre`. The joints' RMS radius is a steadier unit than a silhouette."""
     offsets = plane - np.nanmean(plane, -2, keepdims=True)
-    spread = np.sqrt(np.nanmean((offsets**2).sum(-1), -1))[..., None]
-    extent = np.concatenate([centre[..., :1], np.ones_like(spread)], -1)
-    return {"plane": 0.25 * offsets / spread[..., None], "extent": 0.25 * extent / spread}
+    radius = np.sqrt(np.nanmean((offsets**2).sum(-1), -1))[..., None]
+    extent = np.concatenate([centre[..., :1], np.ones_like(radius)], -1)
+    return {"plane": 0.25 * offsets / radius[..., None], "extent": 0.25 * extent / radius}

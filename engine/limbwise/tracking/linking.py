@@ -11,12 +11,16 @@ from limbwise.body import skeleton as sk
 from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
 from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
+from limbwise.tracking.camera_motion import moving_in_frames
 from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe
 from limbwise.tracking.start import choice_in
 
 # How far a person may be from where they were expected, in body heights, and how much farther for each second unseen.
 _REACH, _REACH_PER_S = 0.3, 1.3
 _FEWEST_POINTS, _FLEETING_ENTRIES, _FORGOTTEN_S = 4, 5, 1.0
+# An entry with less than this share of a person's usual confidence continues them only from close by.
+_WEAK_SHARE, _WEAK_REACH = 0.5, 0.15
+_AFFINITY_HEIGHTS = 0.25
 _VELOCITY_MEMORY_S, _LONGEST_COAST_S = 0.15, 0.5
 _CHOSEN_WITHIN_HEIGHTS, _CHOSEN_WITHIN_S = 0.17, 0.2
 
@@ -26,6 +30,7 @@ class _Tracklet:
     entries: list[int]
     time_s: float
     velocity_px_s: Array
+    confidence: float  # a running mean
 
 
 def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Keyframe]]:
@@ -39,7 +44,9 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
     xy_px, confidence, frames = values[..., :2], values[..., 2], file.frames[rows]
     height_px = apparent_height(xy_px)
     usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
-    people = _linked(np.flatnonzero(usable), recording.clock_s[frames], xy_px, height_px)
+    usable &= np.isin(frames, [*recording.frames, *wanted]) | (not every_frame)
+    sureness = known_mean(confidence[:, sk.LIMB_JOINTS], 1)
+    people = _linked(np.flatnonzero(usable), recording.clock_s[frames], xy_px, height_px, sureness)
     people.sort(key=lambda entries: -(height_px[entries] * np.nansum(confidence[entries], 1)).sum())
     if pose or recording.subject_px:
         choice = choice_in(recording)
@@ -56,15 +63,27 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
 
         people = [entries for entries in sorted(people, key=distance) if not distance(entries)[0]]
 
+    if not people:
+        return iter(())
+    moving = moving_in_frames(recording, frames[people[0]], xy_px[people[0]], height_px[people[0]]).tolist()
+
     def keyframes(entries: Array) -> list[Keyframe]:
         entry_of, unseen = dict(zip(frames[entries].tolist(), entries, strict=True)), Keyframe.unseen(0)
         chosen = np.union1d(
             recording.frames if every_frame else _thinned(recording, min(wanted), max(wanted), frames[entries]), wanted
         )
         return [
-            Keyframe(frame, xy_px[entry], confidence[entry], unseen.xyz_m, unseen.scatter_px, float(height_px[entry]))
+            Keyframe(
+                frame,
+                xy_px[entry],
+                confidence[entry],
+                unseen.xyz_m,
+                unseen.scatter_px,
+                float(height_px[entry]),
+                moving[frame],
+            )
             if (entry := entry_of.get(frame)) is not None
-            else Keyframe.unseen(frame)
+            else Keyframe.unseen(frame, moving[frame])
             for frame in chosen.tolist()
         ]
 
@@ -77,7 +96,7 @@ def _thinned(recording: Recording, first: int, last: int, seen: Array) -> Array:
     return frames[np.unique((recording.clock_s[frames] + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]]
 
 
-def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array) -> list[Array]:
+def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confidence: Array) -> list[Array]:
     """The entries of each person. Whoever was seen last has the first claim, and may come back after any absence."""
     tracklets: list[_Tracklet] = []
     for group in filter(len, np.split(entries, np.flatnonzero(np.diff(time_s[entries])) + 1)):
@@ -98,15 +117,21 @@ def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array) -> li
         distances = (
             known_mean(np.linalg.norm(steps_px - coasted_px[:, None, None], axis=-1), -1) / height_px[last][:, None]
         )
-        near = distances < _REACH + _REACH_PER_S * waits_s[:, None]
-        costs = np.where(near, distances + np.log1p(waits_s)[:, None], 1e6)
-        pairs = {column: row for row, column in zip(*linear_sum_assignment(costs), strict=True) if near[row, column]}
+        shares = confidence[group] / np.array([one.confidence for one in tracklets])[:, None]
+        near = distances < np.where(shares > _WEAK_SHARE, _REACH + _REACH_PER_S * waits_s[:, None], _WEAK_REACH)
+        # Affinities are summed, not costs, so that no good match is given up for the sake of two poor ones.
+        ages = np.minimum([len(one.entries) for one in tracklets], _FLEETING_ENTRIES) / (1 + waits_s) ** 4
+        affinities = np.exp(-distances / _AFFINITY_HEIGHTS) * np.minimum(shares, 1 / shares) ** 2 * ages[:, None]
+        matches = linear_sum_assignment(np.where(near, affinities + 1e-12, 0), maximize=True)
+        pairs = {column: row for row, column in zip(*matches, strict=True) if near[row, column]}
         for column, entry in enumerate(group):
             if (row := pairs.get(column)) is None:
-                tracklets.append(_Tracklet([entry], now_s, np.zeros(2)))
+                tracklets.append(_Tracklet([entry], now_s, np.zeros(2), confidence[entry]))
                 continue
             one, blend = tracklets[row], min(1, waits_s[row] / _VELOCITY_MEMORY_S)
             one.velocity_px_s += blend * (known_mean(steps_px[row, column], 0) / waits_s[row] - one.velocity_px_s)
             one.entries.append(entry)
+            if shares[row, column] > _WEAK_SHARE:
+                one.confidence += (confidence[entry] - one.confidence) / min(len(one.entries), 2 * _FLEETING_ENTRIES)
             one.time_s = now_s
     return [np.array(one.entries) for one in tracklets]

@@ -13,13 +13,14 @@ _BANDS = (
     ((sk.LEFT_SHOULDER, sk.RIGHT_HIP), (sk.RIGHT_SHOULDER, sk.LEFT_HIP), (sk.NECK, sk.PELVIS)),
     ((sk.LEFT_HIP, sk.LEFT_KNEE), (sk.RIGHT_HIP, sk.RIGHT_KNEE)),
     ((sk.LEFT_KNEE, sk.LEFT_ANKLE), (sk.RIGHT_KNEE, sk.RIGHT_ANKLE)),
+    ((sk.LEFT_SHOULDER, sk.RIGHT_SHOULDER),),  # for a person who is seen from the chest up
 )
-_BAND_WEIGHTS = np.array([0.5, 0.3, 0.2])
+_BAND_WEIGHTS = np.array([0.5, 0.3, 0.2, 0.01])
 _SIDE_PX, _LEVELS = 64, 6
 
 
 def colours_of(picture: Picture, xy_px: Array, crop: Crop) -> Array:
-    """[band, colour bin]: the colours of trunk, thighs and shins; zeros for a band outside the picture."""
+    """[band, colour bin]: the colours of trunk, thighs, shins and shoulders; zeros for a band outside the picture."""
     shown_from_crop = crop.shown_from_crop(_SIDE_PX)
     pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX))
     # Square roots spread the dark colours that most clothes have.

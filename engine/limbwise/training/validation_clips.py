@@ -36,10 +36,10 @@ def _render(folder: Path, pose: Pose, random: np.random.Generator) -> None:
         stream = container.add_stream("libx264", rate=30, options={"crf": "20", "preset": "veryfast"})
         stream.width, stream.height = SIZE
         for frame, root_m in enumerate(roots_m):
-            vertices_m, markers_m = person.posed(pose.only([frame]))
+            vertices_m, markers_m = person.posed(pose.only(slice(frame, frame + 1)))
             pixels, mask = person.picture(vertices_m + root_m, camera, light)
             pixels = cv2.GaussianBlur(np.where(mask[..., None], pixels, backdrop), (0, 0), 0.7)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "rgb24")))
             joints_m.append(markers_m[: len(RESULT_JOINTS)] + root_m)
         container.mux(stream.encode())
     xyz_m = np.array(joints_m)

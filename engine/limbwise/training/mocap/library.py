@@ -12,6 +12,7 @@ from limbwise.training.mocap.retargeting import retarget
 from limbwise.training.mocap.take import RATE_HZ
 
 _BALANCE = 0.6  # A subject's share of the samples grows as its frames to the power of 1 minus this.
+_ALWAYS_TRAINED = 7  # the largest subjects
 _JOINTS_ONLY_WEIGHT = 0.5  # They teach nothing of the pelvis, the head or the hands.
 
 
@@ -40,7 +41,9 @@ class MotionLibrary:
     def held_out(self) -> Array:
         """[frame]: those of every fifth subject, by how much of them there is, which training leaves for validation."""
         _, subject, frames = np.unique(self.subjects, return_inverse=True, return_counts=True)
-        return np.isin(subject, np.argsort(-frames, kind="stable")[7::5])
+        if len(frames) <= _ALWAYS_TRAINED:
+            raise LimbwiseError("invalid_training_data", f"Of {len(frames)} subjects, none is left for validation.")
+        return np.isin(subject, np.argsort(-frames, kind="stable")[_ALWAYS_TRAINED::5])
 
     def only(self, chosen: Array) -> "MotionLibrary":
         """With no chance of drawing any frame but the `chosen` [frame]."""
