@@ -18,7 +18,6 @@ from limbwise.optimize.uncertainty import Posterior
 
 PATH = Path(__file__).with_name("bounds.json")
 _USUAL_REPROJECTION_HEIGHTS = 0.01
-_MEASURED_FLOOR_SHARE = 0.75  # With one view, a joint's unknown centre also misleads its depth.
 
 
 class Terms(NamedTuple):
@@ -26,12 +25,11 @@ class Terms(NamedTuple):
 
     kinds: list[str]  # [column]
     signs: dict[str, Array]  # [keyframe, column]
-    floor_shares: Array  # [keyframe, 1]
 
     def bounds(self, weights: dict[str, float]) -> Array:
         """[keyframe, column]. `weights` has each sign's weight and each kind's floor."""
-        floors = self.floor_shares * [weights[kind] for kind in self.kinds]
-        return np.linalg.norm([floors, *(weights[name] * each for name, each in self.signs.items())], axis=0)
+        weighted = np.linalg.norm([weights[name] * each for name, each in self.signs.items()], axis=0)
+        return np.hypot(weighted, [weights[kind] for kind in self.kinds])
 
 
 def joint_terms(posterior: Posterior, height_m: float) -> Terms:
@@ -42,16 +40,12 @@ def joint_terms(posterior: Posterior, height_m: float) -> Terms:
         "depth_reach": unmeasured * in_depth_m,
     }
     signs = {name: each / height_m for name, each in signs_m.items()}
-    return Terms([*map(without_side, RESULT_JOINTS)], signs, np.interp(unmeasured, (0, 1), (_MEASURED_FLOOR_SHARE, 1)))
+    return Terms([*map(without_side, RESULT_JOINTS)], signs)
 
 
 def angle_terms(posterior: Posterior) -> Terms:
     sigmas_deg = np.column_stack([*posterior.angle_sigmas_deg.values()])
-    return Terms(
-        [*map(without_side, posterior.angle_sigmas_deg)],
-        _posterior_signs(posterior, sigmas_deg),
-        np.ones((len(sigmas_deg), 1)),
-    )
+    return Terms([*map(without_side, posterior.angle_sigmas_deg)], _posterior_signs(posterior, sigmas_deg))
 
 
 def radii90_m(posterior: Posterior, height_m: float) -> Array:

@@ -62,7 +62,7 @@ def quantile_weights(examples: list[Example]) -> dict[str, float]:
     """The pinball loss is taken of the logs, so that a small bound matters as much as a large one."""
     parts, by_clip = zip(*examples, strict=True)
     signs = {name: np.concatenate([each.signs[name] for each in parts]) for name in parts[0].signs}
-    terms = Terms(parts[0].kinds, signs, np.concatenate([each.floor_shares for each in parts]))
+    terms = Terms(parts[0].kinds, signs)
     errors, names = np.concatenate(by_clip), [*signs, *dict.fromkeys(terms.kinds)]
     errors = np.maximum(errors, np.median(errors) / 10)
 
