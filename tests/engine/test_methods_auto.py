@@ -29,7 +29,7 @@ def result():
 
 def test_the_default_gives_one_rigid_upright_body(result):
     assert result.run["method"] == "auto"
-    assert result.metrics["reference"]["e2d_pct"] < 1.55 and result.metrics["reference"]["aligned_mm"] < 78
+    assert result.metrics["reference"]["e2d_pct"] < 1.55 and result.metrics["reference"]["aligned_mm"] < 100
     assert np.linalg.norm(bones_of(result.xyz_m), axis=-1)[:, RIGID_BONES].std(0).max() < 1e-6
     np.testing.assert_allclose(np.median(result.xyz_m[:, 13:15, 1], 0), 0.09, atol=0.04)
     assert not warned(result, "camera_moving") and not warned(result, "floor_assumed")

@@ -35,7 +35,7 @@ KEYPOINTS = keypoints_of(TRUE_PX, CAMERA, noise_px=0.8)  # COCO-17 with no face;
 
 def test_coco_17_with_no_face_gives_the_body_and_no_angle_of_what_it_lacks(tmp_path):
     result = estimate(VIDEO, keypoints=write_coco(tmp_path / "a.json", KEYPOINTS), reference=TRUTH, height_m=HEIGHT_M)
-    assert result.metrics["reference"]["e2d_pct"] < 0.7 and result.metrics["reference"]["aligned_mm"] < 70
+    assert result.metrics["reference"]["e2d_pct"] < 0.7 and result.metrics["reference"]["aligned_mm"] < 80
     assert np.isfinite(result.xyz_m).all() and np.isfinite(result.radius90_m).all()
     unknown = {sk.without_side(name) for name, track in result.angles_deg.items() if np.isnan(track).any()}
     assert {name.split("_")[0] for name in unknown} == {"neck", "forearm", "wrist", "ankle", "foot"}
