@@ -14,7 +14,7 @@ import pytest
 
 from clips import frames, write_video
 from limbwise.media import open_media
-from page.conftest import browser  # noqa: F401
+from page.conftest import browser, downloads  # noqa: F401
 from page.visitor import KEY
 from service.support import Command, clean_environment, require
 
@@ -68,7 +68,7 @@ def test_curl(example, folder):
 
 def test_python(example, folder):
     printed = run(folder, sys.executable, "-c", example("python"))
-    assert f"({ROWS}, 17, 3)" in printed
+    assert f"({ROWS}, 22, 3)" in printed
     assert "[['walk']" in printed
     assert (folder / "walk.glb").read_bytes().startswith(b"glTF")
 
