@@ -14,7 +14,7 @@ import pytest
 
 from clips import frames, write_video
 from limbwise.media import open_media
-from page.conftest import browser, downloads  # noqa: F401
+from page.conftest import browser, display, downloads  # noqa: F401
 from page.visitor import KEY
 from service.support import Command, clean_environment, require
 

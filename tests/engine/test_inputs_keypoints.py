@@ -112,7 +112,7 @@ def test_every_layout_gives_the_same_keypoints(tmp_path_factory, layout, seed, l
 
 PLACES = {
     17: {"nose": 0, "left_eye": 1, "right_ear": 4, "left_wrist": 9, "right_ankle": 16},
-    18: {"mid_shoulder": 1, "right_wrist": 4, "right_hip": 8, "left_ankle": 13, "left_ear": 17},
+    18: {"between_shoulders": 1, "right_wrist": 4, "right_hip": 8, "left_ankle": 13, "left_ear": 17},
     25: {"left_shoulder": 5, "mid_hip": 8, "right_knee": 10, "right_eye": 15, "left_heel": 21, "right_big_toe": 22},
     26: {"head_top": 17, "neck": 18, "mid_hip": 19, "right_big_toe": 21, "left_small_toe": 22, "left_heel": 24},
     133: {"left_heel": 19, "left_thumb_tip": 95, "left_index_knuckle": 96, "right_pinky_knuckle": 129},

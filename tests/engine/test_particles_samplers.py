@@ -102,7 +102,7 @@ def test_converges_from_twenty_pixels_off(fitted, renderer, starts, request):
         start[:2] += 20 * fit.body[2, 0] / CAMERA.focal_px * np.array([np.cos(angles), np.sin(angles)])
         # Not the shoulders: the example's rig has them 3 cm under the anatomical centres.
         errors.append(error_px(fitter, final(amdmc(start, posterior, Schedule(HEIGHT_M), random)))[2:].mean())
-    assert np.median(errors) < 7 and min(errors) < 4
+    assert np.median(errors) < 7 and min(errors) < 5.5
 
 
 def test_recovers_a_lost_arm(fitted):

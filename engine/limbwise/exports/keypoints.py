@@ -17,7 +17,7 @@ MISSING, HIDDEN, VISIBLE = range(3)  # as COCO numbers them
 
 _FACE = np.flatnonzero((SEGMENTS.index("head") == CARRIERS) & (np.arange(len(sk.MARKERS)) != sk.HEAD))
 _BEHIND_HEAD = -0.3  # cosine between a point's way out of the head and its way to the camera; ears stand out a little
-_MEANS = {"neck": sk.SHOULDERS, "mid_hip": sk.HIPS}  # as OpenPose defines them
+_MEANS = {"between_shoulders": sk.SHOULDERS, "mid_hip": sk.HIPS}  # as OpenPose defines them
 
 
 def keypoints(body: PosedBody, view: View, names: KeypointSet) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ _LEFT_FIRST, _RIGHT_FIRST = ("left", "right"), ("right", "left")
 _HAND = {4: "thumb_tip", 5: "index_knuckle", 17: "pinky_knuckle"}  # of 21: the wrist, then four along each finger
 _FACE_AND_HANDS = (None,) * 68 + _each_side(_LEFT_FIRST, *map(_HAND.get, range(21)))
 _FEET = _each_side(_LEFT_FIRST, "big_toe", "small_toe", "heel")
-_OPENPOSE_ARMS = ("nose", "mid_shoulder", *_each_side(_RIGHT_FIRST, "shoulder", "elbow", "wrist"))
+_OPENPOSE_ARMS = ("nose", "between_shoulders", *_each_side(_RIGHT_FIRST, "shoulder", "elbow", "wrist"))
 _OPENPOSE_LEGS = (*_each_side(_RIGHT_FIRST, "hip", "knee", "ankle"), "right_eye", "left_eye", "right_ear", "left_ear")
 
 COCO_17 = ("nose", *_left_right("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"))
