@@ -1,13 +1,16 @@
 """The API's reference at /docs, and the page's files. Text is typed, since in Firefox React misses a `fill`."""
 
 import json
+from contextlib import suppress
 
 import httpx
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from clips import BACKGROUND
 from page.visitor import KEY, press
+from service.support import eventually
 
 
 @pytest.fixture
@@ -28,8 +31,17 @@ def try_out(reference, operation):
 
 
 def execute_and_download(call):
-    press(call, "Execute")
-    call.get_by_role("link", name="Download").click()
+    """Swagger UI takes in typed text a moment late, and until then refuses the call."""
+    link = call.get_by_role("link", name="Download")
+
+    def answered():
+        press(call, "Execute")
+        with suppress(PlaywrightTimeout):
+            link.wait_for(timeout=5000)
+        return link.count()
+
+    eventually(answered)
+    link.click()
 
 
 def test_it_opens_with_no_internet_and_sends_only_what_was_filled_in(reference):
