@@ -134,6 +134,19 @@ def test_a_job_that_fails_says_why_in_the_pages_words_and_gives_its_form_back(ta
     expect(tab.get_by_label("Height of the person")).to_have_value("1.5")
 
 
+def test_a_frame_that_the_browser_has_late_is_still_shown(tab):
+    tab.evaluate("""() => {
+        const Real = VideoFrame;
+        let refusals = 3;
+        window.VideoFrame = function (video) {
+            if (refusals-- > 0) throw new DOMException("Invalid source state", "InvalidStateError");
+            return new Real(video);
+        };
+    }""")
+    tab.set_input_files("#media", VIDEO)
+    expect(tab.locator(".stage video")).to_be_visible()
+
+
 def test_a_refusal_names_the_pages_controls(tab):
     refuse_jobs(tab, "start_s and end_s select no frame of my_end_s.mp4. options.subject lies outside.")
     tab.set_input_files("#media", VIDEO)

@@ -8,7 +8,6 @@ const STAGES = {
   detecting: "Reading the frames",
   lifting: "Lifting to 3D",
   fitting: "Fitting one body to the motion",
-  "hard frames": "Looking again at hard frames",
   "first pose": "Fitting the first pose",
   reporting: "Working out the angles",
 };

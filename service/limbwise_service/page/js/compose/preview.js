@@ -1,7 +1,10 @@
 // A picture of a chosen file, where the browser can decode it.
 
 import { el } from "../dom.js";
-import { blobUrl, happens, unloadOnAbort } from "../lifetime.js";
+import { blobUrl, happens, pause, unloadOnAbort } from "../lifetime.js";
+
+const FRAME_TRIES = 20;
+const FRAME_PAUSE_MS = 50;
 
 /** Gives an element that shows the file at `start_s` and its size in the API's pixels, or null. */
 export async function preview(file, start_s, signal) {
@@ -14,18 +17,32 @@ export async function preview(file, start_s, signal) {
   if (!(await happens(video, "loadedmetadata", signal)) || !video.videoWidth) return null;
   video.currentTime = start_s;
   if (!(await happens(video, "seeked", signal))) return null;
-  const scale = storedPerShown(video);
+  const scale = await storedPerShown(video, signal);
+  if (!scale) return null;
   return { node: video, size: [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale)) };
 }
 
 /** Where pixels are not square, the API keeps the stored height, and a browser may stretch it. */
-function storedPerShown(video) {
+async function storedPerShown(video, signal) {
   if (!window.VideoFrame) return 1;
-  const frame = new VideoFrame(video);
+  const frame = await currentFrame(video, signal);
+  if (!frame) return null;
   const { width, height } = frame.visibleRect;
   // Firefox gives no rotation. Only one side is ever stretched, so a video with neither side in its place was turned.
   const turned =
     "rotation" in frame ? frame.rotation % 180 : video.videoWidth !== width && video.videoHeight !== height;
   frame.close();
   return height / (turned ? video.videoWidth : video.videoHeight);
+}
+
+/** Chromium may fire `seeked` a moment before it has the frame. */
+async function currentFrame(video, signal) {
+  for (let tries = 0; tries < FRAME_TRIES; tries++) {
+    try {
+      return new VideoFrame(video);
+    } catch {
+      await pause(signal, FRAME_PAUSE_MS);
+    }
+  }
+  return null;
 }
