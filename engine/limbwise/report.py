@@ -31,9 +31,10 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
         raise LimbwiseError("no_person", "The subject was not found in the selected frames. Check start_s and end_s.")
     world, pose = world_of(motion), motion.pose or pose_through(motion.xyz_m)
     xyz_m, camera = motion.xyz_m @ world.rotation.T + world.shift_m, world.cameras[0]
-    views = [_view(number, request, motion, world, xyz_m) for number in range(len(request.recordings))]
+    hidden = [hidden_by_body(motion.xyz_m, each.position_m, motion.height_m) for each in motion.cameras.cameras]
+    views = [_view(number, request, motion, world, xyz_m, hidden) for number in range(len(request.recordings))]
 
-    seen, out_of_view = segments_seen(motion, request.time_s)
+    seen, out_of_view = segments_seen(motion, request.time_s, hidden)
     angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s)
     angles = {name: np.where(seen[:, segments_of(name)].all(1), track, np.nan) for name, track in angles.items()}
     bounds = {name: motion.angles90_deg.get(name, np.nan) + 0 * track for name, track in angles.items()}
@@ -95,14 +96,14 @@ def _quaternions(rotations: Array) -> dict[str, Array]:
     return dict(zip(model.SEGMENTS, np.ascontiguousarray(quaternions.swapaxes(0, 1)), strict=True))
 
 
-def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Array) -> View:
+def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Array, hidden: list[Array]) -> View:
     name, camera, cameras = request.recordings[number].name, world.cameras[number], motion.cameras
     in_front = camera.depths_m(xyz_m) > 0
     xy_px = np.where(in_front[..., None], camera.project(xyz_m), np.nan)
     if number not in cameras.views:
         return View(name, camera.size, camera.fields(), xy_px, np.zeros_like(in_front), None)
-    view, hidden = cameras.views.index(number), hidden_by_body(xyz_m, camera.position_m, motion.height_m)
-    visible = motion.observed[:, view, : xyz_m.shape[1]] & camera.contains(xy_px) & ~hidden
+    view = cameras.views.index(number)
+    visible = motion.observed[:, view, : xyz_m.shape[1]] & camera.contains(xy_px) & ~hidden[view]
     offset_s = float(cameras.offsets_s[view])
     drift_s = (cameras.own_time_s(view, request.time_s) - request.time_s - offset_s).round(4)
     return View(

@@ -5,7 +5,6 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.model import SEGMENTS, segments
-from limbwise.body.occlusion import hidden_by_body
 from limbwise.motion import Motion
 from limbwise.tracking.track import LONGEST_GAP_S
 
@@ -34,17 +33,18 @@ _LIMBS = segments("pelvis", "trunk", "upper_arm", "forearm", "thigh", "shin")
 _GLIMPSED_WITHIN_S = 3
 
 
-def segments_seen(motion: Motion, time_s: Array) -> tuple[Array, Array]:
+def segments_seen(motion: Motion, time_s: Array, behind_body: list[Array]) -> tuple[Array, Array]:
     """[frame, segment]: whether it was seen then or close by; and [frame]: whether the trunk or a limb was not.
 
     A limb that the body itself hides counts as seen while its twin is, since the body and the prior then place it.
+    `behind_body` is each view's [frame, joint].
     """
     inside, hidden = np.zeros((2, len(time_s), len(sk.MARKERS)), bool)
     count = motion.xyz_m.shape[1]
-    for camera in motion.cameras.cameras:
+    for camera, behind in zip(motion.cameras.cameras, behind_body, strict=True):
         in_picture = camera.contains(camera.project(motion.xyz_m)) & (camera.depths_m(motion.xyz_m) > 0)
         inside[:, :count] |= in_picture
-        hidden[:, :count] |= in_picture & hidden_by_body(motion.xyz_m, camera.position_m, motion.height_m)
+        hidden[:, :count] |= in_picture & behind
     observed = np.any(motion.observed, 1)
     observed[:, :count] &= inside[:, :count]
     # A joint that is seen now and then is also lost just beside the body, where no ray shows it hidden.

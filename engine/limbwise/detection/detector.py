@@ -6,9 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import PELVIS, SHOULDERS
+from limbwise.body.skeleton import LIMB_JOINTS, PELVIS, SHOULDERS
 from limbwise.geometry.rotations import unit
 from limbwise.media.picture import Picture
+from limbwise.missing import known_mean
+
+HEIGHTS_PER_SIDE = 1.4
+"""About how many body heights the side of a crop spans."""
 
 
 class Crop(NamedTuple):
@@ -31,6 +35,12 @@ class Crop(NamedTuple):
         reach_px = np.linalg.norm(joints_px - joints_px[PELVIS], axis=1).max()
         top_px = joints_px[PELVIS] + unit(joints_px[SHOULDERS].mean(0) - joints_px[PELVIS]) * reach_px
         return cls.around(joints_px[PELVIS], top_px, 1.45)
+
+    @classmethod
+    def of_person(cls, xy_px: Array, height_px: float) -> "Crop":
+        """About the middle of the limbs among the keypoints [marker, 2]."""
+        x_px, y_px = known_mean(xy_px[LIMB_JOINTS], 0)
+        return cls(x_px, y_px, HEIGHTS_PER_SIDE * height_px)
 
     @property
     def centre_px(self) -> Array:

@@ -18,7 +18,6 @@ from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
 from limbwise.media.picture import Picture
-from limbwise.missing import known_mean
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings, detect_keyframes
@@ -30,7 +29,7 @@ from limbwise.tracking.start import Start, find_start, possible_starts, subject_
 _MOST_PEOPLE, _MOST_PEOPLE_IN_FILE = 4, 16  # followed in one view, before it is given up
 _MOVING_SHARE = 0.15  # of the keyframes; beyond it, one frame's up is not the clip's
 _SAME_PERSON_HEIGHTS = 0.14
-_COLOUR_FRAMES, _COLOUR_HEIGHTS = 4, 1.4
+_COLOUR_FRAMES = 4
 
 
 def noise_of(request: Request) -> NoiseModel:
@@ -136,10 +135,8 @@ def _colours(recording: Recording, person: Person) -> Array:
     histograms = []
     for frame, picture in recording.source.read(person.frames[rows]):
         row = np.searchsorted(person.frames, frame)
-        x_px, y_px = known_mean(track.keypoints_px[row, 0, LIMB_JOINTS], 0)
-        histograms.append(
-            colours_of(picture, track.keypoints_px[row, 0], Crop(x_px, y_px, _COLOUR_HEIGHTS * track.height_px[row, 0]))
-        )
+        xy_px = track.keypoints_px[row, 0]
+        histograms.append(colours_of(picture, xy_px, Crop.of_person(xy_px, track.height_px[row, 0])))
     return np.mean(histograms, 0)
 
 

@@ -4,15 +4,12 @@ import cv2
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import LIMB_JOINTS
 from limbwise.detection.detector import Crop
 from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture, bounded_size
-from limbwise.missing import known_mean
 
 _SIDE_PX, _MIN_CORNERS = 320, 8
 _EVERY_S, _RENEW_S = 0.15, 1.0
-_PERSON_HEIGHTS = 1.4
 _MOVED_SHARE = 0.004  # of the frame's longer side, within `_RENEW_S`
 
 
@@ -48,13 +45,9 @@ def moving_in_frames(recording: Recording, frames: Array, xy_px: Array, height_p
     """[played frame], for keypoints from a file. The person is at `xy_px` [frame, marker, 2] in `frames`."""
     detector, moving = CameraMotionDetector(), np.zeros(len(recording.clock_s), bool)
     # A little over the detector's own interval, so that it skips none of the frames that were decoded for it.
-    rows = np.unique((recording.clock_s[frames] - recording.clock_s[frames[0]]) // (1.5 * _EVERY_S), return_index=True)[
-        1
-    ]
+    steps = (recording.clock_s[frames] - recording.clock_s[frames[0]]) // (1.5 * _EVERY_S)
+    rows = np.unique(steps, return_index=True)[1]
     for frame, picture in recording.source.read(frames[rows]) if len(rows) > 1 else ():
         row = np.searchsorted(frames, frame)
-        x_px, y_px = known_mean(xy_px[row, LIMB_JOINTS], 0)
-        moving[frame:] = detector.moving(
-            picture, recording.clock_s[frame], Crop(x_px, y_px, _PERSON_HEIGHTS * height_px[row])
-        )
+        moving[frame:] = detector.moving(picture, recording.clock_s[frame], Crop.of_person(xy_px[row], height_px[row]))
     return moving

@@ -9,7 +9,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.skeleton import LIMB_JOINTS, MARKERS
 from limbwise.detection.augmentation import MOST_AUGMENTATIONS, augmented
-from limbwise.detection.detector import Detection, Detector
+from limbwise.detection.detector import HEIGHTS_PER_SIDE, Detection, Detector
 from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
 from limbwise.progress import Stages
@@ -20,7 +20,6 @@ from limbwise.tracking.start import Start
 from limbwise.tracking.tracker import Tracker
 
 SHORTEST_STEP_S = 1 / 30
-_HEIGHTS_PER_SIDE = 1.4  # about how much the network's crop spans
 _SURE_ODDS = 5
 
 
@@ -77,8 +76,13 @@ class Keyframe:
 
     @classmethod
     def of(cls, frame: int, found: Detection, scatter_px: Array, camera_moving: bool) -> "Keyframe":
-        height_px, mask = found.crop.side_px / _HEIGHTS_PER_SIDE, Mask.of(found.mask)
+        height_px, mask = found.crop.side_px / HEIGHTS_PER_SIDE, Mask.of(found.mask)
         return cls(frame, found.xy_px, found.confidence, found.xyz_m, scatter_px, height_px, camera_moving, mask)
+
+
+def first_in_each_step(time_s: Array) -> Array:
+    """Positions in `time_s`: the first that falls in each `SHORTEST_STEP_S`, with room for timestamps that jitter."""
+    return np.unique((time_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]
 
 
 def detect_keyframes(
@@ -87,9 +91,7 @@ def detect_keyframes(
     """In the order of time. The first and the last of the recording's frames are always among them."""
     start_s, ends = recording.clock_s[start.frame], recording.frames[[0, -1]].tolist()
     # What is never asked for need not be decoded.
-    spaced = np.unique(
-        (recording.clock_s[recording.frames] - start_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True
-    )[1]
+    spaced = first_in_each_step(recording.clock_s[recording.frames] - start_s)
     candidates = recording.frames if settings.every_frame else np.union1d(recording.frames[spaced], ends)
     total, done, keyframes = len(recording.frames), 0.0, []
 

@@ -12,7 +12,7 @@ from limbwise.detection.keypoints import apparent_height, completed, in_marker_o
 from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
 from limbwise.tracking.camera_motion import moving_in_frames
-from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe
+from limbwise.tracking.keyframes import Keyframe, first_in_each_step
 from limbwise.tracking.start import choice_in
 
 # How far a person may be from where they were expected, in body heights, and how much farther for each second unseen.
@@ -28,7 +28,6 @@ _CHOSEN_WITHIN_HEIGHTS, _CHOSEN_WITHIN_S = 0.17, 0.2
 @dataclass
 class _Tracklet:
     entries: list[int]
-    time_s: float
     velocity_px_s: Array
     confidence: float  # a running mean
 
@@ -52,16 +51,17 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
         choice = choice_in(recording)
         when_s = recording.clock_s[pose.frame if pose else recording.frames[0]]
 
-        def distance(entries: Array) -> tuple[bool, float, float]:
+        def distance(entries: Array) -> tuple[float, float] | None:
             """Whoever is at the user's point soonest, or at their pose in its own frame."""
             waits_s = np.abs(recording.clock_s[frames[entries]] - when_s) // _CHOSEN_WITHIN_S
             tried = entries[[waits_s.argmin()]] if pose else entries[np.unique(waits_s, return_index=True)[1]]
             for entry in tried:
                 if (heights := choice.distance_px(xy_px[entry]) / height_px[entry]) < _CHOSEN_WITHIN_HEIGHTS:
-                    return False, waits_s[entries == entry][0], heights
-            return True, 0, 0
+                    return waits_s[entries == entry][0], heights
+            return None
 
-        people = [entries for entries in sorted(people, key=distance) if not distance(entries)[0]]
+        ranked = sorted((found, place) for place, entries in enumerate(people) if (found := distance(entries)))
+        people = [people[place] for _, place in ranked]
 
     if not people:
         return iter(())
@@ -91,9 +91,9 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
 
 
 def _thinned(recording: Recording, first: int, last: int, seen: Array) -> Array:
-    """One frame for each `SHORTEST_STEP_S`, which is one that shows the person where there is any."""
+    """One frame for each of the keyframes' shortest steps, which is one that shows the person where there is any."""
     frames = np.concatenate([seen, np.arange(first, last + 1)])
-    return frames[np.unique((recording.clock_s[frames] + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]]
+    return frames[first_in_each_step(recording.clock_s[frames])]
 
 
 def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confidence: Array) -> list[Array]:
@@ -105,10 +105,11 @@ def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confi
             one
             for one in tracklets
             if len(one.entries) >= _FLEETING_ENTRIES
-            or now_s - one.time_s < _FORGOTTEN_S
+            or now_s - time_s[one.entries[-1]] < _FORGOTTEN_S
             or len(tracklets) <= len(group)
         ]
-        last, waits_s = [one.entries[-1] for one in tracklets], now_s - np.array([one.time_s for one in tracklets])
+        last = [one.entries[-1] for one in tracklets]
+        waits_s = now_s - time_s[last]
         coasted_px = (
             np.reshape([one.velocity_px_s for one in tracklets], (-1, 2))
             * np.minimum(waits_s, _LONGEST_COAST_S)[:, None]
@@ -126,12 +127,11 @@ def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confi
         pairs = {column: row for row, column in zip(*matches, strict=True) if near[row, column]}
         for column, entry in enumerate(group):
             if (row := pairs.get(column)) is None:
-                tracklets.append(_Tracklet([entry], now_s, np.zeros(2), confidence[entry]))
+                tracklets.append(_Tracklet([entry], np.zeros(2), confidence[entry]))
                 continue
             one, blend = tracklets[row], min(1, waits_s[row] / _VELOCITY_MEMORY_S)
             one.velocity_px_s += blend * (known_mean(steps_px[row, column], 0) / waits_s[row] - one.velocity_px_s)
             one.entries.append(entry)
             if shares[row, column] > _WEAK_SHARE:
                 one.confidence += (confidence[entry] - one.confidence) / min(len(one.entries), 2 * _FLEETING_ENTRIES)
-            one.time_s = now_s
     return [np.array(one.entries) for one in tracklets]
