@@ -16,6 +16,7 @@ Code = Literal[
     "unreadable_media",
     "limit_exceeded",
     "no_person",
+    "person_not_fitted",
     "weights_unavailable",
     "renderer_unavailable",
 ]

@@ -1,6 +1,7 @@
 """The one way from inputs to a result, for Python, the command line and the workers alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -54,4 +55,6 @@ def run(request: "Request", progress: Progress | None = None) -> Result:
 
     cv2.setNumThreads(0)
     with threadpool_limits(1):  # On arrays this small, more threads only spin.
-        return Result(**vars(report(request, METHODS[request.options.method](request, stages), stages)))
+        result = report(request, METHODS[request.options.method](request, stages), stages)
+        subject, *others = (Result(**vars(each)) for each in result.everyone)
+    return replace(subject, others=tuple(others))

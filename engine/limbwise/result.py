@@ -1,6 +1,6 @@
 """What a job gives: arrays in Python, and the same fields as JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +8,13 @@ import orjson
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import RESULT_JOINTS
+from limbwise.errors import LimbwiseError
 
 FORMAT = 2
-_SINCE_FORMAT_2 = ("height_m", "angles90_deg", "rotations", "time_drift_s")
+_SINCE_FORMAT_2 = (
+    "height_m", "angles90_deg", "rotations", "contact", "measures", "person", "people", "others",
+    "time_drift_s", "camera_path",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,28 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class SeenPerson:
+    id: int
+    first_s: float
+    last_s: float
+    xy_px: tuple[float, float]  # on them at `first_s`, in the first view that shows them
+    fitted: bool
+
+
+@dataclass(frozen=True)
 class View:
     name: str
     size: tuple[int, int]
-    camera: dict[str, Any]
+    camera: dict[str, Any]  # in the first frame
     xy_px: Array  # [frame, joint, 2]
     visible: Array  # [frame, joint]
     time_offset_s: float | None = 0.0  # a moment at `time_s` is at `time_s` plus this in the view's own video
     time_drift_s: Array | None = None  # [frame]: and plus this, where that video drops frames or has a wrong rate
+    camera_path: dict[str, Array] | None = None  # [frame, ...]: the fields of `camera` that change
+
+    def camera_at(self, row: int) -> dict[str, Any]:
+        """`camera` at a position in `time_s`."""
+        return self.camera | {name: values[row].tolist() for name, values in (self.camera_path or {}).items()}
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,11 @@ class Result:
     # Format 1 has none of the following.
     rotations: dict[str, Array] = field(default_factory=dict)  # [frame, (x, y, z, w)] from the T-pose, in the world
     angles90_deg: dict[str, Array] = field(default_factory=dict)  # [frame]
+    contact: dict[str, Array] = field(default_factory=dict)  # [frame] by joint: it bears on something
+    measures: dict[str, Any] | None = None  # of a video
+    person: int = 0
+    people: list[SeenPerson] = field(default_factory=list)
+    others: tuple[Self, ...] = ()  # in the subject's result: those of everyone else who was fitted
     format: int = FORMAT
 
     @property
@@ -58,7 +81,24 @@ class Result:
         """As given, measured or assumed."""
         return float(self.run["options"]["height_m"])
 
+    @property
+    def everyone(self) -> tuple[Self, ...]:
+        return (self, *self.others)
+
+    def of_person(self, person: int) -> Self:
+        """One person's result alone, in the same world and at the same times."""
+        for each in self.everyone:
+            if each.person == person:
+                return replace(each, others=())
+        fitted = ", ".join(str(each.person) for each in self.everyone)
+        remedy = ' Set people to "all" to fit everyone.' * (self.run["options"].get("people") != "all")
+        raise LimbwiseError("person_not_fitted", f"Person {person} was not fitted. This result has: {fitted}.{remedy}")
+
     def to_json(self) -> bytes:
+        # orjson takes contiguous arrays itself and hands the others to `default`.
+        return orjson.dumps(self._document(), default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def _document(self) -> dict[str, Any]:
         document: dict[str, Any] = {
             "format": self.format,
             "height_m": self.height_m,
@@ -71,22 +111,29 @@ class Result:
             "angles_deg": {name: track.round(2) for name, track in self.angles_deg.items()},
             "angles90_deg": {name: track.round(2) for name, track in self.angles90_deg.items()},
             "rotations": {name: track.round(5) for name, track in self.rotations.items()},
+            "contact": self.contact,
+            "measures": self.measures,
+            "person": self.person,
+            "people": self.people,
             "views": [vars(view) | {"xy_px": view.xy_px.round(2)} for view in self.views],
             "metrics": self.metrics,
             "warnings": self.warnings,
             "run": self.run,
+            "others": [each._document() for each in self.others],
         }
         if self.format == 1:  # A stored result is written back as it was.
             document = {key: value for key, value in document.items() if key not in _SINCE_FORMAT_2}
             document["views"] = [
                 {key: view[key] for key in view if key not in _SINCE_FORMAT_2} for view in document["views"]
             ]
-        # orjson takes contiguous arrays itself and hands the others to `default`.
-        return orjson.dumps(document, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+        return document
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
-        document = orjson.loads(content)
+        return cls._from_document(orjson.loads(content))
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Self:
         views = [
             View(
                 view["name"],
@@ -96,6 +143,7 @@ class Result:
                 np.array(view["visible"]),
                 view["time_offset_s"],
                 None if view.get("time_drift_s") is None else np.array(view["time_drift_s"], float),
+                _tracks(view.get("camera_path") or {}) or None,
             )
             for view in document["views"]
         ]
@@ -113,6 +161,11 @@ class Result:
             floor_m=document["floor_m"],
             rotations=_tracks(document.get("rotations", {})),
             angles90_deg=_tracks(document.get("angles90_deg", {})),
+            contact={name: np.array(flags, bool) for name, flags in document.get("contact", {}).items()},
+            measures=document.get("measures"),
+            person=document.get("person", 0),
+            people=[SeenPerson(**each | {"xy_px": tuple(each["xy_px"])}) for each in document.get("people", [])],
+            others=tuple(map(cls._from_document, document.get("others", []))),
             format=document["format"],
         )
 

@@ -49,7 +49,8 @@ class Footage:
             yield pixels
 
     def _open(self) -> Source:
-        source, size = open_media(self.media), self.result.views[self.view].size
+        source = open_media(self.media, rotate_deg=self.result.run["options"].get("rotate_deg", 0))
+        size = self.result.views[self.view].size
         if source.size != tuple(size):
             detail = (
                 f"The media is {source.size[0]} x {source.size[1]}, but view {self.view} of the result is "

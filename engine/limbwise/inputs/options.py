@@ -8,6 +8,7 @@ Method = Literal["auto", "amdmc", "two_stage", "one_stage", "apf", "bpmc", "mnbp
 BAYESIAN_METHODS = ("two_stage", "one_stage")
 GIBBS_ITERATIONS = 40
 Renderer = Literal["cpu", "egl"]
+_QUARTER_TURNS_DEG = (0, 90, 180, 270)
 
 
 class Options(BaseModel):
@@ -38,6 +39,15 @@ class Options(BaseModel):
     subject: tuple[float, float] | None = Field(
         None, description="A pixel (x, y) on the person to follow, in the first view.", examples=[[360, 640]]
     )
+    people: Literal["subject", "all"] = Field(
+        "subject", description="Whom to fit: the subject alone, or everyone in view.", examples=["all"]
+    )
+    rotate_deg: int = Field(
+        0,
+        description="Turn the media clockwise by 90, 180 or 270 degrees, where it lacks its rotation tag.",
+        examples=[90],
+        json_schema_extra={"enum": [*_QUARTER_TURNS_DEG]},
+    )
     samples: int | None = Field(None, ge=8, le=2000, description="Samples per part and iteration.", examples=[150])
     iterations: int | None = Field(None, ge=1, le=500, description="Annealing iterations per frame.", examples=[30])
     cooling: float | None = Field(
@@ -50,6 +60,10 @@ class Options(BaseModel):
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:
+        if self.rotate_deg not in _QUARTER_TURNS_DEG:
+            raise ValueError(f"rotate_deg must be 0, 90, 180 or 270, not {self.rotate_deg}")
+        if self.people == "all" and (self.method != "auto"):
+            raise ValueError(f"{self.method} follows one person. For people all, use the method auto")
         if self.end_s is not None and self.end_s < self.start_s:
             raise ValueError(f"end_s ({self.end_s:g}) lies before start_s ({self.start_s:g})")
         if self.burn_in is not None and self.burn_in >= (self.iterations or GIBBS_ITERATIONS):

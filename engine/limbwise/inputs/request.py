@@ -96,14 +96,16 @@ def prepare(
         pose = parse(initial_pose, InitialPose, "initial_pose", "invalid_initial_pose", limits.max_json_bytes)
     if reference is not None:
         truth = read_reference(reference, limits)
-    sources = [_open(path, name if len(paths) > 1 else None, limits) for path, name in zip(paths, names, strict=True)]
+    sources = [
+        _open(path, name if len(paths) > 1 else None, chosen, limits) for path, name in zip(paths, names, strict=True)
+    ]
     cameras: list[tuple[Camera, ...]] = [()] * len(paths)
     if calibration is not None:
         cameras = read_calibration(calibration, names, [source.size for source in sources], limits.max_json_bytes)
     if truth and not cameras[0]:
         check_scorable(truth)
     pose = pose and _in_its_view(pose, cameras)
-    frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, limits)
+    frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, chosen, limits)
     points = _read_keypoints(keypoints, names, sources, chosen, limits)
     recordings = tuple(
         Recording(
@@ -140,9 +142,9 @@ def _read_options(options: Document | None, limits: Limits) -> Options:
     return typed.model_copy(update={"renderer": typed.renderer or default})
 
 
-def _open(path: Path, name: str | None, limits: Limits) -> Source:
+def _open(path: Path, name: str | None, options: Options, limits: Limits) -> Source:
     try:
-        return open_media(path, limits)
+        return open_media(path, limits, options.rotate_deg)
     except LimbwiseError as error:
         raise (LimbwiseError(error.code, f"{name}: {error}") if name else error) from None
 
@@ -190,7 +192,9 @@ def _read_keypoints(
     return read_keypoints(paths, names, list(map(len, clocks_s)), sizes, limits, clocks_s=clocks_s)
 
 
-def _open_backgrounds(files: Files | None, sources: list[Source], limits: Limits) -> Sequence[Source | None]:
+def _open_backgrounds(
+    files: Files | None, sources: list[Source], options: Options, limits: Limits
+) -> Sequence[Source | None]:
     paths = [] if files is None else _paths(files)
     if not paths:
         return [None] * len(sources)
@@ -198,7 +202,7 @@ def _open_backgrounds(files: Files | None, sources: list[Source], limits: Limits
         detail = f"There are {len(paths)} backgrounds for {len(sources)} media. Send one for each, in the same order."
         raise LimbwiseError("invalid_background", detail)
     try:
-        backgrounds = [open_media(path, limits) for path in paths]
+        backgrounds = [open_media(path, limits, options.rotate_deg) for path in paths]
     except LimbwiseError as error:
         code = error.code if error.code == "limit_exceeded" else "invalid_background"
         raise LimbwiseError(code, f"background: {error}") from None

@@ -36,6 +36,10 @@ class Frame(Picture):
         pixels = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels)
         return tone_mapped(pixels, self.transfer) if self.transfer in HDR_TRANSFERS else pixels
 
+    def shown_as(self, old_from_new: Array, size: tuple[int, int]) -> Picture:
+        luma, (blue, red) = self.stored_from_shown @ old_from_new, (c.shown_as(old_from_new, size) for c in self.chroma)
+        return replace(self, stored_from_shown=luma, size=size, chroma=(blue, red))
+
 
 def picture_of(
     frame: av.VideoFrame, size: tuple[int, int], unit_from_shown: Array, converter: VideoReformatter

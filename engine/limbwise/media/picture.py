@@ -1,6 +1,6 @@
 """Decoded pixels, and where they lie in the picture that a viewer shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -61,6 +61,10 @@ class Picture:
         if matrix[2, :2].any():
             return cv2.warpPerspective(part.pixels, matrix, size, None, flags, border, (outside,) * 4)
         return cv2.warpAffine(part.pixels, matrix[:2] / matrix[2, 2], size, None, flags, border, (outside,) * 4)
+
+    def shown_as(self, old_from_new: Array, size: tuple[int, int]) -> "Picture":
+        """The same pixels in a picture of `size`, given the [3, 3] homography from it to this one."""
+        return replace(self, stored_from_shown=self.stored_from_shown @ old_from_new, size=size)
 
     def halved(self) -> "Picture":
         pixels = cv2.resize(self.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

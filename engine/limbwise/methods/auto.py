@@ -12,6 +12,7 @@ from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
 from limbwise.lifting.two_stage import TwoStage
 from limbwise.methods.bayesian import infer_frames
+from limbwise.methods.corrections import with_corrections
 from limbwise.methods.fitted_motion import fit_metrics, fitted_motion
 from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.samplers import track_parts
@@ -42,6 +43,7 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
     except LimbwiseError as error:
         return _after_failed_detection(request, stages, error)
     subject = subject_in_views(request, first, others, sided=True, lines=settings.scene_lines)
+    subject = with_corrections(request, subject, stages)
     views, problem = problem_of(request, subject, settings.fit, stages)
     state = fit_track(problem)
     motion = fitted_motion(problem, state, request.time_s, np.random.default_rng(request.options.seed))
