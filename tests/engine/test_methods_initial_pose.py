@@ -30,10 +30,10 @@ def test_a_joint_placed_far_from_the_network_s_point_overrules_it(method):
     ("method", "detector"), [*((each, True) for each in get_args(Method)), ("auto", False), ("amdmc", False)]
 )
 def test_exact_joints_stay_where_they_are(method, detector):
-    placed_px = TRUE_PX[FRAME] + np.random.default_rng(0).normal(0, 2, TRUE_PX[FRAME].shape)
-    pose = pose_at(FRAME, placed_px) | {"exact": True}
-    result = estimate(VIDEO, initial_pose=pose, background=BACKGROUND, detector=detector, **AROUND, **quick(method))
-    assert np.linalg.norm(result.views[0].xy_px[1, :15] - placed_px, axis=-1).max() < 2
+    placed_px = TRUE_PX[[FRAME, FRAME + 1]] + np.random.default_rng(0).normal(0, 2, TRUE_PX[FRAME].shape)
+    poses = [pose_at(FRAME + place, each) | {"exact": True} for place, each in enumerate(placed_px)]
+    result = estimate(VIDEO, initial_pose=poses, background=BACKGROUND, detector=detector, **AROUND, **quick(method))
+    assert np.linalg.norm(result.views[0].xy_px[1:, :15] - placed_px, axis=-1).max() < 2
 
 
 def test_the_initial_pose_overrules_the_network(tmp_path):

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from limbwise.errors import LimbwiseError
+from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.options import BAYESIAN_METHODS, Options
 from limbwise.inputs.recording import Recording
+from limbwise.media import Source
 from limbwise.resampling import usual_step_s
 
 MIN_JOINTS_WITHOUT_DETECTOR = 4
@@ -23,8 +25,6 @@ def check_recordings(recordings: Sequence[Recording], options: Options) -> None:
             "joints or more. Send one, or set detector to true."
         )
         raise LimbwiseError("invalid_initial_pose", detail)
-    if posed:
-        _check_pose(posed)
     if len(recordings) > 1:
         _check_views(recordings, options)
 
@@ -37,21 +37,19 @@ def _check_subject(recording: Recording) -> None:
         raise LimbwiseError("invalid_options", f"options.subject lies outside the {width} x {height} picture.")
 
 
-def _check_pose(recording: Recording) -> None:
-    pose, source = recording.initial_pose, recording.source
-    assert pose is not None
+def check_pose(pose: InitialPose, field: str, source: Source) -> None:
     if pose.frame >= len(source.time_s):
-        detail = f"initial_pose.frame is {pose.frame}, but the media's last frame is {len(source.time_s) - 1}."
+        detail = f"{field}.frame is {pose.frame}, but the media's last frame is {len(source.time_s) - 1}."
         raise LimbwiseError("invalid_initial_pose", detail)
     points_px = np.array(list(pose.xy_px.values()))
     size_px = np.array(source.size)
     # A cropped person has joints beyond the border, but neither all of them nor far beyond it.
     overshoot = np.abs(points_px / size_px - 0.5).max(1) - 0.5
     if overshoot.min() > 0 or overshoot.max() > 2:
-        detail = f"initial_pose lies outside the {size_px[0]} x {size_px[1]} picture. Give pixels as a viewer shows it."
+        detail = f"{field} lies outside the {size_px[0]} x {size_px[1]} picture. Give pixels as a viewer shows it."
         raise LimbwiseError("invalid_initial_pose", detail)
     if len(points_px) > 1 and np.ptp(points_px, axis=0).max() < 4:
-        detail = "initial_pose puts all its joints within 4 pixels. Give pixels, not fractions of the picture."
+        detail = f"{field} puts all its joints within 4 pixels. Give pixels, not fractions of the picture."
         raise LimbwiseError("invalid_initial_pose", detail)
 
 

@@ -47,17 +47,20 @@ def read_bounded(source: bytes | str | PathLike[str], field: str, code: Code, ma
 
 def load_json(source: bytes | str | PathLike[str], field: str, code: Code, max_bytes: int) -> dict[str, Any]:
     """The JSON object in some bytes or in a file."""
+    if not isinstance(content := load_any_json(source, field, code, max_bytes), dict):
+        raise LimbwiseError(code, f"{field} must be a JSON object, in braces.")
+    return content
+
+
+def load_any_json(source: bytes | str | PathLike[str], field: str, code: Code, max_bytes: int) -> Any:
     if not (text := read_bounded(source, field, code, max_bytes)) or text.isspace():
         raise LimbwiseError(code, f"{field} is empty.")
     try:
-        content = json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise LimbwiseError(code, f"{field} is nested too deeply.") from None
     except ValueError as error:
         raise LimbwiseError(code, f"{field} is not valid JSON: {error}.") from None
-    if not isinstance(content, dict):
-        raise LimbwiseError(code, f"{field} must be a JSON object, in braces.")
-    return content
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

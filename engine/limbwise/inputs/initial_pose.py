@@ -1,5 +1,7 @@
-"""A pose that the user places on one frame."""
+"""The poses that the user places, each on one frame."""
 
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -7,10 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import MARKERS, RESULT_JOINTS, joint_index
-from limbwise.inputs.documents import suggestion
+from limbwise.errors import LimbwiseError
+from limbwise.inputs.documents import Document, load_any_json, suggestion, validate
 
 if TYPE_CHECKING:  # `--help` reads this file, and must not wait for OpenCV.
     from limbwise.geometry.camera import Camera
+
+MAX_POSES = 100
+"""In one job. Each correction costs a few seconds."""
+
+Poses = Document | Sequence[Mapping[str, Any]]
+"""One pose or a list of them: parsed, as the bytes of a JSON file, or as its path."""
 
 
 class InitialPose(BaseModel):
@@ -65,3 +74,28 @@ class InitialPose(BaseModel):
         """With `xyz_m` turned into pixels."""
         xy_px = {name: tuple(camera.project(np.array(point))) for name, point in self.xyz_m.items()}
         return self.model_copy(update={"xy_px": xy_px, "xyz_m": {}})
+
+
+def read_poses(document: Poses, max_bytes: int) -> dict[str, InitialPose]:
+    """In the order given, by the names that messages call them."""
+    content: Any = document
+    if isinstance(document, bytes | str | PathLike):
+        content = load_any_json(document, "initial_pose", "invalid_initial_pose", max_bytes)
+    if isinstance(content, Mapping):
+        return {"initial_pose": validate(content, InitialPose, "initial_pose", "invalid_initial_pose")}
+    if not isinstance(content, list | tuple):
+        raise LimbwiseError("invalid_initial_pose", "initial_pose must be a JSON object, in braces, or a list of them.")
+    if not content:
+        raise LimbwiseError("invalid_initial_pose", "initial_pose is an empty list. Send a pose, or leave it out.")
+    if len(content) > MAX_POSES:
+        raise LimbwiseError("limit_exceeded", f"initial_pose has {len(content):,} poses; a job takes {MAX_POSES}.")
+    poses, fields = {}, dict[tuple[int, int], str]()
+    for place, each in enumerate(content):
+        field = f"initial_pose[{place}]"
+        if not isinstance(each, Mapping):
+            raise LimbwiseError("invalid_initial_pose", f"{field} must be a JSON object, in braces.")
+        pose = poses[field] = validate(each, InitialPose, field, "invalid_initial_pose")
+        if (first := fields.setdefault((pose.view, pose.frame), field)) != field:
+            detail = f"{first} and {field} are both on frame {pose.frame} of view {pose.view}. Send one for each frame."
+            raise LimbwiseError("invalid_initial_pose", detail)
+    return poses

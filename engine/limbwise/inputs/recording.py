@@ -22,9 +22,10 @@ class Recording:
     capture_fps: float | None
     background: Source | None
     cameras: tuple[Camera, ...]  # from the calibration, one for each way that the picture may be turned
-    initial_pose: InitialPose | None  # where it is in this view
+    initial_pose: InitialPose | None  # says whom to follow and where the samplers start; one view has it at most
     subject_px: tuple[float, float] | None
     keypoints: KeypointFile | None = None  # from another network, in the detector's place
+    poses: tuple[InitialPose, ...] = ()  # all that the user placed in this view, in the order of their frames
 
     @cached_property
     def clock_s(self) -> Array:

@@ -13,9 +13,9 @@ from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.calibration import Calibration, read_calibration
-from limbwise.inputs.checks import check_recordings
+from limbwise.inputs.checks import check_pose, check_recordings
 from limbwise.inputs.documents import Document, parse
-from limbwise.inputs.initial_pose import InitialPose
+from limbwise.inputs.initial_pose import InitialPose, Poses, read_poses
 from limbwise.inputs.keypoints import KeypointFile, read_keypoints
 from limbwise.inputs.options import BAYESIAN_METHODS, Options, Renderer
 from limbwise.inputs.recording import MAX_OFFSET_S, Recording
@@ -76,7 +76,7 @@ def prepare(
     *,
     names: Sequence[str] | None = None,
     options: Document | None = None,
-    initial_pose: Document | None = None,
+    initial_pose: Poses | None = None,
     calibration: Calibration | None = None,
     background: Files | None = None,
     keypoints: Files | None = None,
@@ -91,11 +91,8 @@ def prepare(
         detail = f"There are {len(paths)} media; a job takes from 1 to {limits.max_cameras} (LIMBWISE_MAX_CAMERAS)."
         raise LimbwiseError("limit_exceeded", detail)
     names = _distinct(names or [path.stem for path in paths])
-    pose = truth = None
-    if initial_pose is not None:
-        pose = parse(initial_pose, InitialPose, "initial_pose", "invalid_initial_pose", limits.max_json_bytes)
-    if reference is not None:
-        truth = read_reference(reference, limits)
+    given = {} if initial_pose is None else read_poses(initial_pose, limits.max_json_bytes)
+    truth = None if reference is None else read_reference(reference, limits)
     sources = [
         _open(path, name if len(paths) > 1 else None, chosen, limits) for path, name in zip(paths, names, strict=True)
     ]
@@ -104,13 +101,15 @@ def prepare(
         cameras = read_calibration(calibration, names, [source.size for source in sources], limits.max_json_bytes)
     if truth and not cameras[0]:
         check_scorable(truth)
-    pose = pose and _in_its_view(pose, cameras)
+    poses = [_in_its_view(pose, field, cameras, sources) for field, pose in given.items()]
+    pose = min(poses, key=lambda each: each.exact, default=None)  # A correction is where the network does worst.
     frames, backgrounds = _select_frames(sources[0], chosen), _open_backgrounds(background, sources, chosen, limits)
     points = _read_keypoints(keypoints, names, sources, chosen, limits)
     recordings = tuple(
         Recording(
             names[view], source, searched, chosen.capture_fps, backgrounds[view], cameras[view],
             pose if pose and pose.view == view else None, None if view else chosen.subject, points[view],
+            tuple(sorted((each for each in poses if each.view == view), key=lambda each: each.frame)),
         )
         for view, (source, searched) in enumerate(zip(sources, _frames_to_search(sources, frames), strict=True))
     )  # fmt: skip
@@ -149,14 +148,18 @@ def _open(path: Path, name: str | None, options: Options, limits: Limits) -> Sou
         raise (LimbwiseError(error.code, f"{name}: {error}") if name else error) from None
 
 
-def _in_its_view(pose: InitialPose, cameras: list[tuple[Camera, ...]]) -> InitialPose:
+def _in_its_view(
+    pose: InitialPose, field: str, cameras: list[tuple[Camera, ...]], sources: list[Source]
+) -> InitialPose:
     if pose.view >= len(cameras):
-        detail = f"initial_pose.view is {pose.view}, but the last view is {len(cameras) - 1}: they count from 0."
+        detail = f"{field}.view is {pose.view}, but the last view is {len(cameras) - 1}: they count from 0."
         raise LimbwiseError("invalid_initial_pose", detail)
     if pose.xyz_m and not cameras[pose.view]:
-        detail = "initial_pose.xyz_m cannot be placed in the picture without a calibration. Send one, or xy_px."
+        detail = f"{field}.xyz_m cannot be placed in the picture without a calibration. Send one, or xy_px."
         raise LimbwiseError("invalid_initial_pose", detail)
-    return pose.seen_by(cameras[pose.view][0]) if pose.xyz_m else pose
+    pose = pose.seen_by(cameras[pose.view][0]) if pose.xyz_m else pose
+    check_pose(pose, field, sources[pose.view])
+    return pose
 
 
 def _select_frames(source: Source, options: Options) -> Array:

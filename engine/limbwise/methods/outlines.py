@@ -4,7 +4,7 @@ import numpy as np
 
 from limbwise.body.skeleton import MARKERS, NECK, PELVIS
 from limbwise.inputs.request import Request
-from limbwise.media.playback import frames_at
+from limbwise.methods.pins import posed_rows
 from limbwise.motion import Motion
 from limbwise.tracking.person import EXACT_PIN_SIGMA, Person
 from limbwise.tracking.track import Track, rows_present
@@ -13,7 +13,7 @@ _SIGMA = 0.02  # body heights
 
 
 def person_in_motion(request: Request, motion: Motion) -> Person:
-    """In all of the motion's views, on the result's clock. Exact joints of the initial pose stay pinned."""
+    """In all of the motion's views, on the result's clock. Exact joints stay pinned."""
     kept, joined = rows_present(request.time_s, np.isfinite(motion.xyz_m[:, PELVIS, 0]))
     cameras, time_s = motion.cameras, request.time_s[kept]
     xyz_m = np.pad(
@@ -23,13 +23,11 @@ def person_in_motion(request: Request, motion: Motion) -> Person:
     height_px = np.transpose(
         [each.focal_px * motion.height_m / each.depths_m(xyz_m[:, PELVIS]) for each in cameras.cameras]
     )
-    found, pinned_px, recording = (
-        np.isfinite(points_px[..., 0]),
-        np.nan * points_px,
-        request.recordings[cameras.views[0]],
-    )
-    if (pose := recording.initial_pose) and pose.exact:
-        pinned_px[frames_at(recording.clock_s, cameras.own_time_s(0, time_s)) == pose.frame, 0] = pose.points_px()
+    found, recording = np.isfinite(points_px[..., 0]), request.recordings[cameras.views[0]]
+    pinned_px = np.nan * points_px
+    for view, pose, rows in posed_rows(request, cameras, time_s):
+        if pose.exact:
+            pinned_px[rows, view] = pose.points_px()
     sigmas, everywhere = np.where(found, _SIGMA, np.nan), np.ones(height_px.shape, bool)
     sigmas[..., [PELVIS, NECK]] = np.nan
     inside = np.stack([camera.contains(points_px[:, view]) for view, camera in enumerate(cameras.cameras)], 1)
