@@ -17,12 +17,13 @@ class Result(result.Result):
         view: int = 0,
         body: bool = False,
         frame: int = 0,
+        person: int | None = None,
     ) -> None:
         """Write the format that the file's name asks for: see `exports.export_for`. Overlays need the `media`.
 
-        `frame` is the position in `time_s` that a picture shows.
+        `frame` is the position in `time_s` that a picture shows. `person` leaves out everyone else.
         """
         if name := exports.export_for(path):
-            exports.write(name, self, path, view=view, media=media, body=body, frame=frame)
+            exports.write(name, self, path, view=view, media=media, body=body, frame=frame, person=person)
         else:
-            Path(path).write_bytes(self.to_json())
+            Path(path).write_bytes((self if person is None else self.of_person(person)).to_json())

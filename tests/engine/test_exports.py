@@ -28,6 +28,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:c3d")
 OPENSIM_FROM_UPRIGHT = Rotation.from_euler("y", 90 - HEADING_DEG, degrees=True).as_matrix()
 
 
+def clock_of(rows_s):
+    return Clock.of(replace(CASES["photo"].result, time_s=rows_s))
+
+
 def saved(result, folder, name):
     result.save(folder / name)
     return folder / name
@@ -124,20 +128,20 @@ def test_c3d_counts_frames_past_sixteen_bits(tmp_path):
 )
 def test_rounded_stamps_of_an_even_rate_are_not_resampled(rate_hz, tick_s, rows, first):
     tick_s = min(tick_s, 0.05 / rate_hz)
-    clock = Clock.of(np.round((first + np.arange(rows)) / rate_hz / tick_s) * tick_s)
+    clock = clock_of(np.round((first + np.arange(rows)) / rate_hz / tick_s) * tick_s)
     np.testing.assert_array_equal(clock.sample(np.arange(rows)), np.arange(rows))
     assert abs(clock.rate_hz / rate_hz - 1) * (rows - 1) / rate_hz < 0.003  # seconds of drift
 
 
 def test_a_long_pause_does_not_multiply_the_samples():
     with pytest.raises(LimbwiseError, match="3,600,000 rows"):
-        Clock.of(np.array([0, 0.001, 0.002, 3600]))
+        clock_of(np.array([0, 0.001, 0.002, 3600]))
 
 
 @given(st.sampled_from([24, 30, 60]), st.integers(1, 59), st.integers(2, 600))
 def test_a_pause_keeps_the_rate_and_stays_empty(rate_hz, rows_before, pause_s):
     rows_s = np.arange(60) / rate_hz + pause_s * (np.arange(60) >= rows_before)
-    clock = Clock.of(rows_s)
+    clock = clock_of(rows_s)
     samples = clock.sample(rows_s)
     assert clock.rate_hz == rate_hz
     np.testing.assert_allclose(samples[np.isfinite(samples)], rows_s)

@@ -86,13 +86,17 @@ def write(
     media: str | PathLike[str] | None = None,
     body: bool = False,
     frame: int = 0,
+    person: int | None = None,
     progress: Progress | None = None,
 ) -> None:
     """Write one of `EXPORTS`, whole or not at all. `media` is the photo or video of the view that it shows.
 
-    `frame` is the position in `time_s` that a picture shows.
+    `frame` is the position in `time_s` that a picture shows. Without `person`, a format that can hold everyone does,
+    and the others hold the subject.
     """
     check(name, len(result.views), len(result.time_s), view=view, body=body, frame=frame)
+    if person is not None:
+        result = result.of_person(person)
     module, function = EXPORTS[name].writer.split(".")
     writer = getattr(importlib.import_module(f"{__name__}.{module}"), function)
     draft = Path(path).with_name(f".{uuid4().hex}.{name}")

@@ -16,8 +16,8 @@ from limbwise.exports.posed_body import PosedBody
 from limbwise.exports.twist import twist_rad
 from limbwise.exports.worlds import y_up
 from limbwise.geometry.rotations import axes, rotation_by, unit
-from limbwise.resampling import interpolate
 from limbwise.result import Result
+from limbwise.shots import interpolate_in_shots
 
 _LIMB_BONES = {
     "clavicle": "Shoulder", "upper_arm": "Arm", "forearm": "ForeArm", "hand": "Hand",
@@ -84,8 +84,11 @@ class Armature:
 
     def at(self, time_s: Array) -> tuple[Array, Array]:
         """The root and the quaternions at any times. Animations have no way to say "unknown", so gaps are bridged."""
-        root_m = interpolate(time_s, self.body.time_s, self.body.marker_m("pelvis"))
-        return root_m, unit(interpolate(time_s, self.body.time_s, self.quaternions))
+        root_m, quaternions = (
+            interpolate_in_shots(time_s, self.body.time_s, values, self.body.shot_starts_s)
+            for values in (self.body.marker_m("pelvis"), self.quaternions)
+        )
+        return root_m, unit(quaternions)
 
     def rest_m(self) -> Array:
         """[joint, 3] in the T-pose, standing on the floor."""

@@ -27,7 +27,7 @@ class BodyLayer:
 
     def __init__(self, body: PosedBody, view: View, size: tuple[int, int]) -> None:
         self._pyrender, _ = gl.context()
-        self._camera, self._size = Camera.from_fields(view.camera), size
+        self._view, self._size = view, size
         self._picture_from_view = resizing(view.size, size)
         self._rotations, self._origins_m = body.by_row(body.rotations), body.by_row(body.markers_m[:, ORIGINS])
         self._pieces = skin_of(body)
@@ -41,15 +41,17 @@ class BodyLayer:
         if np.isnan(origins_m).any():
             return
         world_m = np.vstack([piece.posed_m(rotations, origins_m) for piece in self._pieces])
-        depths_m = self._camera.depths_m(world_m)
+        camera = Camera.from_fields(self._view.camera_at(row))
+        depths_m = camera.depths_m(world_m)
         faces = self._faces[(depths_m[self._faces] > _NEAREST_M).all(1)]
         if not len(faces):
             return
-        xy_px = transform(self._picture_from_view, self._camera.project(world_m))
+        xy_px = transform(self._picture_from_view, camera.project(world_m))
         low = np.floor(xy_px[faces].min((0, 1)).clip(0, self._size)).astype(int)
         high = np.ceil((xy_px[faces].max((0, 1)) + 1).clip(0, self._size)).astype(int)
         if (high > low).all():
-            colours = self._shaded(np.vstack([piece.normals(rotations) for piece in self._pieces]), world_m)
+            normals = np.vstack([piece.normals(rotations) for piece in self._pieces])
+            colours = self._shaded(normals, camera.position_m - world_m)
             window = pixels[low[1] : high[1], low[0] : high[0]]
             paint = self._render(xy_px - low, depths_m, colours, faces, high - low)[: len(window), : window.shape[1]]
             # Multisampling leaves the rim's colours already weighted by their cover.
@@ -57,9 +59,8 @@ class BodyLayer:
             behind = cv2.subtract(window, cv2.multiply(window, cover, scale=_OPACITY / 255))
             window[:] = cv2.addWeighted(behind, 1, np.ascontiguousarray(paint[..., :3]), _OPACITY, 0)
 
-    def _shaded(self, normals: Array, world_m: Array) -> Array:
+    def _shaded(self, normals: Array, rays: Array) -> Array:
         """[vertex, 3] under a lamp at the camera, which darkens the rims and so parts one limb from the next."""
-        rays = self._camera.position_m - world_m
         facing = (normals * rays).sum(1, keepdims=True) / np.linalg.norm(rays, axis=1, keepdims=True)
         return self._colours * (0.3 + 0.7 * facing.clip(0, 1))
 

@@ -17,7 +17,7 @@ _TURNS = "Zrotation Xrotation Yrotation"
 
 
 def write(result: Result, path: Path) -> None:
-    armature, clock = Armature.of(result), Clock.of(result.time_s)
+    armature, clock = Armature.of(result), Clock.of(result)
     root_m, quaternions = armature.at(clock.time_s)
     angles_deg = exact_zxy_deg(Rotation.from_quat(quaternions).as_matrix()).reshape(len(root_m), -1)
     motion = ["MOTION", f"Frames: {len(root_m)}", f"Frame Time: {1 / clock.rate_hz:.9f}"]

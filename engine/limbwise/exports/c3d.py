@@ -21,7 +21,7 @@ class _Writer(c3d.Writer):
 
 
 def write(result: Result, path: Path) -> None:
-    clock = Clock.of(result.time_s, whole_ticks=True)  # C3D has frame numbers but no times
+    clock = Clock.of(result, whole_ticks=True)  # C3D has frame numbers but no times
     writer = _Writer(point_rate=clock.rate_hz, point_units="mm")
     writer.set_point_labels(result.joints)
     writer.set_start_frame(round(clock.time_s[0] * clock.rate_hz) + 1)

@@ -6,8 +6,9 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
-from limbwise.resampling import interpolate, usual_step_s
+from limbwise.resampling import usual_step_s
 from limbwise.result import Result, View
+from limbwise.shots import interpolate_in_shots, shot_starts_s
 
 _ROUNDING_S = 0.0011  # Matroska stamps whole milliseconds, and QuickTime 600ths of a second.
 # Two frames close together and one an hour later must not make millions of samples.
@@ -20,13 +21,15 @@ class Clock:
     rate_hz: float
     time_s: Array  # [sample]
     _rows_s: Array  # [row]
+    _shot_starts_s: Array
 
     @classmethod
-    def of(cls, rows_s: Array, whole_ticks: bool = False) -> "Clock":
+    def of(cls, result: Result, whole_ticks: bool = False) -> "Clock":
         """Samples from the first row on, or with `whole_ticks` at whole multiples of their step.
 
         Evenly timed rows are the samples themselves. Others are resampled at their usual rate.
         """
+        rows_s = result.time_s
         span_s, steps = rows_s[-1] - rows_s[0], np.arange(len(rows_s))
         mean_hz = steps[-1] / span_s if span_s else 30.0
         for rate_hz in (max(round(mean_hz), 1), max(round(mean_hz * 1.001), 1) / 1.001, mean_hz):
@@ -49,12 +52,13 @@ class Clock:
             if abs(start_s - rows_s[0]) * rate_hz <= slack:
                 rows_s = rows_s - rows_s[0] + start_s
         count = max(1, int((rows_s[-1] - start_s) * rate_hz + slack) + 1)
-        return cls(float(rate_hz), start_s + np.arange(count) / rate_hz, rows_s)
+        starts_s = rows_s[np.searchsorted(result.time_s, shot_starts_s(result))]
+        return cls(float(rate_hz), start_s + np.arange(count) / rate_hz, rows_s, starts_s)
 
     def sample(self, values: Array) -> Array:
-        """[sample, ...] of [row, ...]. A gap stays a gap, and a pause becomes one."""
+        """[sample, ...] of [row, ...]. A gap stays a gap, a pause becomes one, and a cut stays a leap."""
         pauses = np.flatnonzero(np.diff(self._rows_s) > max(_PAUSE_S, _PAUSE_STEPS / self.rate_hz))
-        samples = interpolate(self.time_s, self._rows_s, values)
+        samples = interpolate_in_shots(self.time_s, self._rows_s, values, self._shot_starts_s)
         for start_s, end_s in zip(self._rows_s[pauses], self._rows_s[pauses + 1], strict=True):
             first, end = np.searchsorted(self.time_s, [start_s + 0.5 / self.rate_hz, end_s - 0.5 / self.rate_hz])
             samples[first:end] = np.nan

@@ -1,4 +1,4 @@
-"""A COCO keypoint data set: an image for each row of each view, and an annotation wherever the person is in it."""
+"""A COCO keypoint data set: an image for each row of each view, and an annotation for each person in it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +9,7 @@ import orjson
 
 from limbwise.exports.clock import drifted_time_s
 from limbwise.exports.keypoints import MISSING, file_names, keypoints
-from limbwise.exports.posed_body import PosedBody
+from limbwise.exports.posed_body import PosedBody, with_bodies
 from limbwise.inputs.keypoint_sets import COCO_17
 from limbwise.result import Result, View
 from limbwise.version import __version__
@@ -23,17 +23,19 @@ _FILL = 0.53  # COCO's `area` is the silhouette's, which fills about this share 
 
 
 def write(result: Result, path: Path) -> None:
-    body = PosedBody.of(result)
+    people = [(each, PosedBody.of(each)) for each in with_bodies(result)]
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for name, view in zip(file_names(result), result.views, strict=True):
+    for number, (name, view) in enumerate(zip(file_names(result), result.views, strict=True)):
         first_id, (width, height) = len(images) + 1, view.size
-        annotations += _annotations(body, view, first_id)
+        for each, body in people:
+            annotations += ({"track_id": each.person} | one for one in _annotations(body, each.views[number], first_id))
         images += [
             {"id": first_id + row, "file_name": f"{name}_{row:06}.jpg", "width": width, "height": height}
             | {"view": view.name, "time_s": time_s, "time_offset_s": view.time_offset_s or 0.0}
             for row, time_s in enumerate(drifted_time_s(result, view).round(6).tolist())
         ]
+    annotations = [{"id": number} | one for number, one in enumerate(annotations, 1)]
     person = {"id": 1, "name": "person", "supercategory": "person", "keypoints": COCO_17, "skeleton": _SKELETON}
     about = {"info": {"description": f"Limbwise {__version__}"}, "licenses": [], "categories": [person]}
     path.write_bytes(orjson.dumps(about | {"images": images, "annotations": annotations}))
@@ -49,7 +51,6 @@ def _annotations(body: PosedBody, view: View, first_id: int) -> Iterator[dict[st
         flat = np.column_stack([xy_px[row], states[row]]).ravel().tolist()
         flat[2::3] = states[row].tolist()  # whole numbers, which some readers insist on
         yield {
-            "id": first_id + row,
             "image_id": first_id + row,
             "category_id": 1,
             "keypoints": flat,

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.skeleton import PELVIS
 from limbwise.errors import LimbwiseError
 from limbwise.exports.clock import drifted_time_s
-from limbwise.exports.posed_body import PosedBody
+from limbwise.exports.label_layer import LabelLayer
+from limbwise.exports.posed_body import PosedBody, with_bodies
+from limbwise.exports.projection import in_camera_m
 from limbwise.exports.skeleton_layer import SkeletonLayer
 from limbwise.media import Source, open_media
 from limbwise.media.picture import bounded_size
@@ -36,7 +39,11 @@ class Footage:
 
     def pictures(self, size: tuple[int, int], rows: int) -> Iterator[Array]:
         """RGB pixels for `rows` rows from `first_row`. Black where this camera has no picture of the moment."""
-        source, layers = self._open(), self._layers(size)
+        source, people = self._open(), with_bodies(self.result)
+        layers = [self._layers(each, size, labelled=len(people) > 1) for each in people]
+        depths_m = in_camera_m(self.result.views[self.view], np.stack([each.xyz_m[:, PELVIS] for each in people], 1))[
+            ..., 2
+        ]
         clock_s = clock_of(source, self.result.run["options"]["capture_fps"])
         view = self.result.views[self.view]
         time_s = drifted_time_s(self.result, view) + (view.time_offset_s or 0)
@@ -44,8 +51,9 @@ class Footage:
         decoded = enumerate(read_each(source, frames), self.first_row)
         for row, picture in Stages(self.progress).counting("drawing", decoded, rows):
             pixels = picture.whole(size) if picture else np.zeros((*size[::-1], 3), np.uint8)
-            for layer in layers:
-                layer(pixels, row)
+            for person in np.argsort(-depths_m[row]):  # The nearest is drawn last.
+                for layer in layers[person]:
+                    layer(pixels, row)
             yield pixels
 
     def _open(self) -> Source:
@@ -59,12 +67,15 @@ class Footage:
             raise LimbwiseError("invalid_export", detail)
         return source
 
-    def _layers(self, size: tuple[int, int]) -> list[Layer]:
+    def _layers(self, person: Result, size: tuple[int, int], labelled: bool) -> list[Layer]:
+        view = person.views[self.view]
         layers: list[Layer] = []
         if self.body:
             from limbwise.exports.body_layer import BodyLayer
 
-            layers.append(BodyLayer(PosedBody.of(self.result), self.result.views[self.view], size))
+            layers.append(BodyLayer(PosedBody.of(person), view, size))
         if self.skeleton:
-            layers.append(SkeletonLayer(self.result.views[self.view], size))
+            layers.append(SkeletonLayer(view, size))
+            if labelled:
+                layers.append(LabelLayer(person.person, view, size))
         return layers

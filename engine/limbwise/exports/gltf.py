@@ -1,4 +1,4 @@
-"""The armature as binary glTF, with a skin and one key for each row of the result."""
+"""Each person's armature as binary glTF, with a skin and one key for each row of the result."""
 
 from pathlib import Path
 
@@ -9,12 +9,16 @@ from limbwise.arrays import Array
 from limbwise.body.model import T_POSE
 from limbwise.exports.armature import Armature
 from limbwise.exports.colours import colour_of
+from limbwise.exports.posed_body import with_bodies
 from limbwise.exports.skin import Piece, skin_of
 from limbwise.result import Result
+from limbwise.shots import shot_starts_s
 from limbwise.version import __version__
 
 _COMPONENTS = {"f": (np.float32, gltf.FLOAT), "i": (np.uint16, gltf.UNSIGNED_SHORT)}
 _TYPES = {1: gltf.SCALAR, 3: gltf.VEC3, 4: gltf.VEC4, 16: gltf.MAT4}
+_PAINTS = {name: colour_of(name.lower()) for name in ("Middle", "Left", "Right")}
+_HIDDEN_SCALE = 1e-4  # At zero, importers cannot take a joint's rotation from its matrix.
 
 
 class _File(gltf.GLTF2):
@@ -30,40 +34,67 @@ class _File(gltf.GLTF2):
         self.accessors.append(accessor)
         return len(self.accessors) - 1
 
+    def animate(self, node: int, kind: str, keys: int, values: Array, interpolation: str = gltf.ANIM_LINEAR) -> None:
+        [animation] = self.animations
+        target = gltf.AnimationChannelTarget(node=node, path=kind)
+        animation.channels.append(gltf.AnimationChannel(sampler=len(animation.samplers), target=target))
+        animation.samplers.append(
+            gltf.AnimationSampler(input=keys, output=self.store(values), interpolation=interpolation)
+        )
+
 
 def write(result: Result, path: Path) -> None:
-    armature = Armature.of(result)
-    rest_m, joints = armature.rest_m(), list(range(len(armature.joints)))
-    file = _File(asset=gltf.Asset(generator=f"Limbwise {__version__}"), scene=0)
-    for index, joint in enumerate(armature.joints):
-        children = [child for child in joints if armature.joints[child].parent == index]
-        offset_m = joint.offset_m if index else rest_m[0]
-        file.nodes.append(gltf.Node(name=joint.name, translation=offset_m.tolist(), children=children))
-    file.nodes += [gltf.Node(name="Armature", children=[0]), gltf.Node(name="Body", mesh=0, skin=0)]
-    file.scenes = [gltf.Scene(nodes=[len(joints), len(joints) + 1])]
-    unbinding = np.tile(np.eye(4), (len(joints), 1, 1))
-    unbinding[:, 3, :3] = -rest_m  # glTF stores matrices by column
-    file.skins = [gltf.Skin(name="Armature", joints=joints, skeleton=0, inverseBindMatrices=file.store(unbinding))]
-    _add_body(file, armature, skin_of(armature.body))
-    _add_motion(file, armature, result.time_s)
+    file = _File(asset=gltf.Asset(generator=f"Limbwise {__version__}"), scene=0, scenes=[gltf.Scene(nodes=[])])
+    file.animations = [gltf.Animation(name="Motion")]
+    for name, colour in _PAINTS.items():
+        linear = [(channel / 255) ** 2.2 for channel in colour]
+        paint = gltf.PbrMetallicRoughness(baseColorFactor=[*linear, 1], metallicFactor=0, roughnessFactor=0.6)
+        file.materials.append(gltf.Material(name=name, pbrMetallicRoughness=paint))
+    keys_s, time_s = _keys_s(result)
+    keys, people = file.store(keys_s), with_bodies(result)
+    for each in people:
+        armature, root = Armature.of(each), len(file.nodes)
+        _add_figure(file, armature, f" {each.person}" * (len(people) > 1))
+        root_m, quaternions = armature.at(time_s)
+        file.animate(root, "translation", keys, root_m)
+        for joint in range(len(armature.joints)):
+            file.animate(root + joint, "rotation", keys, quaternions[:, joint])
+        present = (armature.body.time_s[0] <= time_s) & (time_s <= armature.body.time_s[-1])
+        if len(people) > 1 and not present.all():  # Nobody stands frozen among the others before or after their time.
+            file.animate(root, "scale", keys, np.outer(np.where(present, 1, _HIDDEN_SCALE), np.ones(3)), gltf.ANIM_STEP)
     path.write_bytes(b"".join(file.save_to_bytes()))
 
 
-def _add_motion(file: _File, armature: Armature, time_s: Array) -> None:
-    keys_s, rows = np.unique((time_s - time_s[0]).astype(np.float32), return_index=True)  # Keys must rise.
-    root_m, quaternions = armature.at(time_s[rows])
-    times, animation = file.store(keys_s), gltf.Animation(name="Motion")
-    turns = [(joint, "rotation", quaternions[:, joint]) for joint in range(len(armature.joints))]
-    for sampler, (node, kind, values) in enumerate([(0, "translation", root_m), *turns]):
-        animation.samplers.append(gltf.AnimationSampler(input=times, output=file.store(values)))
-        target = gltf.AnimationChannelTarget(node=node, path=kind)
-        animation.channels.append(gltf.AnimationChannel(sampler=sampler, target=target))
-    file.animations = [animation]
+def _keys_s(result: Result) -> tuple[Array, Array]:
+    """The keys' times in the file, and those of the rows that they show. A shot's last row is held up to its cut."""
+    before_cuts = np.searchsorted(result.time_s, shot_starts_s(result)) - 1
+    rows_s = (result.time_s - result.time_s[0]).astype(np.float32)
+    keys_s, first = np.unique(
+        [*rows_s, *np.nextafter(rows_s[before_cuts + 1], 0)], return_index=True
+    )  # Keys must rise.
+    return keys_s, np.append(result.time_s, result.time_s[before_cuts])[first]
 
 
-def _add_body(file: _File, armature: Armature, pieces: list[Piece]) -> None:
+def _add_figure(file: _File, armature: Armature, suffix: str) -> None:
+    rest_m, root, number = armature.rest_m(), len(file.nodes), len(file.skins)
+    for index, joint in enumerate(armature.joints):
+        children = [root + child for child, each in enumerate(armature.joints) if each.parent == index]
+        offset_m = joint.offset_m if index else rest_m[0]
+        file.nodes.append(gltf.Node(name=joint.name, translation=offset_m.tolist(), children=children))
+    joints = list(range(root, len(file.nodes)))
+    file.scenes[0].nodes += [len(file.nodes), len(file.nodes) + 1]
+    file.nodes.append(gltf.Node(name=f"Armature{suffix}", children=[root]))
+    file.nodes.append(gltf.Node(name=f"Body{suffix}", mesh=number, skin=number))
+    unbinding = np.tile(np.eye(4), (len(joints), 1, 1))
+    unbinding[:, 3, :3] = -rest_m  # glTF stores matrices by column
+    skin = gltf.Skin(name=f"Armature{suffix}", joints=joints, skeleton=root, inverseBindMatrices=file.store(unbinding))
+    file.skins.append(skin)
+    file.meshes.append(gltf.Mesh(name=f"Body{suffix}", primitives=_primitives(file, armature, skin_of(armature.body))))
+
+
+def _primitives(file: _File, armature: Armature, pieces: list[Piece]) -> list[gltf.Primitive]:
     origins_m, bones = armature.rest_m()[armature.segment_origins], armature.segment_bones
-    colours = list(dict.fromkeys(colour_of(piece.name) for piece in pieces))
+    colours = list(_PAINTS.values())
     primitives = []
     for piece in pieces:
         vertices_m = piece.posed_m(T_POSE, origins_m)
@@ -79,8 +110,4 @@ def _add_body(file: _File, armature: Armature, pieces: list[Piece]) -> None:
         primitives.append(
             gltf.Primitive(attributes=attributes, indices=faces, material=colours.index(colour_of(piece.name)))
         )
-    file.meshes = [gltf.Mesh(name="Body", primitives=primitives)]
-    for name, colour in zip(("Middle", "Left", "Right"), colours, strict=True):
-        linear = [(channel / 255) ** 2.2 for channel in colour]
-        paint = gltf.PbrMetallicRoughness(baseColorFactor=[*linear, 1], metallicFactor=0, roughnessFactor=0.6)
-        file.materials.append(gltf.Material(name=name, pbrMetallicRoughness=paint))
+    return primitives

@@ -27,7 +27,7 @@ _SIDES = {"l": "left", "r": "right"}
 
 
 def write(result: Result, path: Path) -> None:
-    clock, body = Clock.of(result.time_s), PosedBody.of(result).in_world(*opensim_axes(result))
+    clock, body = Clock.of(result), PosedBody.of(result).in_world(*opensim_axes(result))
     columns = {name: body.by_row(track) + 0 * _angle_deg(result, name) for name, track in coordinates(body).items()}
     rows = np.column_stack([clock.time_s.round(6), clock.sample(np.column_stack([*columns.values()])).round(4)])
     # Given version 1, OpenSim's tools stop without a word at the first NaN.

@@ -12,6 +12,7 @@ from limbwise.body.inverse_kinematics import pose_through
 from limbwise.errors import LimbwiseError
 from limbwise.exports.twist import without_twist_flips
 from limbwise.result import Result
+from limbwise.shots import shot_starts_s, shots
 
 _SIZE_SPANS = {
     "spine": ("pelvis", "neck"), "head": ("neck", "head"), "shoulders": ("shoulder",), "hips": ("hip",),
@@ -30,10 +31,11 @@ class PosedBody:
     markers_m: Array  # [frame, marker, 3]: the result's own joints, and the model's markers for what it lacks
     sizes_m: Array  # [size]
     height_m: float
+    shot_starts_s: Array
 
     @classmethod
     def of(cls, result: Result) -> "PosedBody":
-        found = np.isfinite(result.xyz_m[:, : sk.LEFT_TOE].sum((1, 2)))
+        found = _has_body(result)
         if not found.any():
             raise LimbwiseError("invalid_export", "No frame of the result has a whole body. Use joints.csv.")
         time_s, given_m = result.time_s[found], np.full((found.sum(), len(sk.MARKERS), 3), np.nan)
@@ -43,14 +45,17 @@ class PosedBody:
             rotations = Rotation.from_quat(quaternions).as_matrix() @ model.T_POSE
         else:
             rotations = pose_through(given_m).rotations
-        rotations = without_twist_flips(rotations, time_s)
+        starts_s = shot_starts_s(result)
+        rotations = np.concatenate(
+            [without_twist_flips(rotations[shot], time_s[shot]) for shot in shots(time_s, starts_s)]
+        )
         offsets = np.einsum("fmij,mj->fmi", rotations[:, model.CARRIERS], model.OFFSETS)
         sizes_m = _sizes_m(given_m, model.CHAINS @ offsets, result.height_m)
         modelled_m = model.CHAINS @ (offsets * sizes_m[model.MARKER_SIZES, None])
         anchors = model.NEAREST_JOINTS.copy()
         anchors[sk.TOES] = sk.ANKLES
         markers_m = np.where(np.isnan(given_m), given_m[:, anchors] + modelled_m - modelled_m[:, anchors], given_m)
-        return cls(found, time_s, rotations, markers_m, sizes_m, result.height_m)
+        return cls(found, time_s, rotations, markers_m, sizes_m, result.height_m, starts_s)
 
     def in_world(self, new_from_old: Array, shift_m: Array) -> "PosedBody":
         """After the world has become x_new = new_from_old @ x_old + shift_m."""
@@ -70,6 +75,15 @@ class PosedBody:
         rows = np.full((len(self.found), *values.shape[1:]), np.nan)
         rows[self.found] = values
         return rows
+
+
+def with_bodies(result: Result) -> list[Result]:
+    """The subject, and each of the others who has a whole body in some row."""
+    return [result, *(each for each in result.others if _has_body(each).any())]
+
+
+def _has_body(result: Result) -> Array:
+    return np.isfinite(result.xyz_m[:, : sk.LEFT_TOE].sum((1, 2)))
 
 
 def _sizes_m(given_m: Array, modelled: Array, height_m: float) -> Array:

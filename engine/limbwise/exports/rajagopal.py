@@ -17,6 +17,7 @@ from limbwise.exports.euler import damped_zxy_deg
 from limbwise.exports.posed_body import PosedBody
 from limbwise.geometry.procrustes import best_rotation
 from limbwise.geometry.rotations import rotation_by, unit
+from limbwise.shots import shots
 
 _X, _Y, _Z = np.eye(3)
 _BODY_AXES = np.column_stack([_Z, _Y, -_X])  # OpenSim's, in the kinematic model's
@@ -69,8 +70,8 @@ class _Side(NamedTuple):
 
 def coordinates(body: PosedBody) -> dict[str, Array]:
     """[frame] for each coordinate, in degrees or metres, of a body in a world with OpenSim's axes."""
-    pelvis_deg, pelvis = _ball_joint(np.eye(3), body.rotation("pelvis") @ _BODY_AXES, body.time_s)
-    lumbar_deg, torso = _ball_joint(pelvis, body.rotation("trunk") @ _BODY_AXES, body.time_s)
+    pelvis_deg, pelvis = _ball_joint(np.eye(3), body.rotation("pelvis") @ _BODY_AXES, body)
+    lumbar_deg, torso = _ball_joint(pelvis, body.rotation("trunk") @ _BODY_AXES, body)
     # The pelvis and the torso are scaled by the distance from the hips to the shoulders, as is usual.
     trunk_m = (body.marker_m("left_shoulder") + body.marker_m("right_shoulder")) / 2 - body.marker_m("pelvis")
     scale = _median_length(trunk_m) / np.linalg.norm(_LUMBAR_M + _SHOULDERS_M - _HIPS_M)
@@ -100,7 +101,7 @@ def _leg(side: _Side, pelvis: Array) -> dict[str, Array]:
     ankle_m = knee_m + knee @ _TIBIA_M * side.scale("knee", "ankle", _TIBIA_M)
     targets_m = [side.joint_m(joint) - side.joint_m("hip") for joint in ("knee", "ankle")]
     femur = _aligned([knee_m, ankle_m], targets_m, _Z, side.rotation("thigh"))
-    hip_deg, femur = _ball_joint(pelvis, femur, side.body.time_s)
+    hip_deg, femur = _ball_joint(pelvis, femur, side.body)
     foot = (femur @ knee).mT @ side.rotation("foot") * _FOOT_WEIGHTS
     foot_deg = np.degrees(_hinge_angles_rad([_ANKLE_AXIS, _SUBTALAR_AXIS], foot, (0, 0)))
     found = _named("hip_flexion hip_adduction hip_rotation", hip_deg) | {"knee_angle": np.degrees(flexion_rad)}
@@ -118,16 +119,17 @@ def _arm(side: _Side, torso: Array, shoulder_m: Array) -> dict[str, Array]:
     # The wrist lies on the radioulnar axis, so pronation does not move it.
     wrist_m = elbow_m + elbow @ forearm_m * side.scale("elbow", "wrist", forearm_m)
     humerus = _aligned([elbow_m, wrist_m], targets_m, _ELBOW_AXIS, side.rotation("upper_arm"))
-    arm_deg, humerus = _ball_joint(torso, humerus, side.body.time_s)
+    arm_deg, humerus = _ball_joint(torso, humerus, side.body)
     hand = (humerus @ elbow).mT @ side.rotation("hand") @ _PALM_FORWARD.T
     hand_deg = np.degrees(_hinge_angles_rad([_RADIOULNAR_AXIS, _Z, _X], hand, (np.pi / 2, 0, 0)))
     found = _named("arm_flex arm_add arm_rot", arm_deg) | {"elbow_flex": np.degrees(flexion_rad)}
     return found | _named("pro_sup wrist_flex wrist_dev", hand_deg)
 
 
-def _ball_joint(parent: Array, child: Array, time_s: Array) -> tuple[Array, Array]:
+def _ball_joint(parent: Array, child: Array, body: PosedBody) -> tuple[Array, Array]:
     """The joint's three coordinates [frame, 3], and the rotation in the world that they give the child."""
-    angles_deg = damped_zxy_deg(parent.mT @ child, time_s)
+    local, parts = parent.mT @ child, shots(body.time_s, body.shot_starts_s)
+    angles_deg = np.vstack([damped_zxy_deg(local[shot], body.time_s[shot]) for shot in parts])
     return angles_deg, parent @ Rotation.from_euler("ZXY", angles_deg, degrees=True).as_matrix()
 
 

@@ -11,7 +11,7 @@ from limbwise.result import Result
 
 
 def write(result: Result, path: Path) -> None:
-    clock = Clock.of(result.time_s)
+    clock = Clock.of(result)
     rate, frames, markers = f"{clock.rate_hz:.8g}", len(clock.time_s), len(result.joints)
     header = [
         "PathFileType\t4\t(X/Y/Z)\tmarkers.trc",
