@@ -11,6 +11,7 @@ from limbwise.saving import Result
 if TYPE_CHECKING:
     from limbwise.inputs.calibration import Calibration
     from limbwise.inputs.documents import Document
+    from limbwise.inputs.initial_pose import Poses
     from limbwise.inputs.request import Files, Request
 
 # Imports wait for the first call: `--help` and the API process must not pay for decoders and compilers.
@@ -20,7 +21,7 @@ def estimate(
     media: "Files",
     *,
     names: Sequence[str] | None = None,
-    initial_pose: "Document | None" = None,
+    initial_pose: "Poses | None" = None,
     calibration: "Calibration | None" = None,
     background: "Files | None" = None,
     keypoints: "Files | None" = None,
@@ -31,7 +32,8 @@ def estimate(
 ) -> Result:
     """Capture the motion in a photo or video, or in one from each camera.
 
-    `initial_pose` and `reference` are dictionaries or paths, and `options` are those of `Options`. `calibration` and
+    `initial_pose` and `reference` are dictionaries or paths, and the former may be a list of poses.
+    `options` are those of `Options`. `calibration` and
     `keypoints` are one file for all cameras, or one for each. Views are named after their files, or by `names`. Raises
     `LimbwiseError` for input that a user can mend.
     """
@@ -50,11 +52,15 @@ def run(request: "Request", progress: Progress | None = None) -> Result:
     import cv2
     from threadpoolctl import threadpool_limits
 
+    from limbwise.measures import measure
     from limbwise.methods import METHODS
     from limbwise.report import report
 
     cv2.setNumThreads(0)
     with threadpool_limits(1):  # On arrays this small, more threads only spin.
         result = report(request, METHODS[request.options.method](request, stages), stages)
-        subject, *others = (Result(**vars(each)) for each in result.everyone)
+        subject, *others = (Result(**vars(replace(each, measures=measure(each)))) for each in result.everyone)
+    stages.report("reporting", len(request.frames), len(request.frames))
+    for each in (subject, *others):
+        each.run["seconds"]["reporting"] = round(stages.seconds["reporting"], 4)
     return replace(subject, others=tuple(others))

@@ -19,6 +19,7 @@ class Export:
     media_type: str
     writer: str  # `module.function` here, called with the result and a path, and the `Footage` if it needs that
     needs_footage: bool = False  # it shows one view's photo or video, so it takes `view`, `media` and `body`
+    works_without_media: bool = False  # it then draws on a blank picture
 
     @property
     def is_picture(self) -> bool:
@@ -29,6 +30,8 @@ class Export:
 EXPORTS = {
     "joints.csv": Export("text/csv", "csv.write_joints"),
     "angles.csv": Export("text/csv", "csv.write_angles"),
+    "measures.csv": Export("text/csv", "measures_csv.write"),
+    "report.pdf": Export("application/pdf", "report.write", needs_footage=True, works_without_media=True),
     "markers.trc": Export("text/plain", "trc.write"),
     "markers.c3d": Export("application/octet-stream", "c3d.write"),
     "angles.mot": Export("text/plain", "mot.write"),
@@ -103,12 +106,14 @@ def write(
     try:
         if not EXPORTS[name].needs_footage:
             writer(result, draft)
-        elif media is None:
+        elif media is None and not EXPORTS[name].works_without_media:
             raise LimbwiseError("invalid_export", f"{name} shows the photo or video, so give its path as media.")
         else:
             from limbwise.exports.footage import Footage
 
-            footage = Footage(result, view, Path(media), name.startswith("overlay."), body, progress, frame)
+            footage = Footage(
+                result, view, Path(media) if media else None, name.startswith("overlay."), body, progress, frame
+            )
             writer(result, draft, footage)
         draft.replace(path)
     finally:

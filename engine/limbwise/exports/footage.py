@@ -1,6 +1,6 @@
 """One view's pictures, one for each row of the result, with the motion drawn on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from limbwise.exports.posed_body import PosedBody, with_bodies
 from limbwise.exports.projection import in_camera_m
 from limbwise.exports.skeleton_layer import SkeletonLayer
 from limbwise.media import Source, open_media
-from limbwise.media.picture import bounded_size
+from limbwise.media.picture import Picture, bounded_size
 from limbwise.media.playback import clock_of, frames_at, read_each
 from limbwise.progress import Progress, Stages
 from limbwise.result import Result
@@ -28,7 +28,7 @@ Layer = Callable[[Array, int], None]
 class Footage:
     result: Result
     view: int
-    media: Path
+    media: Path | None
     skeleton: bool
     body: bool
     progress: Progress | None
@@ -37,27 +37,30 @@ class Footage:
     def size(self, max_side_px: int) -> tuple[int, int]:
         return bounded_size(self.result.views[self.view].size, max_side_px)
 
-    def pictures(self, size: tuple[int, int], rows: int) -> Iterator[Array]:
-        """RGB pixels for `rows` rows from `first_row`. Black where this camera has no picture of the moment."""
-        source, people = self._open(), with_bodies(self.result)
+    def pictures(self, size: tuple[int, int], rows: int, blank: tuple[int, int, int] = (0, 0, 0)) -> Iterator[Array]:
+        """RGB pixels for `rows` rows from `first_row`. `blank` where this camera has no picture of the moment."""
+        decoded, people = self._decoded(rows), with_bodies(self.result)
         layers = [self._layers(each, size, labelled=len(people) > 1) for each in people]
         depths_m = in_camera_m(self.result.views[self.view], np.stack([each.xyz_m[:, PELVIS] for each in people], 1))[
             ..., 2
         ]
-        clock_s = clock_of(source, self.result.run["options"]["capture_fps"])
-        view = self.result.views[self.view]
-        time_s = drifted_time_s(self.result, view) + (view.time_offset_s or 0)
-        frames = frames_at(clock_s, time_s[self.first_row : self.first_row + rows])
-        decoded = enumerate(read_each(source, frames), self.first_row)
-        for row, picture in Stages(self.progress).counting("drawing", decoded, rows):
-            pixels = picture.whole(size) if picture else np.zeros((*size[::-1], 3), np.uint8)
+        for row, picture in Stages(self.progress).counting("drawing", enumerate(decoded, self.first_row), rows):
+            pixels = picture.whole(size) if picture else np.full((*size[::-1], 3), blank, np.uint8)
             for person in np.argsort(-depths_m[row]):  # The nearest is drawn last.
                 for layer in layers[person]:
                     layer(pixels, row)
             yield pixels
 
-    def _open(self) -> Source:
-        source = open_media(self.media, rotate_deg=self.result.run["options"].get("rotate_deg", 0))
+    def _decoded(self, rows: int) -> Iterable[Picture | None]:
+        if self.media is None:
+            return [None] * rows
+        source, view = self._open(self.media), self.result.views[self.view]
+        clock_s = clock_of(source, self.result.run["options"]["capture_fps"])
+        time_s = drifted_time_s(self.result, view) + (view.time_offset_s or 0)
+        return read_each(source, frames_at(clock_s, time_s[self.first_row : self.first_row + rows]))
+
+    def _open(self, media: Path) -> Source:
+        source = open_media(media, rotate_deg=self.result.run["options"].get("rotate_deg", 0))
         size = self.result.views[self.view].size
         if source.size != tuple(size):
             detail = (
