@@ -15,6 +15,7 @@ import orjson
 
 from limbwise import Result
 from limbwise.inputs.documents import Document
+from limbwise.inputs.initial_pose import Poses
 from limbwise_service.loopback import is_loopback
 from limbwise_service.problems import MEDIA_TYPE, Problem, ServiceError
 from limbwise_service.schemas import Job, JobPage
@@ -74,18 +75,43 @@ class Client:
         *,
         idempotency_key: str | None = None,
         uploading: Callable[[int, int], None] | None = None,
-        **fields: Document | Sequence[File] | None,
+        **fields: Poses | Sequence[File] | None,
     ) -> Job:
         """Upload a job, streaming its files. A field that each camera has, such as `media`, takes a list of paths.
 
-        Each further field of the form is a path, or for JSON a dictionary or its bytes. `uploading` is called with the
+        Each further field of the form is a path, or for JSON its content or its bytes. `uploading` is called with the
         bytes sent and the bytes in all. Give an `idempotency_key` to make the call safe to repeat after a crash, too.
         """
+        return self._create("/v1/jobs", {"media": media, **fields}, idempotency_key, uploading)
+
+    def rerun(
+        self,
+        job_id: str,
+        *,
+        options: Document | None = None,
+        initial_pose: Poses | None = None,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """A new job on a job's files, with no upload.
+
+        Only the `options` that are given change, and None sets one back to its default. `initial_pose` replaces all
+        of the job's poses, and an empty list removes them.
+        """
+        fields = {"options": options, "initial_pose": b"[]" if initial_pose == [] else initial_pose}
+        return self._create(f"/v1/jobs/{job_id}/rerun", fields, idempotency_key)
+
+    def _create(
+        self,
+        url: str,
+        fields: Mapping[str, Any],
+        idempotency_key: str | None,
+        uploading: Callable[[int, int], None] | None = None,
+    ) -> Job:
         with contextlib.ExitStack() as files:
             parts: list[tuple[str, Any]] = []
-            for name, value in {"media": media, **fields}.items():
-                if isinstance(value, Mapping):
-                    parts.append((name, orjson.dumps(dict(value), option=orjson.OPT_SERIALIZE_NUMPY)))
+            for name, value in fields.items():
+                if _is_json(value):
+                    parts.append((name, orjson.dumps(value, default=dict, option=orjson.OPT_SERIALIZE_NUMPY)))
                 elif isinstance(value, bytes):
                     parts.append((name, value))
                 elif value is not None:
@@ -93,7 +119,7 @@ class Client:
                         file_name = os.fsencode(path.name).decode(errors="replace")
                         parts.append((name, (file_name, files.enter_context(path.open("rb")))))
             headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-            request = self._http.build_request("POST", "/v1/jobs", files=parts, headers=headers)
+            request = self._http.build_request("POST", url, files=parts, headers=headers)
             if uploading:
                 request.stream = _Counted(request, uploading)
             return Job.model_validate_json(self._send(request, httpx.Response.read))
@@ -122,8 +148,17 @@ class Client:
             raise ServiceError(job.error.code, job.error.detail)
         return self.result(job_id)
 
-    def result(self, job_id: str) -> Result:
-        return Result.from_json(self._call("GET", f"/v1/jobs/{job_id}/result"))
+    def result(self, job_id: str, *, person: int | None = None) -> Result:
+        """The subject's, with everyone else's in `others`; or one `person`'s alone."""
+        return Result.from_json(self._call("GET", f"/v1/jobs/{job_id}/result", params=_whose(person)))
+
+    def poses(self, job_id: str) -> list[dict[str, Any]]:
+        """The job's `initial_pose`, as a list."""
+        return orjson.loads(self._call("GET", f"/v1/jobs/{job_id}/initial_pose"))
+
+    def frames(self, job_id: str, view: int = 0) -> list[int | None]:
+        """The played frame of a view at each position in the result's `time_s`: what a pose's `frame` counts."""
+        return orjson.loads(self._call("GET", f"/v1/jobs/{job_id}/frames", params={"view": view}))
 
     def export(
         self,
@@ -134,10 +169,11 @@ class Client:
         view: int = 0,
         body: bool = False,
         frame: int = 0,
+        person: int | None = None,
         timeout_s: float = math.inf,
     ) -> None:
         """Save an export such as `markers.trc`, waiting while a worker makes it. `path` gets all of it or nothing."""
-        query = {"view": view, "body": body, "frame": frame}
+        query = {"view": view, "body": body, "frame": frame} | _whose(person)
         for hold in _polls(timeout_s, self._longest_hold_s):
             request = self._http.build_request("GET", f"/v1/jobs/{job_id}/exports/{name}", params=query, headers=hold)
             if self._send(request, lambda reply: _save(reply, Path(path))):
@@ -187,6 +223,14 @@ class _Counted(httpx.SyncByteStream):
         for chunk in self._body:
             yield chunk
             self._report(sent_bytes := sent_bytes + len(chunk), self._total_bytes)
+
+
+def _is_json(value: object) -> bool:
+    return isinstance(value, Mapping) or (isinstance(value, list | tuple) and any(map(_is_json, value)))
+
+
+def _whose(person: int | None) -> dict[str, int]:
+    return {} if person is None else {"person": person}
 
 
 def _polls(timeout_s: float, longest_hold_s: float) -> Iterator[dict[str, str]]:

@@ -11,6 +11,7 @@ _STATUS_OF_CODE = {
     "foreign_origin": 403,
     "job_not_found": 404,
     "not_found": 404,
+    "person_not_fitted": 404,
     "method_not_allowed": 405,
     "upload_stalled": 408,
     "result_not_ready": 409,

@@ -79,7 +79,12 @@ class ResultView(BaseModel):
             "translation": [0, 1.2, 3],
             "fisheye": False,
         },
-        "Projects `xyz_m` onto `xy_px`, in OpenCV's convention.",
+        "Projects `xyz_m` onto `xy_px`, in OpenCV's convention. Of a moving camera, in the first frame.",
+    )
+    camera_path: dict[str, list[Any]] | None = _field(
+        {"rotation": [[3.1416, 0, 0]], "translation": [[0, 1.2, 3]]},
+        "[frame]: the fields of `camera` that change, with `matrix` where it zooms. Null for a still camera.",
+        default=None,
     )
     xy_px: list[list[tuple[Number, Number]]] = _field([[[359.5, 722.83], [362.83, 539.5]]], "[frame][joint][2]")
     visible: list[list[bool]] = _field([[True, True]], "[frame][joint]: false when hidden or outside the picture.")
@@ -107,6 +112,14 @@ class ResultWarning(BaseModel):
     frames: list[int] = _field([], "Positions in `time_s`; empty where it concerns them all.")
 
 
+class ResultPerson(BaseModel):
+    id: int = _field(0)
+    first_s: float = _field(0.0)
+    last_s: float = _field(4.9)
+    xy_px: tuple[float, float] = _field([412, 380], "On them at `first_s`, in the first view that shows them.")
+    fitted: bool = _field(True, "Whether they have a result.")
+
+
 class ResultDocument(BaseModel):
     """One entry for each frame that the options select. Unknown values are null."""
 
@@ -126,6 +139,19 @@ class ResultDocument(BaseModel):
     )
     rotations: dict[str, list[tuple[Number, Number, Number, Number]]] = _field(
         {"pelvis": [[0, 0, 0, 1]]}, "[frame][x, y, z, w] in the world, from the T-pose. From format 2.", default={}
+    )
+    contact: dict[str, list[bool]] = _field(
+        {"left_heel": [True]}, "[frame], by joint: true while it bears on something. From format 2.", default={}
+    )
+    measures: dict[str, Any] | None = _field(
+        {"gait": None, "repetitions": [], "jumps": [], "range_deg": {"left_knee_flexion": [2, 104]}},
+        "Gait, repetitions, jumps and ranges of motion. Null for a photo. From format 2.",
+        default=None,
+    )
+    person: int = _field(0, "Whose result this is: an `id` in `people`. From format 2.", default=0)
+    people: list[ResultPerson] = Field([], description="All who were seen. From format 2.")
+    others: list["ResultDocument"] = Field(
+        [], description="The results of everyone else who was fitted; empty with `?person=`. From format 2."
     )
     views: list[ResultView]
     metrics: ResultMetrics

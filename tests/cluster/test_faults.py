@@ -42,6 +42,14 @@ def kill(processes):
             process.kill()
 
 
+def test_a_rerun_outlives_the_first_job(site, http):
+    first = post(http, **SHORT | {"end_s": 0})
+    second = http.post(f"{first}/rerun", json={"options": {"seed": 3}}).raise_for_status().headers["location"]
+    http.delete(first)
+    succeeds(http, site, second, frames=1)
+    assert http.get(f"{second}/frames").json() == [0]
+
+
 def test_a_job_outlives_its_process_and_then_its_worker(site, http):
     path = running(http, post(http, **BRIEF))
     kill(site.worker_processes()[1])

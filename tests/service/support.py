@@ -8,10 +8,13 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import httpx
 import pytest
 
+from limbwise.geometry.camera import Camera
+from limbwise.result import SeenPerson
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_service.server import listen, serving
 
@@ -64,6 +67,17 @@ def begin_get(http, path, **headers):
 
 def submit(client, options=SHORT):
     return client.submit(EXAMPLE_MEDIA, options=options, **EXAMPLE_FIELDS).id
+
+
+def with_company(result, shift_m=(0.8, 0, 0)):
+    """With a fitted twin beside the subject, whose angles are 20 degrees more, and a passer-by who was only seen."""
+    xyz_m, (view,), (first_s, last_s) = result.xyz_m + shift_m, result.views, result.time_s[[0, -1]].tolist()
+    beside = replace(view, xy_px=Camera.from_fields(view.camera).project(xyz_m))
+    places_px = [view.xy_px[0, 0].tolist(), beside.xy_px[0, 0].tolist(), [30, 120]]
+    people = [SeenPerson(number, first_s, last_s, tuple(at), number < 2) for number, at in enumerate(places_px)]
+    angles_deg = {name: track + 20 for name, track in result.angles_deg.items()}
+    twin = replace(result, xyz_m=xyz_m, views=[beside], angles_deg=angles_deg, person=1, people=people)
+    return replace(result, people=people, others=(twin,))
 
 
 def eventually(probe):

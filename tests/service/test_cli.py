@@ -26,9 +26,11 @@ from limbwise.result import Notice
 from limbwise_service.cli import app
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_service.cli.display import summary
-from limbwise_service.cli.output import check_outputs, folder_tasks
+from limbwise_service.cli.output import Drawing, check_outputs, folder_tasks, one_task
+from limbwise_service.cli.run import do_task
+from limbwise_service.cli.runners import Here
 from limbwise_worker.fields import FIELDS
-from service.support import LIMBWISE, clean_environment
+from service.support import LIMBWISE, SHORT, clean_environment, submit, with_company
 
 JOB = [EXAMPLE_MEDIA, "--no-detector", "--initial-pose", EXAMPLE_FIELDS["initial_pose"]]
 SERVER_LIBRARIES = {"alembic", "celery", "fastapi", "fsspec", "httpx", "rich", "sqlalchemy", "uvicorn"}
@@ -131,6 +133,29 @@ def test_an_export_that_fails_does_not_cost_the_result(limbwise, tmp_path):
     ended = limbwise("run", *JOB, "--end-s", "0", "--body", "-o", "body.jpg", **no_driver)
     assert "The result is in body.jpg.result.json" in error_line(ended)
     assert len(Result.from_json((tmp_path / "body.jpg.result.json").read_bytes()).time_s) == 1
+
+
+def test_rerun_changes_only_what_is_given_and_a_wrong_person_does_not_cost_the_result(
+    limbwise, tmp_path, served, client
+):
+    first = submit(client, SHORT | {"end_s": 0})
+    poses = f"[{EXAMPLE_FIELDS['initial_pose'].read_text()}]"
+    ended = limbwise("rerun", first, "--url", served.url, "--seed", "5", "--initial-pose", poses, "--person", "3")
+    assert re.search(r"Person 3 was not fitted.* The result is in result.json.result.json", error_line(ended))
+    options = Result.from_json((tmp_path / "result.json.result.json").read_bytes()).run["options"]
+    assert (options["seed"], options["height_m"]) == (5, 1.78)
+
+
+def test_a_person_is_written_alone_and_the_summary_lists_everyone(tmp_path, capsys):
+    group = with_company(Result.from_json((Path(__file__).parents[1] / "released/0.1.0/result.json").read_bytes()))
+    runner = Here({})
+    runner.run = lambda *_: replace(group, format=2, others=tuple(replace(each, format=2) for each in group.others))
+    do_task(runner, one_task([EXAMPLE_MEDIA], [tmp_path / "alone.json"]), Drawing(0, False, 0, person=1))
+    alone = Result.from_json((tmp_path / "alone.json").read_bytes())
+    assert (alone.person, alone.others) == (1, ())
+    np.testing.assert_allclose(alone.xyz_m, group.others[0].xyz_m, atol=1e-4)
+    states = re.findall(r"Person (\d): .*; (.*)\.", capsys.readouterr().out)
+    assert states == [("0", "fitted"), ("1", "shown here"), ("2", "not fitted")]
 
 
 def test_an_output_may_not_be_an_input(limbwise, tmp_path):

@@ -13,10 +13,10 @@ from PIL import Image
 from clips import frames, write_video
 from limbwise import Result, exports
 from limbwise_service.api.files import content_disposition
-from limbwise_worker.attempt import attempt
+from limbwise_worker.attempt import attempt, attempt_next
 from limbwise_worker.jobs import MAX_ATTEMPTS, Jobs
 from limbwise_worker.specs import ExportSpec
-from service.support import SHORT, VIDEO, post, problem
+from service.support import SHORT, VIDEO, post, problem, with_company
 
 
 @pytest.fixture
@@ -59,6 +59,37 @@ def test_a_video_waits_for_a_worker_and_is_then_served_in_ranges(http, backend, 
     assert reply.headers["content-range"] == f"bytes 5-{len(whole) - 1}/{len(whole)}"
     assert {http.get(url, headers={"range": odd}).content for odd in ("bytes=9-0", "bytes=0-1,4-5", "x")} == {whole}
     problem(http.get(url, headers={"range": f"bytes={len(whole)}-"}), 416, "range_not_satisfiable")
+
+
+def test_a_person_has_a_result_and_exports_of_their_own(http, backend, path, tmp_path):
+    job = backend.queries.get(Path(path).name)
+    group = with_company(Result.from_json(http.get(f"{path}/result").content))
+    (tmp_path / "group").write_bytes(group.to_json())
+    backend.storage.put(job.id, job.output, tmp_path / "group")
+    assert [other["person"] for other in http.get(f"{path}/result").json()["others"]] == [1]
+    for each in group.everyone:
+        reply = http.get(f"{path}/result", params={"person": each.person})
+        assert reply.content == group.of_person(each.person).to_json()
+        assert reply.headers["content-disposition"].endswith(f'_person{each.person}_result.json"')
+        exports.write("angles.csv", Result.from_json(reply.content), tmp_path / "angles.csv")
+        table = http.get(f"{path}/exports/angles.csv", params={"person": each.person})
+        assert table.content == (tmp_path / "angles.csv").read_bytes()
+    for output in ("result", "exports/joints.csv", "exports/overlay.jpg"):
+        assert "has: 0, 1" in problem(http.get(f"{path}/{output}?person=2"), 404, "person_not_fitted")
+        problem(http.get(f"{path}/{output}?person=me"), 422, "invalid_parameter")
+    assert backend.broker.depth("photo") == 0
+    pictures = set()
+    for person in (0, 1):
+        url = f"{path}/exports/overlay.jpg?person={person}"
+        assert http.get(url).status_code == 202
+        attempt_next(backend, "photo", "worker")
+        pictures.add(http.get(url).raise_for_status().content)
+    assert len(pictures) == 2
+
+
+def test_each_row_has_its_played_frame(http, path):
+    assert http.get(f"{path}/frames").json() == http.get(f"{path}/frames?view=cam1").json() == [0, 2]
+    problem(http.get(f"{path}/frames?view=1"), 422, "invalid_export")
 
 
 def test_an_export_that_kills_its_workers_fails_and_may_be_asked_for_again(http, backend, path, clock):

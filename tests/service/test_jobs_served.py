@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import limbwise
+from clips import pose_at
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_service.client import ServiceError
 from service.support import ENDLESS, SHORT, eventually, submit, until
@@ -42,6 +43,19 @@ def test_a_job_and_its_result_match_the_spec(served, client):
         document = get(served, path)
         jsonschema.validate(document, {"$ref": f"#/components/schemas/{name}", "components": components})
         assert set(document) == set(components["schemas"][name]["properties"])
+
+
+def test_the_client_reruns_a_job_with_a_list_of_poses(client):
+    first = submit(client, SHORT | {"start_s": 0.1, "end_s": 0.1})
+    client.wait(first)
+    poses = [*client.poses(first), pose_at(*client.frames(first))]
+    second = client.rerun(first, options={"height_m": 1.5}, initial_pose=poses).id
+    client.delete(first)
+    assert [pose.get("frame", 0) for pose in client.poses(second)] == [0, 3]
+    assert client.wait(second).height_m == client.result(second, person=0).height_m == 1.5
+    with pytest.raises(ServiceError, match="Person 1 was not fitted"):
+        client.export(second, "joints.csv", "never.csv", person=1)
+    assert client.poses(client.cancel(client.rerun(second, initial_pose=[]).id).id) == []
 
 
 def test_an_egl_job_runs_on_egl(egl, client):

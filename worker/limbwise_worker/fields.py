@@ -18,13 +18,16 @@ class InputField:
     limit: str  # the setting that bounds its size in bytes
     document: type[BaseModel] | None = None  # its schema, where it is JSON
     per_camera: bool = False
+    listable: bool = False  # a list of such documents may stand for one
     binary: bool = False  # it must come as a file; the others may come as text
 
 
 FIELDS = {
     "media": InputField("A photo or a video for each camera.", "max_upload_bytes", per_camera=True, binary=True),
     "options": InputField("What to estimate and how.", "max_json_bytes", Options),
-    "initial_pose": InputField("Joints roughly placed on one frame.", "max_json_bytes", InitialPose),
+    "initial_pose": InputField(
+        "Joints placed on one frame, or a list of such poses.", "max_json_bytes", InitialPose, listable=True
+    ),
     "calibration": InputField(
         "The cameras: the TOML of Pose2Sim, Anipose or Caliscope, or OpenCap's JSON for each camera.",
         "max_json_bytes",
@@ -44,6 +47,8 @@ FIELDS = {
     "model": InputField("A file from `limbwise train`, in place of the bundled one.", "max_model_bytes", binary=True),
 }
 """Each key is also an argument of the engine's `prepare`, which gets the path of the stored file, or a list of them."""
+CHANGEABLE = ("options", "initial_pose")
+"""What a rerun may send anew."""
 
 
 def stored_name(field: str, camera: int = 0) -> str:

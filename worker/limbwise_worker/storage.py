@@ -37,8 +37,13 @@ class Storage(ABC):
     def open(self, job_id: str, name: str) -> BinaryIO: ...
 
     @abstractmethod
+    def fetch(self, job_id: str, names: Iterable[str], folder: Path) -> None:
+        """Put copies in a folder on this machine. They outlast the job, and must not be written to."""
+
     def on_disk(self, job_id: str, names: Iterable[str], scratch: Path) -> Path:
         """A folder on this machine that has these files, since decoders seek and reopen."""
+        self.fetch(job_id, names, scratch)
+        return scratch
 
     @abstractmethod
     def remove(self, job_id: str, name: str = "") -> None:
@@ -75,6 +80,13 @@ class Folder(Storage):
 
     def open(self, job_id: str, name: str) -> BinaryIO:
         return (self._root / job_id / name).open("rb")
+
+    def fetch(self, job_id: str, names: Iterable[str], folder: Path) -> None:
+        for name in names:
+            try:
+                os.link(self._root / job_id / name, folder / name)
+            except OSError:  # It is on another disk, or on one without hard links.
+                shutil.copyfile(self._root / job_id / name, folder / name)
 
     def on_disk(self, job_id: str, names: Iterable[str], scratch: Path) -> Path:
         return self._root / job_id
@@ -122,11 +134,10 @@ class Bucket(Storage):
         with _reaching():
             return self._s3.open(f"{self._root}/{job_id}/{name}", "rb")
 
-    def on_disk(self, job_id: str, names: Iterable[str], scratch: Path) -> Path:
+    def fetch(self, job_id: str, names: Iterable[str], folder: Path) -> None:
         with _reaching():
             for name in names:
-                self._s3.get_file(f"{self._root}/{job_id}/{name}", str(scratch / name))
-        return scratch
+                self._s3.get_file(f"{self._root}/{job_id}/{name}", str(folder / name))
 
     def remove(self, job_id: str, name: str = "") -> None:
         bucket, prefix, _ = self._s3.split_path(f"{self._root}/{job_id}/")

@@ -16,7 +16,7 @@ from limbwise_worker.faults import ServiceFaultError
 from limbwise_worker.logs import about_job
 from limbwise_worker.process_pool import ProcessDiedError
 from limbwise_worker.queues import EXPORT, PHOTO, queue_of
-from limbwise_worker.specs import ExportSpec, JobSpec, digest
+from limbwise_worker.specs import ExportSpec, FramesSpec, JobSpec, PersonSpec, digest
 from limbwise_worker.tables import JobRow
 
 Value = TypeVar("Value")
@@ -64,8 +64,8 @@ def submit(
     return row
 
 
-def data_export(backend: Backend, job_id: str, spec: ExportSpec) -> BinaryIO:
-    """An export that needs only the result, made now unless it was made before."""
+def data_export(backend: Backend, job_id: str, spec: ExportSpec | PersonSpec | FramesSpec) -> BinaryIO:
+    """A file that is quick to make from the result, made now unless it was made before."""
     name = f"export-{spec.id}"
     with contextlib.suppress(FileNotFoundError):
         return backend.storage.open(job_id, name)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
@@ -21,8 +22,8 @@ _LONGEST_NAME = 80
 class FormWriter:
     """Writes each field to a file of the field's name."""
 
-    def __init__(self, folder: Path, settings: Settings, boundary: bytes) -> None:
-        self._folder, self._settings = folder, settings
+    def __init__(self, folder: Path, settings: Settings, boundary: bytes, fields: Collection[str] = FIELDS) -> None:
+        self._folder, self._settings, self._fields = folder, settings, fields
         self._spec = JobSpec(inputs=[], views=[])
         self._seen: Counter[str] = Counter()
         self._stored: Counter[str] = Counter()
@@ -51,7 +52,7 @@ class FormWriter:
     def spec(self) -> JobSpec:
         if not self._complete:
             raise ServiceError("malformed_form", "The form ends before its closing boundary. Send it whole.")
-        if "media" not in self._stored:
+        if "media" in self._fields and "media" not in self._stored:
             raise ServiceError("missing_field", "The form has no media. Send a photo or video as the file `media`.")
         return self._spec
 
@@ -78,11 +79,7 @@ class FormWriter:
         field = self._field
         if not field:
             raise ServiceError("malformed_form", "A part of the form has no name in its Content-Disposition.")
-        if field not in FIELDS:
-            hint = "It belongs inside `options`." if field in Options.model_fields else suggestion(field, FIELDS)
-            raise ServiceError("unknown_field", f"The form has no field {field[:_LONGEST_NAME]!r}. {hint}")
-        if field in self._seen and not FIELDS[field].per_camera:
-            raise ServiceError("repeated_field", f"The form has {field} twice. Send it once.")
+        check_field(field, self._fields, self._seen)
         self._seen[field] += 1
         if self._seen[field] > (most := self._settings.max_cameras):
             detail = f"The form has more {field} than the limit of {most} cameras (LIMBWISE_MAX_CAMERAS)."
@@ -110,6 +107,15 @@ class FormWriter:
 
     def _end_form(self) -> None:
         self._complete = True
+
+
+def check_field(field: str, allowed: Collection[str], seen: Collection[str]) -> None:
+    if field not in allowed:
+        hint = "It belongs inside `options`." if field in Options.model_fields else suggestion(field, allowed)
+        hint = "A rerun keeps the job's own. To change it, send a new job." if field in FIELDS else hint
+        raise ServiceError("unknown_field", f"The form has no field {field[:_LONGEST_NAME]!r}. {hint}")
+    if field in seen and not FIELDS[field].per_camera:
+        raise ServiceError("repeated_field", f"The form has {field} twice. Send it once.")
 
 
 def check_size(what: str, size_bytes: int, settings: Settings, limit: str) -> None:

@@ -1,23 +1,27 @@
 """Making, reading, listing and ending jobs."""
 
 import functools
+import json
 import logging
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from limbwise_service.api.errors import RETRY_SOON, documented
+from limbwise_service.api.files import unless_deleted
 from limbwise_service.api.lookup import NOT_FOUND, FoundRow, JobId, describe, find
-from limbwise_service.api.spec import JOB_FORM, RETRY_AFTER, header
+from limbwise_service.api.spec import JOB_FORM, POSE_LIST, RERUN_BODY, RETRY_AFTER, header
 from limbwise_service.api.state import CurrentService, Owner
-from limbwise_service.api.upload import receive_job
-from limbwise_service.api.waiting import PreferredWait
+from limbwise_service.api.upload import receive_job, receive_rerun
+from limbwise_service.api.waiting import PreferredWait, Wait
 from limbwise_service.problems import ServiceError
 from limbwise_service.schemas import Job, JobPage, JobStatus
+from limbwise_worker.backend import Backend
 from limbwise_worker.database import OUTAGES
 from limbwise_worker.logs import about_job
-from limbwise_worker.tables import Status
+from limbwise_worker.rerun import stored_poses
+from limbwise_worker.tables import JobRow, Status
 
 PREFIX = "/v1/jobs"
 router = APIRouter(prefix=PREFIX, tags=["jobs"])
@@ -35,24 +39,24 @@ IdempotencyKey = Annotated[
 ]
 
 
-@router.post(
-    "",
-    status_code=202,
-    openapi_extra={"requestBody": JOB_FORM},
-    responses={
+def _acceptance(**problems: str) -> dict[int | str, dict[str, Any]]:
+    return {
         200: {"description": "The job ended within `Prefer: wait`.", "model": Job, "headers": _LOCATION},
         202: {"description": "The job is accepted.", "headers": _LOCATION | RETRY_AFTER},
         **documented(
             malformed_form="The form is broken.",
             upload_stalled="The upload came to a halt.",
             limit_exceeded="A limit is passed.",
-            unsupported_media_type="The body is no multipart form.",
+            unsupported_media_type="The body is of a type that this call does not take.",
             invalid_options="A field is missing, unknown or at fault, or the Idempotency-Key came with another form.",
             queue_full="Too many of your jobs wait.",
             storage_full="The server's disk is full.",
+            **problems,
         ),
-    },
-)
+    }
+
+
+@router.post("", status_code=202, openapi_extra={"requestBody": JOB_FORM}, responses=_acceptance())
 async def create_job(
     request: Request,
     response: Response,
@@ -62,8 +66,31 @@ async def create_job(
     idempotency_key: IdempotencyKey = "",
 ) -> Job:
     """Upload a photo or video for each camera. What can be checked without running the job is refused here."""
-    backend = service.backend
     row = await receive_job(request, service, owner, idempotency_key or None)
+    return await _accepted(row, response, service.backend, owner, wait)
+
+
+@router.post(
+    "/{id}/rerun",
+    status_code=202,
+    openapi_extra={"requestBody": RERUN_BODY},
+    responses=_acceptance(job_not_found=NOT_FOUND),
+)
+async def rerun_job(
+    first: FoundRow,
+    request: Request,
+    response: Response,
+    owner: Owner,
+    service: CurrentService,
+    wait: PreferredWait,
+    idempotency_key: IdempotencyKey = "",
+) -> Job:
+    """A new job on this job's files, with no upload. What is not sent is kept. Either job can be deleted alone."""
+    row = await receive_rerun(request, service, first, idempotency_key or None)
+    return await _accepted(row, response, service.backend, owner, wait)
+
+
+async def _accepted(row: JobRow, response: Response, backend: Backend, owner: str, wait: Wait) -> Job:
     job = describe(row, backend, lambda: {row.queue: 1})
     try:
         job = await wait.until_ended(row.id, lambda: describe(find(backend, owner, row.id), backend))
@@ -108,6 +135,17 @@ async def read_job(
     job = await wait.until_ended(job_id, lambda: describe(find(service.backend, owner, job_id), service.backend))
     response.headers.update(wait.headers | ({} if job.ended else RETRY_SOON))
     return job
+
+
+@router.get(
+    "/{id}/initial_pose",
+    response_class=Response,
+    responses={200: {"description": "The poses.", "content": POSE_LIST}, **documented(job_not_found=NOT_FOUND)},
+)
+def read_poses(row: FoundRow, service: CurrentService) -> Response:
+    """The poses that the job was sent with, as a list. To add a correction, rerun the job with one more."""
+    with unless_deleted():
+        return Response(json.dumps(stored_poses(service.backend, row)), media_type="application/json")
 
 
 @router.post(

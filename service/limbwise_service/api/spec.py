@@ -5,8 +5,9 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from limbwise.inputs.initial_pose import InitialPose
 from limbwise_service.problems import Problem
-from limbwise_worker.fields import FIELDS, InputField
+from limbwise_worker.fields import CHANGEABLE, FIELDS, InputField
 
 _REFERENCE = "#/components/schemas/{model}"
 _EXAMPLE_FILES = {
@@ -18,10 +19,15 @@ _EXAMPLE_FILES = {
 }
 
 
+def _reference(model: type[BaseModel]) -> dict[str, Any]:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
+
+
 def _part(name: str, field: InputField) -> dict[str, Any]:
     if field.document:
-        reference = _REFERENCE.format(model=field.document.__name__)
-        return {"$ref": reference, "description": f"{field.description} As text or as a file."}
+        one = _reference(field.document)
+        schema = {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]} if field.listable else one
+        return schema | {"description": f"{field.description} As text or as a file."}
     file = {"type": "string", "format": "binary", "examples": [f"@{_EXAMPLE_FILES[name]}"]}
     several = {"type": "array", "items": file, "minItems": 1}
     return (several if field.per_camera else file) | {"description": field.description}
@@ -40,6 +46,32 @@ JOB_FORM = {
             "encoding": {name: {"contentType": "application/json"} for name in FIELDS if FIELDS[name].document},
         }
     },
+}
+
+_POSES = {"type": "array", "items": _reference(InitialPose)}
+POSE_LIST = {"application/json": {"schema": _POSES}}
+_CHANGES = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {
+        "options": {
+            "type": "object",
+            "description": "The `Options` to change. Null sets one back to its default, and the others are kept.",
+            "examples": [{"people": "all"}],
+        },
+        "initial_pose": {
+            "anyOf": [_reference(InitialPose), _POSES, {"type": "null"}],
+            "description": "In place of all the job's poses. Null or an empty list removes them.",
+        },
+    },
+}
+_AS_JSON = {"schema": _CHANGES, "encoding": {name: {"contentType": "application/json"} for name in CHANGEABLE}}
+RERUN_BODY = {
+    "content": {
+        "application/json": {"schema": _CHANGES},
+        "multipart/form-data": _AS_JSON,
+        "application/x-www-form-urlencoded": _AS_JSON,
+    }
 }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from limbwise import LimbwiseError, __version__
-from limbwise_service.cli import doctor, move_jobs, run, serve, train
+from limbwise_service.cli import doctor, move_jobs, rerun, run, serve, train
 from limbwise_service.cli.display import tell
 from limbwise_service.cli.flags import JobCommand
 from limbwise_service.problems import ServiceError
@@ -15,6 +15,7 @@ _FAILED, _MISUSED = 1, 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(cls=JobCommand)(run.run)
+app.command(cls=JobCommand)(rerun.rerun)
 for command in (train.train, serve.serve, serve.api, serve.worker, doctor.doctor, move_jobs.move_jobs):
     app.command()(command)
 

@@ -10,7 +10,7 @@ import numpy as np
 from limbwise import Result
 from limbwise.progress import Progress
 
-_MOST_SPANS = 6
+_MOST_SPANS, _MOST_PEOPLE = 6, 12
 _FIT = {
     "silhouette_overlap": "silhouette overlap {:.2f}",
     "edge_distance_px": "edge distance {:.1f} px",
@@ -71,6 +71,7 @@ def summary(result: Result) -> str:
     frames = f"{found.sum():,} of {found.size:,} frames" if found.size > 1 else "the picture"
     cameras = f", from {len(result.views)} cameras" if len(result.views) > 1 else ""
     lines = [f"Found the person in {frames}{cameras}."]
+    lines += _people(result)
     for title, key, formats in (("Fit", "fit", _FIT), ("Error against the reference", "reference", _REFERENCE)):
         if figures := _figures(result.metrics.get(key) or {}, formats):
             lines.append(f"{title}: {figures}.")
@@ -81,6 +82,17 @@ def summary(result: Result) -> str:
         extent = f" ({_times(result.time_s, notice.frames)})" if notice.frames and found.size > 1 else ""
         lines.append(f"Warning {printable(notice.code)}{extent}: {printable(notice.message)}")
     return "\n".join(lines)
+
+
+def _people(result: Result) -> list[str]:
+    """A line for each, where there are several: the ids are what --person takes."""
+    lines = []
+    for person in result.people[:_MOST_PEOPLE] if len(result.people) > 1 else []:
+        state = "shown here" if person.id == result.person else "fitted" if person.fitted else "not fitted"
+        x_px, y_px = person.xy_px
+        seen = f"from {person.first_s:.2f} s at {x_px:.0f},{y_px:.0f} to {person.last_s:.2f} s"
+        lines.append(f"Person {person.id}: {seen}; {state}.")
+    return lines + [f"And {len(result.people) - _MOST_PEOPLE:,} more."] * (len(result.people) > _MOST_PEOPLE)
 
 
 def _times(time_s: np.ndarray, frames: Sequence[int]) -> str:

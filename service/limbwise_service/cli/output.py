@@ -26,11 +26,20 @@ class Task:
 
 @dataclass(frozen=True)
 class Drawing:
-    """What the exports of footage are to show."""
+    """What the exports are to show."""
 
     view: int
     body: bool
     frame: int
+    person: int | None
+
+    def check(self, task: Task) -> None:
+        """Each flag applies to one of the outputs."""
+        wanted = [EXPORTS[name] for name in task.outputs.values() if name]
+        if (self.body or self.view) and not any(export.needs_footage for export in wanted):
+            raise typer.BadParameter("--view and --body apply to overlays. Add one, as in -o overlay.mp4.")
+        if self.frame and not any(export.is_picture for export in wanted):
+            raise typer.BadParameter("--frame applies to pictures. Add one, as in -o overlay.jpg.")
 
     def arguments(self, name: str) -> dict[str, Any]:
         """Those that apply to one export."""
@@ -84,7 +93,7 @@ def check_outputs(tasks: list[Task], fields: Iterable[Path]) -> None:
             _check_writable(output)
             if use := taken.get(_identity(output)):
                 raise _bad_output(f"{output} is also {use}. Choose another name.")
-            taken[_identity(output)] = f"an output of {task.media[0]}"
+            taken[_identity(output)] = f"an output of {task.media[0] if task.media else 'this job'}"
 
 
 def _identity(path: Path) -> str:

@@ -58,7 +58,7 @@ class OnServer:
 
     def export(self, task: Task, result: Result, name: str, path: Path, drawing: Drawing, show: Progress) -> None:
         show(f"fetching {name}", 0, 0)
-        self._client.export(self._ids[task], name, path, **drawing.arguments(name))
+        self._client.export(self._ids[task], name, path, person=drawing.person, **drawing.arguments(name))
 
     def close(self) -> None:
         with self._client:
@@ -69,12 +69,15 @@ class OnServer:
                     if error.code == "unreachable":
                         return
 
-    def _submit(self, task: Task, show: Progress) -> None:
+    def _send(self, task: Task, show: Progress) -> "Job":
         def uploading(sent_bytes: int, total_bytes: int) -> None:
             show("uploading (MB)", sent_bytes // 10**6, -(-total_bytes // 10**6))
 
+        return self._client.submit(task.media, uploading=uploading, **self._fields)
+
+    def _submit(self, task: Task, show: Progress) -> None:
         try:
-            self._ids[task] = self._client.submit(task.media, uploading=uploading, **self._fields).id
+            self._ids[task] = self._send(task, show).id
             self._unfinished.add(self._ids[task])
         except (ServiceError, OSError) as error:
             self._refusals[task] = error
@@ -84,3 +87,14 @@ class OnServer:
         if job.blocked and job.blocked.detail not in self._told:
             self._told.add(job.blocked.detail)
             tell("Waiting:", job.blocked.detail)
+
+
+class Again(OnServer):
+    """One job, on the files of another that the server has."""
+
+    def __init__(self, job_id: str, fields: dict[str, Any], url: str, task: Task) -> None:
+        super().__init__(fields, url, [task])
+        self._job_id = job_id
+
+    def _send(self, task: Task, show: Progress) -> "Job":
+        return self._client.rerun(self._job_id, **self._fields)
