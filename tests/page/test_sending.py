@@ -11,6 +11,7 @@ from limbwise.media import open_media
 from limbwise_service.client import Client
 from page.visitor import (
     capture,
+    drawn_px,
     drop,
     expect_footage,
     form_sent,
@@ -19,6 +20,7 @@ from page.visitor import (
     last_form,
     listed,
     on_screen,
+    picture_of,
     press,
     refuse_jobs,
 )
@@ -66,6 +68,7 @@ def test_a_server_without_keys_or_weights_still_offers_a_pose_and_runs_the_examp
         press(stranger, "Remove cam1.mp4")
         press(stranger, "Try the example")
         expect(stranger.locator(".scene canvas")).to_be_visible()
+        expect(stranger.get_by_text("tracked by the samplers")).to_be_visible()
         with Client(server.url) as client:
             (job,) = client.jobs()
             assert client.result(job.id).run["options"]["detector"] is False
@@ -100,6 +103,29 @@ def test_a_mark_on_a_turned_video_is_in_the_apis_pixels(tab, tmp_path):
     tab.set_input_files("#media", video)
     tab.mouse.click(*on_screen(tab, (200, 40), open_media(video).size))
     assert np.allclose(form_sent(tab)["options"]["subject"], (200, 40), atol=1)
+
+
+def test_a_turn_shows_in_the_preview_the_editor_and_the_footage(tab, client, tmp_path):
+    def shown_grey(selector):
+        """Of the picture's top left corner, which alone is white."""
+        tab.wait_for_selector(selector)
+        x, y = map(int, on_screen(tab, (25, 25), (320, 240)))
+        return picture_of(tab)[y, x].min()
+
+    upright = frames()[:1].copy()
+    upright[:, :50, :50] = 255
+    tab.set_input_files("#media", write_video(tmp_path / "sideways.mp4", np.rot90(upright, 1, (1, 2))))
+    tab.locator(".sheet").click()
+    tab.get_by_label("Turn").select_option("90° clockwise")
+    expect(tab.get_by_text("Click the one to follow")).to_be_visible()  # The mark was in the other picture.
+    assert shown_grey(".stage canvas") > 245
+    press(tab, "Set the initial pose")
+    assert np.allclose(drawn_px(tab, "pelvis"), TRUE_PX[0, 0], atol=15)
+    tab.get_by_label("Fit").select_option("Everyone")
+    options = client.wait(capture(tab)).run["options"]
+    assert (options["rotate_deg"], options["people"]) == (90, "all")
+    expect_footage(tab)
+    assert shown_grey(".footage img") > 245
 
 
 def test_a_video_that_the_browser_cannot_decode_is_shown_before_and_after(tab, tmp_path):

@@ -4,6 +4,7 @@ import io
 import json
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -26,12 +27,9 @@ from page.visitor import (
     expect_row,
     on_screen,
     open_job,
+    picture_of,
     press,
 )
-
-
-def picture_of(locator):
-    return np.array(Image.open(io.BytesIO(locator.screenshot())).convert("RGB"), int)
 
 
 def test_footage_skeleton_scene_and_plots_show_the_same_frame(tab, url, job):
@@ -180,7 +178,7 @@ def test_dragging_past_a_plots_left_edge_stays_on_its_page(tab, url, job):
 
 def test_joints_and_angles_are_those_that_the_result_names(tab, url, job):
     job_id, result = job
-    document = json.loads(result.to_json())
+    document = json.loads(replace(result, measures=None).to_json())
     document["joints"] += ["left_tail", "right_tail"]
     for track in (document["xyz_m"], document["radius90_m"], *(document["views"][0][k] for k in ("xy_px", "visible"))):
         for row in track:
@@ -192,6 +190,14 @@ def test_joints_and_angles_are_those_that_the_result_names(tab, url, job):
     expect(tab.get_by_role("row", name="Tail")).to_have_text(["Tail wag5° to 5°", "Tail curl7° to 7°"])
     tab.get_by_label("Angle", exact=True).first.select_option("tail_curl")
     expect(tab.locator(".readout").first).to_have_text("7°")
+
+
+def test_a_result_of_format_1_opens(tab, url, job):
+    stored = (Path(__file__).parents[1] / "released/0.1.0/result.json").read_bytes()
+    tab.route("**/result", lambda route: route.fulfill(body=stored))
+    open_job(tab, url, job[0])
+    assert np.allclose(drawn_px(tab, "pelvis"), json.loads(stored)["views"][0]["xy_px"][0][0])
+    expect(tab.get_by_role("row", name="Knee flexion")).to_be_visible()
 
 
 def test_long_camera_names_show_where_they_differ(tab, url, job):

@@ -1,9 +1,11 @@
 """What a user does on the page."""
 
+import io
 import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from limbwise_service.problems import MEDIA_TYPE
@@ -115,6 +117,10 @@ def on_screen(tab, point_px, size):
     box = tab.locator(".stage .sheet").bounding_box()
     corner, sides = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
     return (corner + sides / 2 + (np.add(point_px, 0.5) - np.divide(size, 2)) * (sides / size).min()).tolist()
+
+
+def picture_of(locator):
+    return np.array(Image.open(io.BytesIO(locator.screenshot())).convert("RGB"), int)
 
 
 def drawn_px(tab, joint):

@@ -19,10 +19,18 @@ def get(served, path):
     return httpx.get(f"{served.url}{path}", trust_env=False).raise_for_status().json()
 
 
-def test_the_demo_tracks_the_example_and_keeps_serving(served):
+def test_the_demo_captures_the_walk_and_keeps_serving(served):
     assert get(served, "/readyz")["queues"] == ["cpu", "export", "gpu", "gpu-photo", "photo"]
-    assert "30 of 30 frames" in served.output
-    assert float(re.search(r"E2D ([\d.]+)%", served.output)[1]) < 4
+    assert "160 of 160 frames" in served.output
+    assert float(re.search(r"aligned (\d+) mm", served.output)[1]) < 40
+
+
+def test_without_weights_the_demo_falls_back_to_the_samplers_and_says_so(start, tmp_path):
+    (tmp_path / "file").touch()
+    command = start("serve", "--demo", "--port", "0", "--workers", "1", LIMBWISE_MODEL_DIR="file/no-folder")
+    assert [job["method"] for job in get(command, "/v1/jobs")["jobs"]] == ["amdmc"]
+    said = re.search(r"could not be fetched.*falls back to the samplers.*E2D ([\d.]+)%", command.output, re.DOTALL)
+    assert float(said[1]) < 4
 
 
 def test_the_service_and_the_library_give_the_same_result(client):

@@ -51,6 +51,7 @@ def _acceptance(**problems: str) -> dict[int | str, dict[str, Any]]:
             invalid_options="A field is missing, unknown or at fault, or the Idempotency-Key came with another form.",
             queue_full="Too many of your jobs wait.",
             storage_full="The server's disk is full.",
+            keyless=False,
             **problems,
         ),
     }

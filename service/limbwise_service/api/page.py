@@ -1,4 +1,4 @@
-"""The web page, the example that it offers, and the API's reference. None of them loads anything from elsewhere."""
+"""The web page, the clips that it offers, and the API's reference. None of them loads anything from elsewhere."""
 
 import base64
 import hashlib
@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 router = APIRouter(include_in_schema=False)
 
 _PACKAGE = Path(__file__).parents[1]
-_PAGE, _EXAMPLE = StaticFiles(directory=_PACKAGE / "page"), StaticFiles(directory=_PACKAGE / "example")
+_PAGE, _DEMO, _EXAMPLE = (StaticFiles(directory=_PACKAGE / name) for name in ("page", "demo", "example"))
 
 # The import map has to be inline, so the policy names it by its hash.
 (_IMPORT_MAP,) = re.findall(
@@ -39,6 +39,11 @@ async def reference(request: Request) -> Response:
 @router.get("/page/{path:path}")
 async def page_file(path: str, request: Request) -> Response:
     return await _serve(_PAGE, path, request)
+
+
+@router.get("/demo/{path}")
+async def demo_file(path: str, request: Request) -> Response:
+    return await _serve(_DEMO, path, request)
 
 
 @router.get("/example/{path}")

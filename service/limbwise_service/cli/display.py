@@ -1,6 +1,7 @@
 """What the commands show of a job."""
 
 import contextlib
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from limbwise import Result
 from limbwise.progress import Progress
 
-_MOST_SPANS, _MOST_PEOPLE = 6, 12
+_MOST_SPANS, _MOST_PEOPLE, _MOST_CARDS, _MOST_ROWS = 6, 12, 6, 4
 _FIT = {
     "silhouette_overlap": "silhouette overlap {:.2f}",
     "edge_distance_px": "edge distance {:.1f} px",
@@ -78,6 +79,7 @@ def summary(result: Result) -> str:
     if height_m := result.run["options"].get("height_m"):
         assumed = any(notice.code == "height_assumed" for notice in result.warnings)
         lines.append(f"Height: {height_m:.2f} m{', assumed' if assumed else ''}.")
+    lines += _measures(result.measures or {})
     for notice in result.warnings:
         extent = f" ({_times(result.time_s, notice.frames)})" if notice.frames and found.size > 1 else ""
         lines.append(f"Warning {printable(notice.code)}{extent}: {printable(notice.message)}")
@@ -93,6 +95,28 @@ def _people(result: Result) -> list[str]:
         seen = f"from {person.first_s:.2f} s at {x_px:.0f},{y_px:.0f} to {person.last_s:.2f} s"
         lines.append(f"Person {person.id}: {seen}; {state}.")
     return lines + [f"And {len(result.people) - _MOST_PEOPLE:,} more."] * (len(result.people) > _MOST_PEOPLE)
+
+
+def _measures(measures: Mapping[str, Any]) -> list[str]:
+    """The first numbers of what happened. The exports have them all."""
+    cards, lines = [card for card in measures.get("cards", []) if card["kind"] != "range"], []
+    for card in cards[:_MOST_CARDS]:
+        lines.append(printable(f"{card['title']}, {card['start_s']:.2f}-{card['end_s']:.2f} s: {card['detail']}."))
+        known = [row for row in card["rows"] if any(each["value"] is not None for each in row["values"])]
+        for row in known[:_MOST_ROWS]:
+            numbers = ", ".join(_number(each, row["digits"]) for each in row["values"] if each["value"] is not None)
+            lines.append("  " + printable(f"{row['label']}: {numbers} {row['unit']}"))
+    return lines + [f"And {len(cards) - _MOST_CARDS:,} more, in measures.csv."] * (len(cards) > _MOST_CARDS)
+
+
+def _number(measured: Mapping[str, Any], digits: int) -> str:
+    """As in `left 0.66 +/-0.03`. The error is rounded up, so that none reads as 0."""
+    words = [measured["side"], f"{measured['value']:.{digits}f}"]
+    if measured["error90"] is not None:
+        words.append(f"+/-{math.ceil(round(measured['error90'] * 10**digits, 6)) / 10**digits:.{digits}f}")
+    if measured["flags"]:
+        words.append(f"({', '.join(measured['flags'])})")
+    return " ".join(filter(None, words))
 
 
 def _times(time_s: np.ndarray, frames: Sequence[int]) -> str:

@@ -29,7 +29,7 @@ def serve(
     port: Port = 8000,
     data_dir: DataDir = None,
     workers: Workers = None,
-    demo: Annotated[bool, typer.Option("--demo", help="Send the bundled example through the API first.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Send a bundled walk through the API first.")] = False,
 ) -> None:
     """Serve the API and the page and run their jobs, with no other server."""
     with _until_stopped():

@@ -14,7 +14,21 @@ const read = (path, signal, meter) => retrying(() => json(path, { signal }), sig
 
 export const readJob = (id, signal, meter) => read(`/${id}`, signal, meter);
 export const readResult = (id, signal, meter) => read(`/${id}/result`, signal, meter);
+export const readPoses = (id, signal) => read(`/${id}/initial_pose`, signal);
+export const readFrames = (id, view, signal) => read(`/${id}/frames?view=${view}`, signal);
 export const cancelJob = (id) => json(`/${id}/cancel`, { method: "POST" });
+
+/** The header that makes a request safe to repeat. */
+const onceOnly = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+
+/** A new job on a job's files. `changes` has `options`, `initial_pose` or both. */
+export function rerunJob(id, changes, signal) {
+  const headers = { ...onceOnly(), "Content-Type": "application/json" };
+  return retrying(
+    () => json(`/${id}/rerun`, { method: "POST", headers, body: JSON.stringify(changes), signal }),
+    signal,
+  );
+}
 
 export async function listJobs(query, signal, meter) {
   const page = await read(`?${new URLSearchParams(query)}`, signal, meter);
@@ -43,8 +57,9 @@ export function makeTemporary(id) {
   };
 }
 
-export function exampleFile(name, signal, meter) {
-  const fetchFile = async () => new File([await overNetwork((await call(`example/${name}`, { signal })).blob())], name);
+export function bundledFile(folder, name, signal, meter) {
+  const fetchFile = async () =>
+    new File([await overNetwork((await call(`${folder}/${name}`, { signal })).blob())], name);
   return retrying(fetchFile, signal, meter.away);
 }
 
@@ -65,7 +80,7 @@ export function submitJob(fields, signal, meter) {
 }
 
 async function upload(form, signal, meter) {
-  const once = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  const once = onceOnly();
   const sent = (done, total) =>
     done < total ? meter.transfer("Uploading", done, total) : meter.say("Checking the files");
   for (let tries = 1; ; tries++) {
@@ -109,6 +124,7 @@ function readFile(path, signal, meter) {
   return retrying(fetchFile, signal, meter.away);
 }
 
-export const readResultFile = (id, signal, meter) => readFile(`/${id}/result`, signal, meter);
+export const readResultFile = (id, query, signal, meter) =>
+  readFile(`/${id}/result?${new URLSearchParams(query)}`, signal, meter);
 export const readExport = (id, name, query, signal, meter) =>
   readFile(`/${id}/exports/${name}?${new URLSearchParams(query)}`, signal, meter);

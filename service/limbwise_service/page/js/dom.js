@@ -63,6 +63,7 @@ const ICONS = {
   forward: "M9 6l6 6-6 6",
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   download: "M12 4v12M7 11l5 5 5-5M5 20h14",
+  edit: "M4 20l1-5L16 4l4 4L9 19zM13 7l4 4",
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   remove: "M6 6l12 12M18 6L6 18",

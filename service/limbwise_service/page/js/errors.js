@@ -12,6 +12,8 @@ const PAGE_WORDS = [
   ["initial_pose.frame", "the initial pose’s frame"],
   ["an initial_pose", "an initial pose"],
   ["initial_pose", "the initial pose"],
+  ["rotate_deg", "“Turn”"],
+  ["For people all", "To fit everyone"],
   ["No height_m", "No height"],
   ["height_m", "“Height”"],
   ["start_s", "“Start”"],

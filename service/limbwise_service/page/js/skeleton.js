@@ -28,6 +28,9 @@ export function sideOf(name) {
 
 export const isKnown = (point) => point[0] !== null;
 
+/** For each of a result's joints, whether it bears on something at a row. */
+export const contactAt = ({ joints, contact }, row) => joints.map((name) => Boolean(contact?.[name]?.[row]));
+
 /** The middle and the sides of the box around a frame's joints; null where it has none. */
 export function boxOf(points_px) {
   const known = points_px.filter(isKnown);
@@ -53,7 +56,7 @@ export function stretch(node, from, to = from) {
   node.setAttribute("d", `M${from}L${to}`);
 }
 
-/** The skeleton as a group for a sheet. `draw` takes the joints' pixels and, optionally, which of them are visible. */
+/** The skeleton as a group for a sheet. `draw` takes the joints' pixels, and optionally which are visible and bearing. */
 export function figure(joints) {
   const mark = (kind, from, to) => {
     const strokes = [svg("path.edge"), svg("path.core")];
@@ -63,11 +66,12 @@ export function figure(joints) {
   const dots = joints.map((_, joint) => mark("joint", joint, joint));
   const marks = [...bones, ...dots];
 
-  function draw(points_px, visible) {
+  function draw(points_px, visible, bearing = []) {
     for (const { from, to, strokes, node } of marks) {
       const known = isKnown(points_px[from]) && isKnown(points_px[to]);
       node.classList.toggle("unknown", !known);
       node.classList.toggle("unseen", Boolean(visible) && !visible[to]);
+      node.classList.toggle("bearing", from === to && Boolean(bearing[to]));
       if (known) for (const stroke of strokes) stretch(stroke, points_px[from], points_px[to]);
     }
   }

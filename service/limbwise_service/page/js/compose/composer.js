@@ -1,21 +1,12 @@
 // The life of drafts. One is being written; a job that is accepted takes it away, and gives it back only if asked.
 
-import { exampleFile, makeTemporary, submitJob } from "../api.js";
+import { makeTemporary, submitJob } from "../api.js";
 import { onAbort } from "../lifetime.js";
 import { Draft } from "./draft.js";
 import { onDrop } from "./dropping.js";
+import { FELL_BACK, samplerFields, walkFields } from "./example.js";
 import { captureScreen } from "./screen.js";
 import { uploadBar } from "./upload-bar.js";
-
-const WITHOUT_DETECTOR = { detector: false, stride: 2 };
-
-async function exampleFields(changes, signal, meter) {
-  const names = ["cam1.mp4", "cam1_background.jpg", "initial_pose.json", "truth.json", "options.json"];
-  const files = await Promise.all(names.map((name) => exampleFile(name, signal, meter)));
-  const [video, background, initial_pose, reference, options] = files;
-  const media = new File([video], "Example.mp4");
-  return { media, background, initial_pose, reference, options: { ...JSON.parse(await options.text()), ...changes } };
-}
 
 export function composer() {
   const bar = uploadBar();
@@ -23,10 +14,10 @@ export function composer() {
   let draft = new Draft();
   let screen = null; // while it is on show
   let waiting = null; // what the screen is to do when it next opens
-  let exampleId;
+  let exampleId, fallbackId;
 
   function open(signal) {
-    screen = captureScreen(draft, signal, { send: sendDraft, sendExample: () => sendExample() });
+    screen = captureScreen(draft, signal, { send: sendDraft, sendExample });
     screen.node.inert = bar.isBusy();
     onAbort(signal, () => (screen = null));
     queueMicrotask(() => {
@@ -66,11 +57,7 @@ export function composer() {
     );
   }
 
-  const sendExample = (changes) =>
-    send(
-      (signal, meter) => exampleFields(changes, signal, meter),
-      (id) => (exampleId = id),
-    );
+  const sendExample = () => send(walkFields, (id) => (exampleId = id));
 
   onDrop((gather) => {
     if (bar.isBusy()) return;
@@ -87,11 +74,14 @@ export function composer() {
     restore(id) {
       if (!bar.isBusy()) draft = sent.get(id);
     },
-    /** A server with no internet may lack the detector's weights, and the example runs without them too. */
+    /** What the user should know of a job that the page chose by itself. */
+    noteOn: (id) => id === fallbackId && FELL_BACK,
+    /** A server with no internet may lack the detector's weights, and the samplers need none. */
     async recover(job) {
       if (job.id !== exampleId || job.error?.code !== "weights_unavailable" || bar.isBusy()) return false;
-      await sendExample(WITHOUT_DETECTOR);
-      if (job.id === exampleId) return false;
+      fallbackId = null;
+      await send(samplerFields, (id) => (fallbackId = id));
+      if (!fallbackId) return false;
       await makeTemporary(job.id)();
       return true;
     },

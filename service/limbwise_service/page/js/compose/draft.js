@@ -16,6 +16,8 @@ const READERS = {
   samples: readWhole,
   iterations: readWhole,
   seed: readWhole,
+  rotate_deg: readWhole,
+  people: String,
   method: String,
   renderer: String,
   detector: (text) => text !== "false",
@@ -100,6 +102,15 @@ export class Draft {
 
   get start_s() {
     return this.read("start_s").value ?? 0;
+  }
+
+  get rotate_deg() {
+    return this.read("rotate_deg").value ?? 0;
+  }
+
+  /** The mark and the pose were in the picture as it was turned before. */
+  turn(text) {
+    [this.typed.rotate_deg, this.#mark, this.pose] = [text, null, null];
   }
 
   get detector() {

@@ -17,8 +17,9 @@ export function captureForm(draft, error, signal, actions) {
   let editor, shown;
 
   function showFrame() {
-    const wanted = { file: draft.filesOf("media")[0], start_s: draft.pose?.start_s ?? draft.start_s };
-    if (shown && shown.file === wanted.file && shown.start_s === wanted.start_s) return editor?.update();
+    const { rotate_deg } = draft;
+    const wanted = { file: draft.filesOf("media")[0], start_s: draft.pose?.start_s ?? draft.start_s, rotate_deg };
+    if (shown && Object.keys(wanted).every((key) => shown[key] === wanted[key])) return editor?.update();
     shown = wanted;
     const frameSignal = nextFrame();
     editor = wanted.file && frameEditor(draft, wanted, error, frameSignal, showFrame);

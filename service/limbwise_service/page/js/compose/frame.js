@@ -7,7 +7,7 @@ import { sheet } from "../skeleton.js";
 import { duration } from "../words.js";
 import { poseHandles, subjectHandle } from "./handles.js";
 import { fewestExact, standingJoints, swapSides } from "./pose.js";
-import { preview } from "./preview.js";
+import { preview, turned } from "./preview.js";
 import { tryFrame } from "./trial.js";
 import { zoomable } from "./zoom.js";
 
@@ -17,7 +17,7 @@ const NOBODY =
 const NO_PROPOSAL = ["no_person", "weights_unavailable"];
 
 /** Shows `file` at `start_s`, and edits the draft's mark and pose. `poseRemoved` may replace this editor. */
-export function frameEditor(draft, { file, start_s }, error, signal, poseRemoved) {
+export function frameEditor(draft, { file, start_s, rotate_deg }, error, signal, poseRemoved) {
   const meter = progressMeter();
   const stage = el("div.stage");
   const hint = el("p.muted", { role: "status" });
@@ -124,7 +124,7 @@ export function frameEditor(draft, { file, start_s }, error, signal, poseRemoved
 
   async function propose() {
     const subject = draft.markIsStale ? undefined : draft.mark?.xy_px;
-    proposal = await tryFrame(file, { start_s, subject }, signal, meter);
+    proposal = await tryFrame(file, { start_s, subject, rotate_deg }, signal, meter);
     shown = { node: el("img", { src: blobUrl(proposal.picture, signal), alt: "" }), size: proposal.size };
   }
 
@@ -144,7 +144,7 @@ export function frameEditor(draft, { file, start_s }, error, signal, poseRemoved
   }
 
   async function open() {
-    shown = await preview(file, start_s, signal);
+    shown = turned(await preview(file, start_s, signal), rotate_deg);
     if (!shown && file.size < UNASKED_UPLOAD_BYTES) attempt(propose);
     else draw();
   }

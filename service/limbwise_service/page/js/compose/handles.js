@@ -3,6 +3,7 @@
 import { svg } from "../dom.js";
 import { figure, isKnown, stretch } from "../skeleton.js";
 import { spoken } from "../words.js";
+import { drag } from "./pose.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const STEP_PER_SIDE = 0.005;
@@ -11,7 +12,7 @@ const LEAST_DRAG_PX = 3; // on the screen; less is a tap
 const within = (point, size) => point.map((at, axis) => Math.min(Math.max(at, 0), size[axis] - 1));
 
 /** The picture's pixel under a pointer. The picture lies in the middle of the sheet, as large as it fits. */
-function pixelAt({ clientX, clientY }, sheet, size) {
+export function pixelAt({ clientX, clientY }, sheet, size) {
   const { x, y, width, height } = sheet.getBoundingClientRect();
   const scale = Math.min(width / size[0], height / size[1]);
   return [clientX - x - width / 2, clientY - y - height / 2].map((at, axis) => at / scale + size[axis] / 2 - 0.5);
@@ -81,8 +82,7 @@ export function poseHandles(sheet, size, pose) {
     dot.classList.toggle("dragged", pose.dragged.has(joint));
     const read = () => pose.points_px[joint];
     const write = (point) => {
-      pose.points_px[joint] = point;
-      pose.dragged.add(joint);
+      drag(pose, joint, point);
       dot.classList.add("dragged");
       draw(pose.points_px);
     };

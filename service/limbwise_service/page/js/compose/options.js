@@ -11,6 +11,16 @@ const METHODS = [
   ["mnbp", "Baseline: MNBP"],
   ["one_stage", "Baseline: one stage"],
 ];
+const TURNS = [
+  ["", "As it is"],
+  ["90", "90° clockwise"],
+  ["180", "Upside down"],
+  ["270", "90° anticlockwise"],
+];
+const PEOPLE = [
+  ["", "One person"],
+  ["all", "Everyone"],
+];
 const RENDERERS = [
   ["", "Default"],
   ["cpu", "CPU"],
@@ -63,8 +73,8 @@ export function optionControls(draft, changed) {
 
   const whole = (name, label, placeholder) => number(name, label, placeholder, { inputmode: "numeric" });
 
-  function choice(name, label, choices) {
-    const control = select(choices, { name, onchange: () => (draft.typed[name] = control.value) });
+  function choice(name, label, choices, set = (text) => (draft.typed[name] = text)) {
+    const control = select(choices, { name, onchange: () => set(control.value) });
     updates.push(() => {
       control.value = draft.text(name);
       if (control.selectedIndex < 0) control.value = "";
@@ -80,6 +90,11 @@ export function optionControls(draft, changed) {
     },
   });
   updates.push(() => (detector.checked = draft.detector));
+
+  function turn(text) {
+    draft.turn(text);
+    changed();
+  }
 
   const pair = (...fields) => el("div.pair", {}, fields);
   const more = el(
@@ -103,6 +118,7 @@ export function optionControls(draft, changed) {
       note: `Or 178 cm, or 5'10". With one camera, it sets the scale of every length.`,
     }),
     pair(number("start_s", "Start (s)", "0"), number("end_s", "End (s)", "the end")),
+    pair(choice("people", "Fit", PEOPLE), choice("rotate_deg", "Turn", TURNS, turn)),
     more,
   );
 

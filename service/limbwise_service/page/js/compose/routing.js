@@ -16,7 +16,11 @@ export const FIELDS = {
   keypoints: { label: "Keypoints", several: true, name: /\.zip$/i, keys: /"(keypoints|annotations|images)"\s*:\s*\[/ },
   reference: { label: "Reference", name: /\.(trc|c3d)$/i, keys: /"(joints|time_s)"\s*:|"xyz_m"\s*:\s*\[/ },
   initial_pose: { label: "Initial pose", keys: /"(xy_px|xyz_m)"\s*:\s*\{/ },
-  options: { label: "Options", name: /options.*\.json$/i, keys: /"(height_m|method|start_s|end_s|subject)"\s*:/ },
+  options: {
+    label: "Options",
+    name: /options.*\.json$/i,
+    keys: /"(height_m|method|start_s|end_s|subject|people|rotate_deg)"\s*:/,
+  },
   model: { label: "Model", name: /\.npz$/i },
 };
 

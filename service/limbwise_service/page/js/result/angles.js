@@ -5,7 +5,7 @@ import { sideOf } from "../skeleton.js";
 import { degrees, spoken } from "../words.js";
 
 /** By the name without its side: the tracks, each with its `side`, `values`, `bounds`, `least` and `most`. */
-export function pairedAngles(angles_deg, angles90_deg = {}) {
+export function pairedAngles({ angles_deg, angles90_deg = {} }) {
   const pairs = new Map();
   for (const [name, values] of Object.entries(angles_deg)) {
     const known = values.filter((value) => value !== null);

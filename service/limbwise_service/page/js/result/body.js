@@ -1,11 +1,14 @@
-// The 3D skeleton, with its shadow, each joint's uncertainty and the trails of hands and feet.
+// The 3D skeleton, with its shadow, its contacts, each joint's uncertainty and the trails of hands and feet.
 
 import * as THREE from "three";
-import { bonesOf, COLOURS, isKnown, sideOf } from "../skeleton.js";
+import { bonesOf, COLOURS, contactAt, isKnown, sideOf } from "../skeleton.js";
 
 const UP = new THREE.Vector3(0, 1, 0);
 const BALL = new THREE.SphereGeometry(1, 20, 14);
 const ROD = new THREE.CylinderGeometry(0.72, 1, 1, 14, 1, true);
+const RING = new THREE.TorusGeometry(0.07, 0.011, 8, 28).rotateX(-Math.PI / 2);
+const BEARING = "#62d6a0";
+const UNCHOSEN = "#8793a6";
 const [BONE_M, JOINT_M] = [0.023, 0.031];
 const SIZES_M = { head: 0.082, nose: 0.02 };
 const TRAIL_S = 0.7;
@@ -60,7 +63,8 @@ export function body(result, clock, place) {
   const { joints, xyz_m, radius90_m, views, time_s } = result;
   const paint = Object.fromEntries(Object.entries(COLOURS).map(([side, colour]) => [side, paints(colour)]));
   const shade = new THREE.MeshBasicMaterial({ color: "#0a0d12", depthWrite: false });
-  const [skeleton, shadow, bubbles, trails] = Array.from({ length: 4 }, () => new THREE.Group());
+  const [grey, green] = [paints(UNCHOSEN), new THREE.MeshBasicMaterial({ color: BEARING })];
+  const [skeleton, shadow, bubbles, trails, rings] = Array.from({ length: 5 }, () => new THREE.Group());
   shadow.matrixAutoUpdate = false;
   shadow.matrix.copy(ONTO_FLOOR);
 
@@ -76,6 +80,7 @@ export function body(result, clock, place) {
   ];
   for (const patch of shadow.children) patch.renderOrder = -0.5; // after the floor, and never over a foot
   for (const name of joints) mesh(bubbles, BALL, paint[sideOf(name)].bubble);
+  joints.forEach(() => mesh(rings, RING, green));
   const trailed = joints.flatMap((name, joint) => (/wrist|ankle/.test(name) ? [joint] : []));
   trails.add(...trailed.map((joint) => trail(COLOURS[sideOf(joints[joint])])));
 
@@ -97,10 +102,12 @@ export function body(result, clock, place) {
     geometry.attributes.position.needsUpdate = true;
   }
 
-  function draw(row) {
+  /** Someone who is not `chosen` is grey. */
+  function draw(row, chosen) {
     const points = xyz_m[row].map((point) => isKnown(point) && place(point));
     for (const { from, to, meshes } of parts) {
-      meshes[0].material = paint[sideOf(joints[to])][views.some((view) => view.visible[row][to]) ? "solid" : "faint"];
+      const colour = chosen ? paint[sideOf(joints[to])] : grey;
+      meshes[0].material = colour[views.some((view) => view.visible[row][to]) ? "solid" : "faint"];
       for (const part of meshes) {
         part.visible = Boolean(points[from] && points[to]);
         if (!part.visible) continue;
@@ -108,6 +115,12 @@ export function body(result, clock, place) {
         if (from === to) part.scale.setScalar(SIZES_M[joints[to]] ?? JOINT_M);
       }
     }
+    contactAt(result, row).forEach((bearing, joint) => {
+      const ring = rings.children[joint];
+      ring.visible = Boolean(bearing && points[joint]);
+      if (ring.visible) ring.position.copy(points[joint]).y -= JOINT_M;
+    });
+    if (!chosen) return;
     bubbles.children.forEach((ball, joint) => {
       ball.visible = Boolean(points[joint] && radius90_m[row][joint]);
       if (!ball.visible) return;
@@ -117,5 +130,5 @@ export function body(result, clock, place) {
     trails.children.forEach((line, index) => drawTrail(line, trailed[index], row));
   }
 
-  return { node: new THREE.Group().add(shadow, skeleton, bubbles, trails), bubbles, trails, draw };
+  return { node: new THREE.Group().add(shadow, skeleton, rings, bubbles, trails), bubbles, trails, draw };
 }

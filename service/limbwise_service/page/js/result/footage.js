@@ -5,8 +5,9 @@ import { el, fill, select, toggle } from "../dom.js";
 import { errorBox } from "../errors.js";
 import { blobUrl, happens, latestOnly, onAbort, onResize, unloadOnAbort } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
-import { boxOf, figure, sheet } from "../skeleton.js";
+import { boxOf } from "../skeleton.js";
 import { shortNames } from "../words.js";
+import { figures } from "./figures.js";
 
 const PERSON_PER_STAGE = 0.72;
 const MOST_ZOOM = 6;
@@ -73,23 +74,24 @@ function closeUp(view, row, stage_px) {
   return { transform: `translate(${shift}) scale(${zoom})`, zoom };
 }
 
-export function footagePanel(job, result, clock, signal, viewChanged) {
+export function footagePanel(job, people, clock, signal, viewChanged) {
+  const result = people.subject;
   const error = errorBox();
   const meter = progressMeter();
   const layers = el("div.layers");
   const status = el("div.making", {}, meter.node, error.node);
   const stage = el("div.stage", {}, layers, status);
-  const skeleton = figure(result.joints);
+  const skeletons = figures(people, clock);
   const nextView = latestOnly(signal);
-  let view,
+  let view, // its number
     shownRow,
     zoomed = false,
     stage_px = [1, 1];
 
   function draw(row) {
     shownRow = stage.dataset.row = row;
-    skeleton.draw(view.xy_px[row], view.visible[row]);
-    const { transform = "", zoom = 1 } = zoomed && closeUp(view, row, stage_px);
+    skeletons.draw(view, row);
+    const { transform = "", zoom = 1 } = zoomed && closeUp(people.chosen.views[view], row, stage_px);
     layers.style.transform = transform;
     layers.style.setProperty("--zoom", zoom);
   }
@@ -124,14 +126,11 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
 
   function open(index) {
     const viewing = nextView();
-    view = result.views[index];
-    fill(
-      layers,
-      fill(sheet(view.size, { role: "img", "aria-label": `The skeleton over ${view.name}` }), skeleton.node),
-    );
+    view = index;
+    fill(layers, skeletons.over(result.views[index]));
     draw(clock.row);
     error.load(() => load(index, viewing));
-    picker.title = view.name;
+    picker.title = result.views[index].name;
     viewChanged(index);
   }
 
@@ -141,6 +140,7 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
   });
   open(0);
   clock.on("row", (row) => clock.video || draw(row));
+  people.on(() => draw(shownRow), signal);
   onResize(stage, signal, (...size_px) => {
     stage_px = size_px;
     draw(shownRow);
@@ -149,7 +149,7 @@ export function footagePanel(job, result, clock, signal, viewChanged) {
     "div.actions",
     {},
     result.views.length > 1 && picker,
-    toggle("Skeleton", true, (on) => skeleton.node.classList.toggle("unknown", !on)),
+    toggle("Skeleton", true, (on) => skeletons.node.classList.toggle("unknown", !on)),
     toggle("Zoom", false, (on) => {
       zoomed = on;
       draw(shownRow);

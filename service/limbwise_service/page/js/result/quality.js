@@ -19,7 +19,23 @@ const REFERENCE = [
   ["e2d_pct", "2D error", 1, "%", "In the picture, as a share of body height."],
   ["pck_pct", "Joints on target", 0, "%", "Within 5% of body height in the picture."],
 ];
+// By a warning's code: its title, and its text where the server's speaks of options that the page has buttons for.
+const WORDS = {
+  scene_cut: ["Cut in the video"],
+  several_people: ["Several people", "Other people were seen too. They are listed above the footage."],
+  maybe_turned: [
+    "Perhaps on its side",
+    "Either the person lies down, or the picture is turned. If it is, set it upright.",
+  ],
+};
+const TURNS = [
+  [90, "90° clockwise"],
+  [270, "90° anticlockwise"],
+  [180, "Upside down"],
+];
 const MOST_LINKS = 6;
+
+const titleOf = (code) => WORDS[code]?.[0] ?? spoken(code);
 
 function figure(label, value, unit, meaning) {
   return el("div", { title: meaning }, el("dt", {}, label), el("dd", {}, value, unit && el("small", {}, ` ${unit}`)));
@@ -37,7 +53,15 @@ function medianRadius_m(radius90_m) {
   return Float32Array.from(radii).sort()[radii.length >> 1];
 }
 
-function warning({ code, message, frames }, clock, showRow) {
+/** Each turns the picture on from how this job has it. Its mark and poses were in that picture. */
+function turnButtons({ rotate_deg = 0 }, rerun) {
+  const turn = (by_deg) =>
+    rerun({ options: { rotate_deg: (rotate_deg + by_deg) % 360, subject: null }, initial_pose: null });
+  const buttons = TURNS.map(([by_deg, label]) => button(".chip.strong", label, () => turn(by_deg)));
+  return el("div.actions", {}, el("small", {}, "Run again, turned"), buttons);
+}
+
+function warning({ code, message, frames }, clock, showRow, remedy) {
   const found = clock.last > 0 ? stretches(frames) : [];
   const links = found
     .slice(0, MOST_LINKS)
@@ -46,15 +70,15 @@ function warning({ code, message, frames }, clock, showRow) {
   const title = el(
     "strong",
     {},
-    spoken(code),
+    titleOf(code),
     found.length > 0 && el("small", {}, ` · ${counted(frames.length, "frame")}`),
   );
   const times = found.length > 0 && el("div.actions", {}, links, rest);
-  return el("li", {}, title, el("p.muted", {}, inPageWords(message)), times);
+  return el("li", {}, title, el("p.muted", {}, WORDS[code]?.[1] ?? inPageWords(message)), times, remedy);
 }
 
-/** `showRow` gets the row of a warning's time that was pressed. */
-export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock, showRow) {
+/** `showRow` gets the row of a warning's time that was pressed. `corrected` is shown below the figures. */
+export function qualityPanel({ xyz_m, radius90_m, metrics, warnings, run }, clock, showRow, rerun, corrected) {
   const found_pct = (100 * xyz_m.filter((points) => points.some(isKnown)).length) / xyz_m.length;
   const radius_m = medianRadius_m(radius90_m);
   const errors = figures(metrics.reference, REFERENCE);
@@ -76,26 +100,32 @@ export function qualityPanel({ xyz_m, radius90_m, metrics, warnings }, clock, sh
       figures(metrics.fit, FIT),
     ),
     errors.length > 0 && [el("h3", {}, "Against the reference"), el("dl.figures", {}, errors)],
+    corrected,
     warnings.length > 0 && [
       el("h3", {}, "Warnings"),
       el(
         "ul.warnings",
         {},
-        warnings.map((each) => warning(each, clock, showRow)),
+        warnings.map((each) =>
+          warning(each, clock, showRow, each.code === "maybe_turned" && turnButtons(run.options, rerun)),
+        ),
       ),
     ],
   );
 }
 
 /** Names the warnings of the frame on show. */
-export function warningFlag(warnings, clock) {
+export function warningFlag(people, clock, signal) {
   const node = el("div.flag");
-  const timed = warnings.map(({ code, frames }) => ({ name: spoken(code), rows: new Set(frames) }));
-  clock.on("row", (row) => {
-    node.textContent = timed
-      .filter(({ rows }) => rows.has(row))
-      .map(({ name }) => name)
-      .join(" · ");
-  });
+  people.on(({ warnings }, showing) => {
+    const timed = warnings.map(({ code, frames }) => ({ name: titleOf(code), rows: new Set(frames) }));
+    const show = (row) => {
+      node.textContent = timed
+        .filter(({ rows }) => rows.has(row))
+        .map(({ name }) => name)
+        .join(" · ");
+    };
+    clock.on("row", show, showing);
+  }, signal);
   return node;
 }

@@ -1,4 +1,4 @@
-// The 3D view: the body on its floor, among the cameras, seen from a point that the user orbits.
+// The 3D view: everyone on the floor, among the cameras, seen from a point that the user orbits.
 
 import * as THREE from "three";
 import { OrbitControls } from "../../vendor/three/OrbitControls.js";
@@ -6,10 +6,14 @@ import { button, el, toggle } from "../dom.js";
 import { onAbort, onResize } from "../lifetime.js";
 import { isKnown } from "../skeleton.js";
 import { body } from "./body.js";
+import { cameraMark } from "./cameras.js";
 
 const BACKDROP = "#10141b";
 const FLOOR_M = 60;
-const FIRST_VIEW = { distance_m: 4.3, polar_rad: 1.35, beside_rad: -0.35 };
+const FIRST_VIEW = { distance_m: 4.3, per_spread: 1.6, polar_rad: 1.35, beside_rad: -0.35 };
+const OVERVIEW = { distance_m: 3, per_spread: 2.6, polar_rad: 1.05, beside_rad: -0.9 };
+const CLICK_PX = 4; // A pointer that moves further has orbited.
+const REACH_PX = 50;
 const TURN_RAD = 0.12;
 const KEYS = {
   ArrowLeft: (orbit) => orbit.rotateLeft(-TURN_RAD),
@@ -48,27 +52,6 @@ function floor() {
   return mesh;
 }
 
-/** A small pyramid where a camera stands, opening the way that it looks. */
-function cameraMark({ size, camera: { matrix, rotation, translation } }, toScene) {
-  const corners = [
-    [-1, -1],
-    [1, -1],
-    [1, 1],
-    [-1, 1],
-  ].map(([x, y]) => new THREE.Vector3((x * size[0]) / 2, (y * size[1]) / 2, matrix[0][0]).setLength(0.25));
-  const edges = corners.flatMap((corner, index) => [new THREE.Vector3(), corner, corner, corners[(index + 1) % 4]]);
-  const mark = new THREE.LineSegments(
-    new THREE.BufferGeometry().setFromPoints(edges),
-    new THREE.LineBasicMaterial({ color: "#7f8b9e" }),
-  );
-  const axis = new THREE.Vector3(...rotation);
-  const fromWorld = new THREE.Matrix4()
-    .makeRotationAxis(axis.clone().normalize(), axis.length())
-    .setPosition(...translation);
-  mark.applyMatrix4(fromWorld.invert().premultiply(toScene));
-  return mark;
-}
-
 /** Where to look at a row: the mean place of the joints around then, which is steadier than any one of them. */
 function focusOf({ xyz_m, time_s }, clock, row, place) {
   const points = [];
@@ -77,30 +60,32 @@ function focusOf({ xyz_m, time_s }, clock, row, place) {
   return points.reduce((sum, point) => sum.add(place(point)), new THREE.Vector3()).divideScalar(points.length);
 }
 
-function start(canvas, stage, result, clock, signal) {
+function start(canvas, stage, people, clock, signal) {
+  const result = people.subject;
   const renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
   const toScene = sceneFromWorld(result);
   const place = (point) => new THREE.Vector3(...point).applyMatrix4(toScene);
-  const [person, ground] = [body(result, clock, place), floor()];
-  const marks = result.views.map((view) => cameraMark(view, toScene));
+  const [bodies, ground] = [people.fitted.map((person) => body(person, clock, place)), floor()];
+  const cameras = result.views.map((view) => cameraMark(view, toScene));
+  const shown = { bubbles: true, trails: true };
   const eye = new THREE.PerspectiveCamera(30, 1, 0.1, 200);
   const light = new THREE.DirectionalLight("#ffffff", 1.9);
   const scene = new THREE.Scene().add(
     ground,
-    person.node,
-    ...marks,
+    ...bodies.map(({ node }) => node),
+    ...cameras.flatMap(({ mark, path }) => [mark, path]),
     light,
     new THREE.HemisphereLight("#ffffff", "#4a5468", 1.5),
   );
   scene.background = new THREE.Color(BACKDROP);
   scene.fog = new THREE.Fog(BACKDROP);
-  const orbit = Object.assign(new OrbitControls(eye, canvas), { enablePan: false, minDistance: 1, maxDistance: 20 });
+  const orbit = Object.assign(new OrbitControls(eye, canvas), { enablePan: false, minDistance: 1, maxDistance: 40 });
   canvas.style.touchAction = "pan-y pinch-zoom"; // On a phone the view fills the width, and the page must still scroll.
   let pending = 0;
 
   function render() {
     pending = 0;
-    const focus = focusOf(result, clock, clock.row, place);
+    const focus = focusOf(people.chosen, clock, clock.row, place);
     if (focus) {
       eye.position.add(focus).sub(orbit.target);
       orbit.target.copy(focus);
@@ -108,28 +93,49 @@ function start(canvas, stage, result, clock, signal) {
     }
     Object.assign(scene.fog, { near: orbit.getDistance() + 0.5, far: orbit.getDistance() + 9 });
     light.position.subVectors(eye.position, orbit.target).normalize().y += 0.8;
-    for (const mark of marks) mark.visible = mark.position.distanceTo(eye.position) > 2.5; // Nearer, it fills the view.
-    person.draw(clock.row);
+    for (const { mark, move } of cameras) {
+      move(clock.row);
+      mark.visible = mark.position.distanceTo(eye.position) > 2.5; // Nearer, it fills the view.
+    }
+    bodies.forEach((each, index) => {
+      const chosen = people.fitted[index] === people.chosen;
+      for (const part in shown) each[part].visible = chosen && shown[part];
+      each.draw(clock.row, chosen);
+    });
     renderer.render(scene, eye);
     stage.dataset.row = clock.row;
   }
 
   const redraw = () => (pending ||= requestAnimationFrame(render));
 
-  /** From a little beside the first camera, so that depth shows. */
-  function reset() {
+  /** From a little beside the first camera, so that depth shows, and far enough for everyone and, if asked, the cameras. */
+  function look(atCameras) {
     const row = Math.max(
       clock.row,
-      result.xyz_m.findIndex((points) => points.some(isKnown)),
+      people.chosen.xyz_m.findIndex((points) => points.some(isKnown)),
     );
-    orbit.target.copy(focusOf(result, clock, row, place) ?? orbit.target);
-    const { theta } = new THREE.Spherical().setFromVector3(marks[0].position.clone().sub(orbit.target));
+    orbit.target.copy(focusOf(people.chosen, clock, row, place) ?? orbit.target);
+    const others = people.fitted.map((person) => focusOf(person, clock, row, place)).filter(Boolean);
+    const places = atCameras ? [...others, ...cameras.map(({ mark }) => mark.position)] : others;
+    const spread_m = Math.max(0, ...places.map((each) => each.distanceTo(orbit.target)));
+    const { theta } = new THREE.Spherical().setFromVector3(cameras[0].mark.position.clone().sub(orbit.target));
+    const { distance_m, per_spread, polar_rad, beside_rad } = atCameras ? OVERVIEW : FIRST_VIEW;
     eye.position
-      .setFromSphericalCoords(FIRST_VIEW.distance_m, FIRST_VIEW.polar_rad, theta + FIRST_VIEW.beside_rad)
+      .setFromSphericalCoords(distance_m + per_spread * spread_m, polar_rad, theta + beside_rad)
       .add(orbit.target);
     orbit.update();
   }
 
+  let pressed;
+  canvas.addEventListener("pointerdown", (event) => (pressed = event));
+  canvas.addEventListener("click", ({ offsetX, offsetY }) => {
+    if (!pressed || Math.hypot(offsetX - pressed.offsetX, offsetY - pressed.offsetY) > CLICK_PX) return;
+    const onCanvas = (point) => {
+      const { x, y } = place(point).project(eye);
+      return [((1 + x) * canvas.clientWidth) / 2, ((1 - y) * canvas.clientHeight) / 2];
+    };
+    people.chooseNear([offsetX, offsetY], REACH_PX, ({ xyz_m }) => xyz_m[clock.row].filter(isKnown).map(onCanvas));
+  });
   orbit.addEventListener("change", redraw);
   canvas.addEventListener("keydown", (event) => {
     if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -149,22 +155,25 @@ function start(canvas, stage, result, clock, signal) {
     renderer.dispose();
     renderer.forceContextLoss(); // A browser allows only a few contexts at once.
   });
-  reset();
+  look(false);
   clock.on("row", redraw);
+  people.on(redraw, signal);
 
-  const shows = (group) => (on) => {
-    group.visible = on;
+  const shows = (part) => (on) => {
+    shown[part] = on;
     redraw();
   };
   const hasRadii = result.radius90_m.some((radii) => radii.some(Boolean));
   return [
-    hasRadii && toggle("Uncertainty", true, shows(person.bubbles)),
-    clock.last > 0 && toggle("Trails", true, shows(person.trails)),
-    button(".chip", "Reset", reset, { "aria-label": "Reset the view" }),
+    hasRadii && toggle("Uncertainty", true, shows("bubbles")),
+    clock.last > 0 && toggle("Trails", true, shows("trails")),
+    result.views.some(({ camera_path }) => camera_path) &&
+      button(".chip", "Path", () => look(true), { "aria-label": "Show the camera’s path" }),
+    button(".chip", "Reset", () => look(false), { "aria-label": "Reset the view" }),
   ];
 }
 
-export function scenePanel(result, clock, signal) {
+export function scenePanel(people, clock, signal) {
   const canvas = el("canvas", {
     tabindex: 0,
     role: "application",
@@ -173,7 +182,7 @@ export function scenePanel(result, clock, signal) {
   const stage = el("div.stage", {}, canvas);
   let tools = [];
   try {
-    tools = start(canvas, stage, result, clock, signal);
+    tools = start(canvas, stage, people, clock, signal);
     stage.append(el("small.corner", {}, "Drag to orbit · squares are 0.5 m"));
   } catch (error) {
     stage.replaceChildren(el("p.muted.unshown", {}, `The 3D view needs WebGL 2. ${error.message}`));

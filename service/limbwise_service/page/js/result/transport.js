@@ -1,7 +1,8 @@
-// Play, step and scrub, with the warned frames marked on the scrubber.
+// Play, step and scrub, with the warned frames and the measures' events marked on the scrubber.
 
 import { button, el, fill, icon, iconButton, select, svg } from "../dom.js";
 import { timecode } from "../words.js";
+import { eventMarks } from "./events.js";
 
 const SPEEDS = [0.1, 0.25, 0.5, 1, 2];
 const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
@@ -16,7 +17,7 @@ export function stretches(rows) {
   return found;
 }
 
-export function transport(clock, warnings, signal) {
+export function transport(clock, people, signal) {
   const play = button(".square.primary", "", () => clock.play(!clock.playing));
   const [time, frame] = [el("span"), el("small.frame-number")];
   const scrubber = el("input", {
@@ -32,14 +33,19 @@ export function transport(clock, warnings, signal) {
     { "aria-label": "Speed", onchange: () => clock.setSpeed(Number(speed.value)) },
   );
   speed.value = clock.speed;
-  const outline = warnings
-    .flatMap(({ frames }) => stretches(frames))
-    .map(([first, last]) => `M${first} 0H${last}V1H${first}z`);
-  const marks = svg(
-    "svg.marks",
-    { viewBox: `0 0 ${clock.last} 1`, preserveAspectRatio: "none", "aria-hidden": "true" },
-    svg("path", { d: outline.join("") }),
-  );
+  const strip = (kind) =>
+    svg(`svg.${kind}`, { viewBox: `0 0 ${clock.last} 1`, preserveAspectRatio: "none", "aria-hidden": "true" });
+  const [marks, events] = [strip("marks"), strip("events")];
+  const outline = (spans) => spans.map(([first, last]) => `M${first} 0H${last}V1H${first}z`).join("");
+  const eventPath = ({ kind, colour, spans }) => {
+    const rows = spans.map(([from_s, to_s = from_s]) => [clock.rowAt(from_s), clock.rowAt(to_s)]);
+    return svg(`path.${kind}`, { d: outline(rows), fill: colour, stroke: colour });
+  };
+  people.on(({ warnings, measures }) => {
+    const marked = eventMarks(measures).filter(({ kind }) => kind !== "foot_off");
+    fill(events, marked.map(eventPath));
+    fill(marks, svg("path", { d: outline(warnings.flatMap(({ frames }) => stretches(frames))) }));
+  }, signal);
   const end = el("span.muted", {}, ` / ${timecode(clock.time_s[clock.last])}`);
 
   clock.on("mode", () => {
@@ -74,7 +80,7 @@ export function transport(clock, warnings, signal) {
     play,
     iconButton("back", "Previous frame", () => clock.seek(clock.row - 1)),
     iconButton("forward", "Next frame", () => clock.seek(clock.row + 1)),
-    el("div.scrubber", {}, marks, scrubber),
+    el("div.scrubber", {}, marks, events, scrubber),
     el("div.time", {}, time, frame),
     speed,
   );

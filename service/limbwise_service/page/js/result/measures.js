@@ -1,0 +1,70 @@
+// The measures as cards. The result brings each number's label, unit and error, so the page knows none by name.
+
+import { button, el } from "../dom.js";
+import { inPageWords } from "../errors.js";
+import { degrees, spoken, timecode } from "../words.js";
+import { cyclesCard } from "./cycles.js";
+
+const SIGNS = ["*", "†", "‡", "§"];
+
+const fixed = (value, digits) => (Number(value.toFixed(digits)) || 0).toFixed(digits).replace("-", "−");
+
+/** Rounded up, so that no error reads as none. */
+const error = (error90, digits) =>
+  error90 != null && el("small", {}, ` ±${fixed(Math.ceil(error90 * 10 ** digits - 1e-9) / 10 ** digits, digits)}`);
+
+/** A card's table, and the notes on those of its numbers that rest on a guess. */
+function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek) {
+  const flags = [...new Set(rows.flatMap(({ values }) => values.flatMap(({ flags }) => flags ?? [])))];
+  const signOf = (flag) => SIGNS[flags.indexOf(flag) % SIGNS.length];
+  const isRange = kind === "range";
+
+  function number({ value, low, high, error90, flags } = {}, digits) {
+    if (value == null) return "–";
+    const signs = flags?.length > 0 && el("sup", {}, flags.map(signOf));
+    return [
+      isRange ? `${degrees(low)} to ${degrees(high)}` : el("b", {}, fixed(value, digits)),
+      error(error90, digits),
+      signs,
+    ];
+  }
+
+  function row({ label, unit, digits, values }) {
+    const ofSide = (side) => values.find((each) => each.side === side);
+    const cells = values.some(({ side }) => side)
+      ? ["left", "right"].map((side) => el("td", {}, number(ofSide(side), digits)))
+      : el("td", { colspan: 2 }, number(values[0], digits));
+    return el("tr", {}, el("th", { scope: "row" }, label, unit && !isRange && ` (${unit})`), cells);
+  }
+
+  const column = (side) => el(`th.${side}`, { scope: "col" }, spoken(side));
+  const sided = rows.some(({ values }) => values.some(({ side }) => side));
+  const when =
+    !isRange && start_s != null && button(".chip", `${timecode(start_s)} to ${timecode(end_s)}`, () => seek(start_s));
+  return el(
+    `section.card.stack.measure.${kind}`,
+    {},
+    el("header", {}, el("div", {}, el("h2", {}, title), el("small", {}, detail)), when),
+    el(
+      "table.angles",
+      {},
+      sided && el("thead", {}, el("tr", {}, el("td"), column("left"), column("right"))),
+      el("tbody", {}, rows.map(row)),
+    ),
+    el("small", {}, "The truth is within ± of a number, nine times in ten."),
+    flags.map((flag) => el("small", {}, `${signOf(flag)} ${inPageWords(notes?.[flag] ?? spoken(flag))}`)),
+  );
+}
+
+/** The cards of what happened, and that of the range of motion. `seek` gets a time that was pressed. */
+export function measureCards(measures, seek, signal) {
+  const gaits = [measures?.gait, measures?.gait?.other].filter(Boolean);
+  const cards = { activities: [], range: null };
+  for (const card of measures?.cards ?? []) {
+    const node = measureCard(card, measures.flags, seek);
+    if (card.kind === "range") cards.range = node;
+    else cards.activities.push(node);
+  }
+  cards.activities.push(...gaits.map((gait) => cyclesCard(gait, signal)));
+  return cards;
+}
