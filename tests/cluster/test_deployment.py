@@ -23,6 +23,8 @@ from limbwise_worker.jobs import Jobs
 from limbwise_worker.tables import Table
 from service.support import LIMBWISE, SHORT, VIDEO, clean_environment, eventually, post, problem
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(cluster):

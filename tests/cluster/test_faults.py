@@ -13,8 +13,11 @@ from cluster.conftest import LEASE_S, is_ready
 from limbwise import Result
 from service.support import ENDLESS, PATIENCE_S, SHORT, VIDEO, begin_upload, eventually, form, post, problem, require
 
+pytestmark = pytest.mark.slow
+
 WAIT = {"prefer": f"wait={PATIENCE_S // 3}"}
-BRIEF = SHORT | {"method": "amdmc", "end_s": 0.3, "stride": 3}  # long enough to be caught running
+# Long enough to be caught running.
+BRIEF = {"method": "amdmc", "detector": False, "height_m": 1.78, "end_s": 0.3, "stride": 3}
 
 
 def running(http, path, attempt=1):

@@ -13,6 +13,8 @@ from cluster.servers import BUCKET
 from limbwise_worker.faults import StorageAwayError
 from limbwise_worker.storage import Bucket
 
+pytestmark = pytest.mark.slow
+
 NO_UPLOADS = b"<ListMultipartUploadsResult><IsTruncated>false</IsTruncated></ListMultipartUploadsResult>"
 
 

@@ -20,6 +20,7 @@ from service.support import Command, clean_environment, require
 
 CLIENTS = (Path(__file__).parents[2] / "docs" / "clients.md").read_text()
 ROWS = 3
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from clips import TRUE_PX, VIDEO, frames, write_video
@@ -55,7 +56,8 @@ def test_one_click_reaches_a_moving_skeleton(tab, client):
     expect(tab.locator(".figures div", has_text="Aligned error")).to_contain_text(f"{aligned_mm:.0f} mm")
 
 
-@in_chromium_only  # It is slow, and no browser would run it differently.
+@pytest.mark.slow
+@in_chromium_only  # No browser would run it differently.
 def test_a_server_without_keys_or_weights_still_offers_a_pose_and_runs_the_example(stranger, tmp_path):
     (tmp_path / "file").touch()
     server = Command(tmp_path, "serve", "--port", "0", "--workers", "1", LIMBWISE_MODEL_DIR="file/no-folder")

@@ -21,7 +21,7 @@ from limbwise_service.server import listen, serving
 LIMBWISE = [sys.executable, "-P", "-m", "limbwise_service"]
 PATIENCE_S = 300  # Only a hang reaches this. A first job compiles the scorer.
 
-SHORT = {"detector": False, "height_m": 1.78, "end_s": 0.1, "stride": 2}
+SHORT = {"detector": False, "height_m": 1.78, "end_s": 0.1, "stride": 2, "samples": 16, "iterations": 3}
 ENDLESS = {"detector": False, "iterations": 100}
 VIDEO = EXAMPLE_MEDIA.read_bytes()
 MULTIPART = {"content-type": "multipart/form-data; boundary=cut"}

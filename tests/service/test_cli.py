@@ -1,8 +1,10 @@
 import contextlib
+import csv
 import json
 import os
 import pty
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -29,10 +31,12 @@ from limbwise_service.cli.display import summary
 from limbwise_service.cli.output import Drawing, check_outputs, folder_tasks, one_task
 from limbwise_service.cli.run import do_task
 from limbwise_service.cli.runners import Here
+from limbwise_service.cli.table import split_table
 from limbwise_worker.fields import FIELDS
 from service.support import LIMBWISE, SHORT, clean_environment, submit, with_company
 
 JOB = [EXAMPLE_MEDIA, "--no-detector", "--initial-pose", EXAMPLE_FIELDS["initial_pose"]]
+JOB += ["--samples", "16", "--iterations", "3"]
 SERVER_LIBRARIES = {"alembic", "celery", "fastapi", "fsspec", "httpx", "rich", "sqlalchemy", "uvicorn"}
 
 
@@ -93,7 +97,7 @@ def test_run_writes_each_output_and_sums_it_up(limbwise, tmp_path, where):
 def test_a_folder_is_several_jobs_and_none_replaces_anothers_output(limbwise, tmp_path, where):
     (clips := tmp_path / "clips").mkdir()
     for name, first in (("coco.mp4", 0), ("walk.MOV", 0), ("walk.mp4", 4)):
-        write_video(clips / name, frames()[first : first + 1])
+        write_video(clips / name, frames()[first : first + 1 + (name == "coco.mp4")])
     for name in ("broken.mp4", "notes.txt", "._walk.mp4"):
         (clips / name).write_text("no video")
     command = ["run", "clips", *JOB[1:], *where, "-o", "out"]
@@ -101,12 +105,36 @@ def test_a_folder_is_several_jobs_and_none_replaces_anothers_output(limbwise, tm
     assert "broken.mp4" in error_line(ended)
     assert "3 of 4 jobs succeeded" in ended.stdout
     written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    assert written.keys() == {"coco.json", "walk.MOV.json", "walk.mp4.json"}
-    views = {name: Result.from_json(content).views[0] for name, content in written.items()}
+    assert written.keys() == {"coco.json", "walk.MOV.json", "walk.mp4.json", "measures.csv"}
+    assert {row[0] for row in csv.reader(written["measures.csv"].decode().splitlines()[1:])} == {
+        "coco.mp4",
+        "walk.MOV",
+        "walk.mp4",
+    }
+    views = {name: Result.from_json(content).views[0] for name, content in written.items() if "walk" in name}
     assert (views["walk.MOV.json"].xy_px != views["walk.mp4.json"].xy_px).any()
 
     assert limbwise(*command).stderr.count("--overwrite") == 3
     assert written == {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+
+def test_a_folders_table_has_every_saved_result_and_replaces_only_a_table(tmp_path, capsys):
+    for name in ("=walk.mp4", "other.mp4", "unfinished.mp4"):
+        (tmp_path / name).touch()
+    table, outputs = split_table([tmp_path / "out" / "all_measures.csv"])
+    tasks = folder_tasks(tmp_path, outputs, [])
+    shutil.copy(Path(__file__).parents[1] / "released/0.1.0/result.json", tmp_path / "out" / "=walk.json")
+    (tmp_path / "out" / "other.json").write_text("{}")
+    table.path.write_text("mine")
+    table.write(tasks, overwrite=False)
+    assert table.path.read_text() == "mine"
+    table.write(tasks, overwrite=True)
+    assert {row["file"] for row in csv.DictReader(table.path.read_text().splitlines())} == {"'=walk.mp4"}
+    assert "leaves out other.mp4" in capsys.readouterr().err
+    table.write(tasks, overwrite=False)
+    assert "Wrote" in capsys.readouterr().out
+    assert split_table([Path("out")])[0].path == Path("out/measures.csv")
+    assert split_table([Path("out/angles.csv")]) == (None, [Path("out/angles.csv")])
 
 
 @given(st.sets(st.from_regex(r"[aA](\.mp4|\.mov|\.b){0,2}\.(mp4|mov)", fullmatch=True), min_size=1, max_size=5))

@@ -22,9 +22,11 @@ def get(served, path):
 def test_the_demo_captures_the_walk_and_keeps_serving(served):
     assert get(served, "/readyz")["queues"] == ["cpu", "export", "gpu", "gpu-photo", "photo"]
     assert "160 of 160 frames" in served.output
+    assert re.search(r"Walking.*Cadence: \d+ \+/-\d+ steps/min", served.output, re.DOTALL)
     assert float(re.search(r"aligned (\d+) mm", served.output)[1]) < 40
 
 
+@pytest.mark.slow
 def test_without_weights_the_demo_falls_back_to_the_samplers_and_says_so(start, tmp_path):
     (tmp_path / "file").touch()
     command = start("serve", "--demo", "--port", "0", "--workers", "1", LIMBWISE_MODEL_DIR="file/no-folder")
@@ -67,7 +69,7 @@ def test_the_client_reruns_a_job_with_a_list_of_poses(client):
 
 
 def test_an_egl_job_runs_on_egl(egl, client):
-    job_id = submit(client, SHORT | {"renderer": "egl", "end_s": 0, "samples": 16, "iterations": 3})
+    job_id = submit(client, SHORT | {"renderer": "egl", "end_s": 0})
     result = client.wait(job_id)
     assert client.job(job_id).queue == "gpu-photo"
     assert result.run["renderer"] == "egl"

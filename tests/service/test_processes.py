@@ -33,6 +33,7 @@ def ends_whole(command, stop_signal):
     return eventually(lambda: all(map(has_ended, family))) and "Traceback" not in command.output
 
 
+@pytest.mark.slow
 def test_a_stop_is_clean_a_restart_keeps_every_job_and_a_kill_leaves_no_orphan(start):
     first = start(*SERVE)
     with Client(first.url) as client:
@@ -50,6 +51,7 @@ def test_a_stop_is_clean_a_restart_keeps_every_job_and_a_kill_leaves_no_orphan(s
     assert ends_whole(second, signal.SIGKILL), second.output
 
 
+@pytest.mark.slow
 def test_without_egl_a_gpu_worker_does_not_start_and_an_egl_job_fails(egl, start):
     worker = start("worker", "--queue", "gpu", **NO_EGL)
     assert worker.process.wait() == 1
@@ -82,6 +84,7 @@ def broken(tmp_path):
     return broken
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_run_the_example_is_not_ready_and_takes_no_job_until_it_can(start, broken, tmp_path):
     server = start(*SERVE, **broken("numba"))
     with Client(server.url) as client, httpx.Client(base_url=server.url, trust_env=False) as http:
@@ -94,6 +97,7 @@ def test_a_worker_that_cannot_run_the_example_is_not_ready_and_takes_no_job_unti
         assert eventually(lambda: http.get("/readyz").is_success)
 
 
+@pytest.mark.slow
 def test_a_worker_for_egl_jobs_must_run_the_example_on_egl(egl, start, tmp_path):
     """The device opens, and a job fails further on."""
     (tmp_path / "broken").mkdir()
@@ -118,6 +122,7 @@ def verdicts(doctor):
     }
 
 
+@pytest.mark.slow
 def test_the_doctor_runs_a_job_on_each_renderer_and_with_the_detector(egl, start, broken):
     assert verdicts(start("doctor")) == (0, {"cpu": "ok", "detector": "ok", "egl": "ok"})
     doctor = start("doctor", **broken("ai_edge_litert"))

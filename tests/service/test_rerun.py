@@ -32,7 +32,7 @@ def test_a_rerun_changes_what_is_sent_and_leaves_the_first_job_alone(http, backe
     second = rerun(http, first, **body)
     assert stored(backend, first) == before
     options = json.loads(stored(backend, second)["options"])
-    assert options == {"detector": False, "height_m": 1.78, "end_s": 0.1, "seed": 5, "renderer": "cpu"}
+    assert options == {name: SHORT[name] for name in SHORT.keys() - {"stride"}} | {"seed": 5, "renderer": "cpu"}
     assert http.get(f"{second}/initial_pose").json() == CHANGES["initial_pose"]
     assert http.get(second).json()["progress"]["frames_total"] == 4
 

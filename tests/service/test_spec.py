@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from limbwise_worker.attempt import attempt
 from limbwise_worker.worker_registry import WorkerRegistry
 from service.support import SHORT, clean_environment, post, served_by
@@ -33,6 +35,7 @@ def test_every_field_and_parameter_has_an_example():
     assert [name for name, field in fields.items() if not re.search(r'"(examples|\$ref)"', json.dumps(field))] == []
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault_and_no_answer_outside_the_spec(backend, tmp_path):
     backend.settings.api_keys = [key := "a-key-of-16-characters"]
     with served_by(backend) as http:

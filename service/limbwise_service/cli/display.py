@@ -1,7 +1,6 @@
 """What the commands show of a job."""
 
 import contextlib
-import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -110,10 +109,10 @@ def _measures(measures: Mapping[str, Any]) -> list[str]:
 
 
 def _number(measured: Mapping[str, Any], digits: int) -> str:
-    """As in `left 0.66 +/-0.03`. The error is rounded up, so that none reads as 0."""
+    """As in `left 0.66 +/-0.03`. No error is rounded down to 0."""
     words = [measured["side"], f"{measured['value']:.{digits}f}"]
     if measured["error90"] is not None:
-        words.append(f"+/-{math.ceil(round(measured['error90'] * 10**digits, 6)) / 10**digits:.{digits}f}")
+        words.append(f"+/-{max(measured['error90'], 10**-digits):.{digits}f}")
     if measured["flags"]:
         words.append(f"({', '.join(measured['flags'])})")
     return " ".join(filter(None, words))

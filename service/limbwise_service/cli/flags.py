@@ -22,7 +22,8 @@ _TYPED_JSON = re.compile(r"\s*(\{|\[\s*[{\]])")  # A file's name may start with 
 _OUTPUT_HELP = (
     "The file to write; repeat it for more. Its suffix picks the format: "
     f"{' '.join(sorted({Path(name).suffix for name in EXPORTS}))}. Default: result.json. "
-    "For a folder of jobs, each name gets its input's in front, and a folder gives NAME.json in it."
+    "For a folder of jobs, each name gets its input's in front, and a folder gives NAME.json in it, "
+    "with one measures.csv for all."
 )
 
 Outputs = Annotated[list[Path] | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)]

@@ -23,6 +23,10 @@ class Task:
     media: list[Path]
     outputs: dict[Path, str | None]  # the export that each holds, or None for the result
 
+    @property
+    def result_path(self) -> Path:
+        return next(path for path, export in self.outputs.items() if export is None)
+
 
 @dataclass(frozen=True)
 class Drawing:
@@ -53,6 +57,10 @@ def check_output(output: Path, suffix: str) -> None:
     _check_writable(output)
 
 
+def is_folder(output: Path) -> bool:
+    return output.is_dir() or not output.suffix
+
+
 def one_task(media: list[Path], outputs: list[Path]) -> Task:
     return Task(media, {path: export_for(path) for path in outputs or [Path("result.json")]})
 
@@ -61,7 +69,7 @@ def folder_tasks(folder: Path, outputs: list[Path], fields: Iterable[Path]) -> l
     """A job for each photo and video. For walk.mp4, `out` gives out/walk.json, and `out/a.csv` gives out/walk.a.csv."""
     endings: dict[tuple[Path, str], str | None] = {}
     for path in outputs or [Path()]:
-        if path.is_dir() or not path.suffix:
+        if is_folder(path):
             path.mkdir(exist_ok=True)
             endings[path, "json"] = None
         else:

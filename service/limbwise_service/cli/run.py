@@ -13,8 +13,9 @@ from limbwise.inputs.documents import validate
 from limbwise.inputs.options import Options
 from limbwise_service.cli.display import printable, progress_bar, summary, tell
 from limbwise_service.cli.flags import Body, Frame, Outputs, Person, View, read_fields, with_job_flags
-from limbwise_service.cli.output import Drawing, Task, check_outputs, folder_tasks, one_task
+from limbwise_service.cli.output import Drawing, Task, check_output, check_outputs, folder_tasks, one_task
 from limbwise_service.cli.runners import Here, OnServer
+from limbwise_service.cli.table import split_table
 from limbwise_service.problems import ServiceError
 from limbwise_worker.fields import FIELDS
 
@@ -39,8 +40,11 @@ def run(
     many = len(media) == 1 and media[0].is_dir()
     for path in inputs if many else [*media, *inputs]:
         path.open("rb").close()  # The system's own error names the file and what is wrong with it.
-    tasks = folder_tasks(media[0], output or [], inputs) if many else [one_task(media, output or [])]
+    table, outputs = split_table(output or []) if many else (None, output or [])
+    tasks = folder_tasks(media[0], outputs, inputs) if many else [one_task(media, outputs)]
     check_outputs(tasks, inputs)
+    if table:
+        check_output(table.path, ".csv")
     drawing = Drawing(view, body, frame, person)
     drawing.check(tasks[0])
     for name in filter(None, tasks[0].outputs.values()):
@@ -49,15 +53,21 @@ def run(
     kept = {task: path for task in tasks for path in task.outputs if many and not overwrite and path.exists()}
     for task, path in kept.items():
         tell(f"error: {task.media[0]}: {path} exists. Replace it with --overwrite, or choose another output.")
-    tasks = [task for task in tasks if task not in kept]
-    with contextlib.closing(OnServer(fields, url, tasks) if url else Here(fields)) as runner:
-        if many:
-            _do_each(runner, tasks, drawing, len(kept))
-        else:
-            do_task(runner, tasks[0], drawing)
+    due = [task for task in tasks if task not in kept]
+    with contextlib.closing(OnServer(fields, url, due) if url else Here(fields)) as runner:
+        if not many:
+            do_task(runner, due[0], drawing)
+            return
+        done = _do_each(runner, due, drawing)
+    if table:
+        table.write(tasks, overwrite)
+    print(f"{done} of {len(tasks)} jobs succeeded.")
+    if done < len(tasks):
+        raise typer.Exit(1)
 
 
-def _do_each(runner: Here | OnServer, tasks: list[Task], drawing: Drawing, skipped: int) -> None:
+def _do_each(runner: Here | OnServer, tasks: list[Task], drawing: Drawing) -> int:
+    """How many succeeded."""
     done = 0
     for number, task in enumerate(tasks, 1):
         print(f"[{number}/{len(tasks)}] {printable(task.media[0])}", flush=True)
@@ -68,9 +78,7 @@ def _do_each(runner: Here | OnServer, tasks: list[Task], drawing: Drawing, skipp
             tell(f"error: {task.media[0]}: {error}")
         except Exception as error:  # A fault of ours in one clip must not cost the night's other jobs either.
             tell(f"error: {task.media[0]}: {error!r}. Run this file alone to see where.")
-    print(f"{done} of {len(tasks) + skipped} jobs succeeded.")
-    if done < len(tasks) + skipped:
-        raise typer.Exit(1)
+    return done
 
 
 def do_task(runner: Here | OnServer, task: Task, drawing: Drawing) -> None:

@@ -9,9 +9,9 @@ const SIGNS = ["*", "†", "‡", "§"];
 
 const fixed = (value, digits) => (Number(value.toFixed(digits)) || 0).toFixed(digits).replace("-", "−");
 
-/** Rounded up, so that no error reads as none. */
+/** None is rounded down to 0. */
 const error = (error90, digits) =>
-  error90 != null && el("small", {}, ` ±${fixed(Math.ceil(error90 * 10 ** digits - 1e-9) / 10 ** digits, digits)}`);
+  error90 != null && el("small", {}, ` ±${fixed(Math.max(error90, 10 ** -digits), digits)}`);
 
 /** A card's table, and the notes on those of its numbers that rest on a guess. */
 function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek) {
@@ -39,6 +39,7 @@ function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek)
 
   const column = (side) => el(`th.${side}`, { scope: "col" }, spoken(side));
   const sided = rows.some(({ values }) => values.some(({ side }) => side));
+  const bounded = rows.some(({ values }) => values.some(({ error90 }) => error90 != null));
   const when =
     !isRange && start_s != null && button(".chip", `${timecode(start_s)} to ${timecode(end_s)}`, () => seek(start_s));
   return el(
@@ -51,7 +52,7 @@ function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek)
       sided && el("thead", {}, el("tr", {}, el("td"), column("left"), column("right"))),
       el("tbody", {}, rows.map(row)),
     ),
-    el("small", {}, "The truth is within ± of a number, nine times in ten."),
+    bounded && el("small", {}, "The truth is within ± of a number, nine times in ten."),
     flags.map((flag) => el("small", {}, `${signOf(flag)} ${inPageWords(notes?.[flag] ?? spoken(flag))}`)),
   );
 }
