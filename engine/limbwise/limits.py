@@ -13,6 +13,7 @@ class Limits(BaseSettings):
     max_photo_megapixels: PositiveFloat = 200
     max_frames: PositiveInt = 216_000
     max_cameras: PositiveInt = 16
+    max_people: PositiveInt = 8
     max_json_bytes: PositiveInt = 1 << 20
     max_reference_bytes: PositiveInt = 256 << 20
     max_keypoints_bytes: PositiveInt = 256 << 20

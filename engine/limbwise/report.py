@@ -1,5 +1,6 @@
 """From a method's motion to the result that users read."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,16 @@ from limbwise.body import model
 from limbwise.body.angles import angles_deg, segments_of
 from limbwise.body.inverse_kinematics import pose_through
 from limbwise.body.occlusion import hidden_by_body
-from limbwise.body.skeleton import JOINTS, PELVIS
+from limbwise.body.skeleton import JOINTS, NECK, PELVIS
 from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.camera_path import CameraPath
 from limbwise.inputs.request import Request
 from limbwise.metrics.reference import compare
 from limbwise.missing import known_mean, plain
 from limbwise.motion import FIT_METRICS, Motion
 from limbwise.progress import Stages
-from limbwise.result import Notice, Result, View
+from limbwise.result import Notice, Result, SeenPerson, View
 from limbwise.version import __version__
 from limbwise.visibility import segments_seen
 from limbwise.world import World, world_of
@@ -26,13 +29,28 @@ from limbwise.world import World, world_of
 def report(request: Request, motion: Motion, stages: Stages) -> Result:
     total = len(request.frames)
     stages.report("reporting", total, total)
-    missing = np.isnan(motion.xyz_m[:, PELVIS, 0])
-    if missing.all():
+    if np.isnan(motion.xyz_m[:, PELVIS, 0]).all():
         raise LimbwiseError("no_person", "The subject was not found in the selected frames. Check start_s and end_s.")
-    world, pose = world_of(motion), motion.pose or pose_through(motion.xyz_m)
-    xyz_m, camera = motion.xyz_m @ world.rotation.T + world.shift_m, world.cameras[0]
-    hidden = [hidden_by_body(motion.xyz_m, each.position_m, motion.height_m) for each in motion.cameras.cameras]
-    views = [_view(number, request, motion, world, xyz_m, hidden) for number in range(len(request.recordings))]
+    world = world_of(motion)
+    others = tuple(_result(replace(request, reference=None), each, world, stages) for each in motion.others)
+    return replace(_result(request, motion, world, stages), others=others)
+
+
+def _result(request: Request, motion: Motion, world: World, stages: Stages) -> Result:
+    total, missing = len(request.frames), np.isnan(motion.xyz_m[:, PELVIS, 0])
+    xyz_m, pose = motion.xyz_m @ world.rotation.T + world.shift_m, motion.pose or pose_through(motion.xyz_m)
+    hidden = [
+        hidden_by_body(motion.xyz_m - each.positions_m[:, None], np.zeros(3), motion.height_m) for each in motion.paths
+    ]
+    paths = [
+        motion.path.in_world(world.rotation, world.shift_m)
+        if motion.path and number in motion.cameras.views
+        else CameraPath.still(camera, total)
+        for number, camera in enumerate(world.cameras)
+    ]
+    views = [
+        _view(number, request, motion, world.cameras[number], path, xyz_m, hidden) for number, path in enumerate(paths)
+    ]
 
     seen, out_of_view = segments_seen(motion, request.time_s, hidden)
     angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s)
@@ -47,7 +65,9 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
     motion.warn("person_not_found", "The subject was not found in these frames, so their joints are null.", missing)
     notices = motion.notices + _input_notices(request, motion)
     if request.reference:
-        height_px = motion.height_m * camera.focal_px / camera.depths_m(xyz_m[:, PELVIS])
+        height_px = (
+            motion.height_m * world.cameras[0].focal_px * paths[0].zooms / paths[0].from_world(xyz_m)[:, PELVIS, 2]
+        )
         metrics["reference"] = compare(
             request.time_s,
             xyz_m[:, : len(JOINTS)],
@@ -83,7 +103,15 @@ def report(request: Request, motion: Motion, stages: Stages) -> Result:
         floor_m=world.floor_m,
         rotations=_quaternions(world.rotation @ pose.rotations @ model.T_POSE.mT),
         angles90_deg=bounds,
+        contact=motion.contact,
+        person=motion.person,
+        people=motion.people or [_alone(request.time_s[~missing], views[motion.cameras.views[0]].xy_px[~missing])],
     )
+
+
+def _alone(time_s: Array, xy_px: Array) -> SeenPerson:
+    x_px, y_px = xy_px[0, [PELVIS, NECK]].mean(0).round(1).tolist()
+    return SeenPerson(0, round(float(time_s[0]), 3), round(float(time_s[-1]), 3), (x_px, y_px), True)
 
 
 def _quaternions(rotations: Array) -> dict[str, Array]:
@@ -96,12 +124,12 @@ def _quaternions(rotations: Array) -> dict[str, Array]:
     return dict(zip(model.SEGMENTS, np.ascontiguousarray(quaternions.swapaxes(0, 1)), strict=True))
 
 
-def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Array, hidden: list[Array]) -> View:
-    name, camera, cameras = request.recordings[number].name, world.cameras[number], motion.cameras
-    in_front = camera.depths_m(xyz_m) > 0
-    xy_px = np.where(in_front[..., None], camera.project(xyz_m), np.nan)
+def _view(
+    number: int, request: Request, motion: Motion, camera: Camera, path: CameraPath, xyz_m: Array, hidden: list[Array]
+) -> View:
+    name, cameras, xy_px = request.recordings[number].name, motion.cameras, path.project(camera, xyz_m)
     if number not in cameras.views:
-        return View(name, camera.size, camera.fields(), xy_px, np.zeros_like(in_front), None)
+        return View(name, camera.size, camera.fields(), xy_px, np.zeros(xy_px.shape[:2], bool), None)
     view = cameras.views.index(number)
     visible = motion.observed[:, view, : xyz_m.shape[1]] & camera.contains(xy_px) & ~hidden[view]
     offset_s = float(cameras.offsets_s[view])
@@ -114,12 +142,17 @@ def _view(number: int, request: Request, motion: Motion, world: World, xyz_m: Ar
         visible,
         round(offset_s, 4),
         drift_s if view in cameras.drifts else None,
+        path.fields(camera) if motion.path else None,
     )
 
 
 def _input_notices(request: Request, motion: Motion) -> list[Notice]:
     notices = []
-    if request.options.height_m is None and not (request.calibrated and len(motion.cameras.views) > 1):
+    if (
+        request.options.height_m is None
+        and not motion.person
+        and not (request.calibrated and len(motion.cameras.views) > 1)
+    ):
         message = f"No height_m was given, so {motion.height_m:.2f} m is assumed. All lengths scale with it."
         notices.append(Notice("height_assumed", message))
     for recording in request.recordings:

@@ -41,8 +41,8 @@ def segments_seen(motion: Motion, time_s: Array, behind_body: list[Array]) -> tu
     """
     inside, hidden = np.zeros((2, len(time_s), len(sk.MARKERS)), bool)
     count = motion.xyz_m.shape[1]
-    for camera, behind in zip(motion.cameras.cameras, behind_body, strict=True):
-        in_picture = camera.contains(camera.project(motion.xyz_m)) & (camera.depths_m(motion.xyz_m) > 0)
+    for camera, path, behind in zip(motion.cameras.cameras, motion.paths, behind_body, strict=True):
+        in_picture = camera.contains(path.project(camera, motion.xyz_m))
         inside[:, :count] |= in_picture
         hidden[:, :count] |= in_picture & behind
     observed = np.any(motion.observed, 1)

@@ -9,7 +9,7 @@ from limbwise.body.model import ANKLE_HEIGHT
 from limbwise.body.skeleton import ANKLES, HIPS, PELVIS, SHOULDERS
 from limbwise.cameras.units import scaled, unit_from_floor
 from limbwise.geometry.camera import Camera
-from limbwise.geometry.rotations import unit
+from limbwise.geometry.rotations import level_axes
 from limbwise.motion import Motion
 
 _PICTURE_UP = np.array([0.0, -1.0, 0.0])
@@ -60,8 +60,7 @@ def world_of(motion: Motion) -> World:
             world_up = world_up.round() + 0.0
         floor_m = 0 if abs(underfoot_m @ world_up) < _AT_ORIGIN_M else float(underfoot_m @ world_up)
         return World(first.rotation.T, first.position_m, calibration, world_up, floor_m, up)
-    toward = unit(np.cross(cameras.cameras[cameras.views.index(0)].rotation[0], up))
-    rotation = np.array([np.cross(up, toward), up, toward])
+    rotation = level_axes(cameras.cameras[cameras.views.index(0)].rotation, up)
     shift_m = -rotation @ found_m[0, PELVIS]
     shift_m[1] = -floor_m
     moved = tuple(cameras.cameras[index].in_world(rotation, shift_m) for index in np.argsort(cameras.views))

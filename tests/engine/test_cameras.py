@@ -91,7 +91,7 @@ def test_late_cameras_a_bystander_and_a_blocked_view_leave_the_fit_right(run):
     centimetres = [replace(each, translation_m=100 * each.translation_m) for each in RING]
     result = run([[TRUE_M], [nearer_m, subject_m], [late(0.2)], []], centimetres, rates=[30, 24, 30, 30])
     assert offsets_s(result) == pytest.approx([0, -0.41, -0.2, None], abs=0.005)
-    assert codes(result) == {"view_unused", "depth_unmeasured"}
+    assert codes(result) == {"view_unused", "depth_unmeasured", "several_people"}
     assert [notice.code for notice in result.warnings if "cam4" in notice.message] == ["view_unused"]
     assert error_m(result, TRUE_M) < 0.012
 
@@ -111,7 +111,7 @@ def test_a_motion_that_repeats_itself_gives_the_smallest_offset_and_a_doubt():
 def test_cameras_are_found_from_the_person(run, monkeypatch):
     cameras = [LEVEL, orbited(70), orbited(-60, focal_px=600)]
     scenes = [Perspective(each.focal_px, -each.rotation[:, 1], 50 * np.eye(3)) for each in cameras]
-    monkeypatch.setattr(subject, "scene_perspective", lambda _, person: scenes[person.view])
+    monkeypatch.setattr(subject, "scene_perspective", lambda recording, _: scenes[int(recording.name[-1]) - 1])
     result = run([[TRUE_M], [late(1.5)], [TRUE_M]], None, cameras)
     assert offsets_s(result) == pytest.approx([0, -1.5, 0], abs=0.5 / 30)
     first, *others = (Camera.from_fields(view.camera) for view in result.views)
@@ -171,8 +171,12 @@ def test_a_rooms_lines_give_the_lens_and_up():
     for axis in np.tile(np.eye(3), (20, 1)):
         start, end = (16 * camera.project(random.uniform(-2, 2, 3) + np.outer((0, 1), axis))).astype(int).tolist()
         cv2.line(pixels, start, end, (20, 20, 20), 2, cv2.LINE_AA, shift=4)
-    found = perspective_of(Picture.covering(pixels, camera.size))
+    typical = Perspective.typical(camera.size)
+    found = perspective_of(Picture.covering(pixels, camera.size), typical)
     assert found.focal_px == pytest.approx(700, rel=0.05)
     np.testing.assert_allclose(found.up, -turn[:, 1], atol=0.015)
     foliage = cv2.GaussianBlur(random.integers(0, 255, (540, 960, 3), np.uint8), (0, 0), 3)
-    assert perspective_of(Picture.covering(cv2.normalize(foliage, None, 0, 255, cv2.NORM_MINMAX), camera.size)) is None
+    assert (
+        perspective_of(Picture.covering(cv2.normalize(foliage, None, 0, 255, cv2.NORM_MINMAX), camera.size), typical)
+        is None
+    )

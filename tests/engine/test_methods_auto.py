@@ -59,10 +59,11 @@ def test_short_gaps_are_bridged_long_ones_are_null_and_a_stranger_is_not_followe
     assert error_px(result, 74, TRUE_PX[9]) < 6
 
 
-def test_a_moving_camera_keeps_the_pose_and_says_so(tmp_path):
+def test_a_moving_camera_keeps_the_pose_and_the_planted_foot(tmp_path):
     pictures = [cv2.warpAffine(frames()[n], np.array([[1.0, 0, 2 * n - 30], [0, 1, 0]]), (320, 240)) for n in range(30)]
     result = estimate(write_video(tmp_path / "a.mp4", pictures))
-    assert len(warned(result, "camera_moving")) > 20
+    assert result.views[0].camera_path and not warned(result, "camera_moving")
+    assert np.ptp(result.xyz_m[:24, 14], axis=0).max() < 0.05
     assert error_px(result, 25, TRUE_PX[25] + (20, 0)) < 6
 
 

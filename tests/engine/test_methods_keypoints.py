@@ -146,7 +146,7 @@ def test_a_moving_camera_is_seen_in_the_video(tmp_path, pan_px):
     keypoints[:, 5:, 0] += pan_px * np.arange(40)[:, None]
     video = write_video(tmp_path / "a.mp4", np.array([np.roll(scene, pan_px * frame, 1) for frame in range(40)]))
     result = estimate(video, keypoints=write_coco(tmp_path / "a.json", keypoints))
-    assert (len(warned(result, "camera_moving")) > 25) == bool(pan_px)
+    assert bool(result.views[0].camera_path) == bool(pan_px) and not warned(result, "camera_moving")
 
 
 @pytest.mark.parametrize("calibrated", [False, True])

@@ -18,11 +18,13 @@ from limbwise.body.pose import STEP_SIZE, Pose
 from limbwise.body.skeleton import LIMB_JOINTS
 from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.vanishing_points import Perspective
+from limbwise.geometry.camera_path import CameraPath
+from limbwise.geometry.rotations import rotation_by
 from limbwise.lifting.temporal import lift
 from limbwise.methods.fitted_motion import pose_at
 from limbwise.optimize.costs.hands import HandsTogether
 from limbwise.optimize.costs.limits import JointLimits
-from limbwise.optimize.fit import costs
+from limbwise.optimize.fit import FINE, costs
 from limbwise.optimize.initial import initial_state
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.solver import NormalEquations
@@ -60,12 +62,15 @@ def perturbed(seed, views):
     problem = replace(
         problem_of(replace(track, pinned_px=track.keypoints_px + 9)), keypoint_offsets=0.1 * model.OFFSETS
     )
+    if views == 1 and seed % 2:
+        turns, positions_m = random.normal(0, 0.002, (2, FRAMES, 3))
+        problem = replace(problem, path=CameraPath(rotation_by(turns), positions_m, np.ones(FRAMES)))
     state = replace(initial_state(problem), floor_m=-1.05)
     steps = random.normal(0, 0.4, (FRAMES, STEP_SIZE)) * (np.arange(STEP_SIZE) > 2)
     state = state.moved(steps, {name: random.normal(0, 0.03, size) for name, size in state.shared_sizes.items()})
     off = {name: 0.5 for name, value in vars(problem.settings).items() if not value}
     problem = replace(problem, settings=replace(problem.settings, **off))
-    return random, [*costs(problem, state), HandsTogether(problem, np.arange(FRAMES) > 2)], state
+    return random, [*costs(problem, state, FINE), HandsTogether(problem, np.arange(FRAMES) > 2)], state
 
 
 def test_the_gradients_below_cover_every_cost():
@@ -88,6 +93,8 @@ def test_every_cost_has_the_gradient_of_its_energy(seed, views):
     random, chosen, state = perturbed(seed, views)
     own = 1e-6 * random.normal(size=(FRAMES, STEP_SIZE))
     shared = {name: 1e-6 * random.normal(size=size) for name, size in state.shared_sizes.items()}
+    if state.path:  # It takes the place of the camera's pose.
+        del shared["rotation", 0], shared["translation", 0]
     ahead, behind = (state.moved(sign * own, {name: sign * each for name, each in shared.items()}) for sign in (1, -1))
     for cost in chosen:
         normal = NormalEquations.of([cost(state)], state, list(shared))

@@ -35,8 +35,8 @@ def hips_px(tmp_path_factory):
     video, file = blank_video(folder, LEVEL.size, FRAMES), write_coco(folder / "a.json", far, stray, near)
 
     def of_each(**fields):
-        people = people_in_file(prepare(video, keypoints=file, **fields).recordings[0], every_frame=True)
-        return [np.array([keyframe.xy_px[LEFT_HIP] for keyframe in keyframes]) for keyframes in people]
+        people = people_in_file(prepare(video, keypoints=file, **fields).recordings[0], every_frame=True).people
+        return [np.array([keyframe.xy_px[LEFT_HIP] for keyframe in person.keyframes]) for person in people]
 
     return of_each
 
@@ -67,5 +67,6 @@ def test_openpose_s_neck_between_the_shoulders_is_not_taken_for_ours(tmp_path):
     keypoints = keypoints_of(NEAR_PX[:1], LEVEL, KEYPOINT_SETS["BODY_25"], noise_px=0)
     keypoints[0, 1, :2] = NEAR_PX[0, SHOULDERS].mean(0)
     file = write_coco(tmp_path / "a.json", keypoints)
-    [[keyframe]] = people_in_file(prepare(blank_video(tmp_path, LEVEL.size, 1), keypoints=file).recordings[0], True)
+    [person] = people_in_file(prepare(blank_video(tmp_path, LEVEL.size, 1), keypoints=file).recordings[0], True).people
+    [keyframe] = person.keyframes
     assert np.linalg.norm(keyframe.xy_px[NECK] - NEAR_PX[0, NECK]) < 4

@@ -9,17 +9,20 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.geometry.rotations import unit
+from limbwise.media.lens import Lens
 from limbwise.media.picture import Picture, bounded_size
 
 _SIDE_PX, _MIN_LENGTH_PX, _MOST_LINES = 960, 18, 300
 _END_NOISE_PX, _MIN_NOISE_RAD = 0.35, 0.003
 _MIN_UPRIGHTS, _MIN_ALIGNED_SHARE = 8, 0.4
-_FOCAL_GUESS, _FOCAL_SIGMA = 0.9, 0.15  # in long sides, and of its log
+_FOCAL_GUESS, _FOCAL_SIGMA = 0.9, 0.25  # in long sides, and of its log
 # No room is quite square, and no lens quite straight: radians about each axis, and the log of the focal length.
 _FLOORS = np.array([0.012, 0.012, 0.008, 0.05])
 _OVERCONFIDENCE = 3
+_PRIOR_SHARE = 0.6  # of the focal length's sigma, since the lines seem surer than they are
 _STARTS, _MOST_EVALUATIONS, _WIDE_SCALE, _NARROW_SCALE = 4, 50, 5, 2
-_TYPICAL_SIGMAS = np.array([0.25, np.radians(5), np.radians(20)])
+_TILT_SIGMAS_RAD = np.radians([5, 20])
+_USUAL_CONTRAST = 35  # in levels; a dim picture is raised to it
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,25 @@ class Perspective:
     measured: bool = True
 
     @classmethod
-    def typical(cls, size: tuple[int, int]) -> "Perspective":
+    def typical(cls, size: tuple[int, int], lens: Lens | None = None) -> "Perspective":
         """A phone, held nearly level."""
-        return cls(_FOCAL_GUESS * max(size), np.array([0.0, -1, 0]), np.diag(1 / _TYPICAL_SIGMAS), False)
+        focal, sigma = lens or (_FOCAL_GUESS, _FOCAL_SIGMA)
+        return cls(focal * max(size), np.array([0.0, -1, 0]), np.diag(1 / np.append(sigma, _TILT_SIGMAS_RAD)), False)
+
+    @property
+    def focal_sigma(self) -> float:
+        """Of the log."""
+        return float(np.linalg.norm(np.linalg.inv(self.whitener)[0]))
 
 
-def perspective_of(picture: Picture) -> Perspective | None:
+def perspective_of(picture: Picture, expected: Perspective) -> Perspective | None:
     """None where the lines do not run along three square axes, as outdoors."""
     size = bounded_size(picture.size, _SIDE_PX)
-    found = cv2.createLineSegmentDetector().detect(cv2.cvtColor(picture.whole(size), cv2.COLOR_RGB2GRAY))[0]
+    grey = cv2.cvtColor(picture.whole(size), cv2.COLOR_RGB2GRAY)
+    if (gain := _USUAL_CONTRAST / (grey.std() + 1)) > 1:
+        grey = cv2.addWeighted(grey, gain, grey, 0, 128 - gain * grey.mean())
+    found = cv2.createLineSegmentDetector().detect(grey)[0]
+    log_focal, prior_sigma = np.log(expected.focal_px / max(picture.size)), _PRIOR_SHARE * expected.focal_sigma
     ends = (np.empty((0, 2, 2)) if found is None else found.reshape(-1, 2, 2)) - (np.array(size) - 1) / 2
     lengths_px = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
     kept = np.argsort(-lengths_px)[: min(_MOST_LINES, int((lengths_px > _MIN_LENGTH_PX).sum()))]
@@ -61,9 +74,7 @@ def perspective_of(picture: Picture) -> Perspective | None:
         """Each line against the axis that suits it best, under Geman-McClure's loss; then the focal prior."""
         each = angles_off(guess[None])[0]
         nearest = np.take_along_axis(each, np.abs(each).argmin(0)[None], 0)[0]
-        return np.append(
-            nearest / np.hypot(1, nearest / robust_scale), (guess[3] - np.log(_FOCAL_GUESS)) / _FOCAL_SIGMA
-        )
+        return np.append(nearest / np.hypot(1, nearest / robust_scale), (guess[3] - log_focal) / prior_sigma)
 
     def descended(guess: Array, robust_scale: float) -> OptimizeResult:
         return least_squares(
@@ -74,7 +85,7 @@ def perspective_of(picture: Picture) -> Perspective | None:
         np.radians(np.arange(0, 90, 6)),
         np.radians(np.arange(-24, 25, 6)),
         np.radians([-4, 0, 4]),
-        np.log([0.65, 1, 1.8]),
+        log_focal + expected.focal_sigma * np.array([-1.3, 0.4, 2.8]),
     )
     guesses = np.stack(np.meshgrid(*grid), -1).reshape(-1, 4)
     rough = np.minimum(np.abs(angles_off(guesses)).min(1) * noise_rad, 0.06).sum(1)

@@ -1,8 +1,8 @@
 """Finding people in a picture, and choosing the one whom the user means."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from limbwise.media.picture import Picture
 
 PRESENT = 0.5
 _CHOSEN_WITHIN = 0.12  # of the crop's side, from the user's points
+_KNOWN_WITHIN = 0.15  # of the side of the crop of someone who is known
 _POSE_JOINTS, _SPARSE_SLACK = 4, 4
 
 
@@ -99,16 +100,24 @@ def regions_of(picture: Picture, tiled: bool) -> list[Crop]:
 
 
 def people_in(
-    detector: Detector, picture: Picture, regions: list[Crop], min_score: float, besides: Crop | None = None
+    detector: Detector,
+    picture: Picture,
+    regions: list[Crop],
+    min_score: float,
+    besides: Sequence[Crop] = (),
+    guesses: Sequence[Crop] = (),
 ) -> list[Detection]:
-    def apart(crop: Crop, other: Crop | None, sides: float) -> bool:
-        return other is None or bool(np.linalg.norm(crop.centre_px - other.centre_px) > sides * other.side_px)
+    """Those whom the person detector finds in `regions`, or the landmark network in the crops of `guesses`."""
+
+    def apart(crop: Crop, others: Sequence[Crop], sides: float) -> bool:
+        return all(np.linalg.norm(crop.centre_px - other.centre_px) > sides * other.side_px for other in others)
 
     crops: list[Crop] = []
-    for crop in (crop for region in regions for crop in detector.find(picture, region, min_score)):
-        if apart(crop, besides, 0.3) and all(apart(crop, other, 0.08) for other in crops):
+    for crop in chain(*(detector.find(picture, region, min_score) for region in regions), guesses):
+        if apart(crop, besides, _KNOWN_WITHIN) and apart(crop, crops, 0.08):
             crops.append(crop)
-    return [one for crop in crops if (one := _confirmed(detector, picture, crop)) and apart(one.crop, besides, 0.3)]
+    people = (_confirmed(detector, picture, crop) for crop in crops)
+    return [one for one in people if one and apart(one.crop, besides, _KNOWN_WITHIN)]
 
 
 def _confirmed(detector: Detector, picture: Picture, crop: Crop) -> Detection | None:

@@ -17,6 +17,14 @@ def axes(up: Array, left: Array) -> Array:
     return np.stack([np.cross(up, forward), up, forward], -1)
 
 
+def level_axes(camera: Array, up: Array) -> Array:
+    """Rows right, up and toward a camera of this rotation. Right is the picture's, unless that lies on its side."""
+    toward = unit(np.cross(camera[0], up))
+    if toward @ camera[2] > -0.7 * np.linalg.norm(np.cross(camera[2], up)) or abs(camera[0] @ up) > 0.7:
+        toward = unit(np.cross(np.cross(up, -camera[2] - 1e-3 * camera[1]), up))
+    return np.array([np.cross(up, toward), up, toward])
+
+
 def tangents(directions: Array) -> Array:
     """[..., 3, 2]: two axes square to each direction."""
     first = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(-1)]))

@@ -38,18 +38,19 @@ class Lifts:
 
 
 def lift(track: Track, cameras: Sequence[Camera], ups: Sequence[Array | None], weights: Mapping[str, Array]) -> Lifts:
-    """`ups` are in each camera's own frame, where they are known. NaN where a view does not see the person."""
+    """NaN where a view does not see the person. `ups` are [3] or [keyframe, 3] in each camera's frame, where known."""
     values = np.full((*track.seen.shape, 2, len(UNITS)), np.nan)
-    for view, (camera, up) in enumerate(zip(cameras, ups, strict=True)):
+    for view, (camera, known_up) in enumerate(zip(cameras, ups, strict=True)):
         observed = np.where(track.observed[:, view], 1, np.nan)
         rays = camera.rays(track.keypoints_px[:, view]) * observed[..., None]
         quality = np.minimum(blazepose_noise().sigmas / track.sigmas[:, view], 1)
         columns = np.dstack([rays, np.nan_to_num(quality, nan=1), track.depths[:, view]])
+        up = np.broadcast_to(np.nan if known_up is None else known_up, (len(track.time_s), 3))
         for rows in np.split(np.arange(len(track.time_s)), np.flatnonzero(~track.joined)[1:]):
             if len(rows := rows[track.seen[rows, view]]):
                 ends_s = track.time_s[rows[[0, -1]]]
                 time_s = np.linspace(ends_s[0], ends_s[1], 1 + int(np.ceil(np.ptp(ends_s) * _PHASES * RATE_HZ - 1e-3)))
-                outputs = _in_windows(track.between(columns, time_s), np.full(3, np.nan) if up is None else up, weights)
+                outputs = _in_windows(track.between(columns, time_s), interpolate(time_s, track.time_s, up), weights)
                 values[rows, view] = interpolate(track.time_s[rows], time_s, outputs)
     means, sigmas = split_outputs(values[:, :, 0]), split_outputs(values[:, :, 1])
     joints = means["joints"].reshape(*track.seen.shape, _JOINTS, 3)
@@ -72,7 +73,7 @@ def _in_windows(columns: Array, up: Array, weights: Mapping[str, Array]) -> Arra
         firsts = np.linspace(0, len(rows) - length, 1 + int(np.ceil((len(rows) - length) / _HOP_FRAMES))).astype(int)
         taper = np.hanning(length + 2)[1:-1, None, None]
         for batch in np.array_split(rows[firsts[:, None] + np.arange(length)], -(-len(firsts) // _BATCH_WINDOWS)):
-            np.add.at(sums, batch, taper * _both_ways(columns[batch], up, weights))
+            np.add.at(sums, batch, taper * _both_ways(columns[batch], up[batch].mean(1), weights))
             np.add.at(totals, batch, np.broadcast_to(taper, (*batch.shape, 1, 1)))
     return sums / totals
 
@@ -86,7 +87,7 @@ def _both_ways(columns: Array, up: Array, weights: Mapping[str, Array]) -> Array
 
 
 def _outputs(columns: Array, up: Array, weights: Mapping[str, Array]) -> tuple[Array, Array]:
-    keypoints = Keypoints(columns[..., :2], columns[..., 2], columns[..., :_JOINTS, 3], np.tile(up, (len(columns), 1)))
+    keypoints = Keypoints(columns[..., :2], columns[..., 2], columns[..., :_JOINTS, 3], up)
     inputs, aim = network_inputs(keypoints)
     means, log_scales = forward(weights, inputs)
     means = means * UNITS

@@ -36,6 +36,11 @@ class Frame(Picture):
         pixels = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels)
         return tone_mapped(pixels, self.transfer) if self.transfer in HDR_TRANSFERS else pixels
 
+    def grey(self, size: tuple[int, int]) -> Array:
+        if self.pixels.dtype != np.uint8:
+            return super().grey(size)
+        return self.warped(resizing(size, self.size), size, cv2.BORDER_REPLICATE, 0)
+
     def shown_as(self, old_from_new: Array, size: tuple[int, int]) -> Picture:
         luma, (blue, red) = self.stored_from_shown @ old_from_new, (c.shown_as(old_from_new, size) for c in self.chroma)
         return replace(self, stored_from_shown=luma, size=size, chroma=(blue, red))

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps
 from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError
 from limbwise.limits import Limits
+from limbwise.media.lens import lens_of_photo
 from limbwise.media.picture import Picture, bounded_size
 from limbwise.media.png import PngStrips, has_strips
 from limbwise.media.source import Frames
@@ -43,6 +44,8 @@ class Photo:
                 )
                 raise LimbwiseError("limit_exceeded", detail)
             turned = _orientation(image) in _QUARTER_TURNS
+            with warnings.catch_warnings(action="ignore"):
+                self.lens = lens_of_photo(image, Image.Image.getexif(image))
         self.size = (height, width) if turned else (width, height)
 
     def read(self, frames: Frames) -> Iterator[tuple[int, Picture]]:

@@ -1,11 +1,14 @@
 """Decoded pixels, and where they lie in the picture that a viewer shows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from limbwise.arrays import Array
+
+_THUMBNAIL_PX = 64
 
 
 def resizing(source_size: tuple[float, float], target_size: tuple[float, float]) -> Array:
@@ -74,3 +77,10 @@ class Picture:
         """The picture as a viewer shows it, at `size`."""
         size = size or self.size
         return self.crop(resizing(size, self.size), size, cv2.BORDER_REPLICATE)
+
+    def grey(self, size: tuple[int, int]) -> Array:
+        return cv2.cvtColor(self.whole(size), cv2.COLOR_RGB2GRAY)
+
+    @cached_property
+    def thumbnail(self) -> Array:
+        return self.whole(bounded_size(self.size, _THUMBNAIL_PX)).astype(np.float32)

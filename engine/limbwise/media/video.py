@@ -16,6 +16,7 @@ from limbwise.limits import Limits
 from limbwise.media.container import check_size, open_track, read_index, tick_s
 from limbwise.media.decoder import Decoder
 from limbwise.media.frame import picture_of
+from limbwise.media.lens import lens_of_video
 from limbwise.media.picture import Picture, resizing
 from limbwise.media.source import Frames
 
@@ -34,6 +35,7 @@ class Video:
             self.cut_off = self._index.cut_off
             self.size, self._unit_from_shown = _presentation(sample, float(track.sample_aspect_ratio or 1))
         check_size(self.size, limits)
+        self.lens = lens_of_video(path)
 
     def read(self, frames: Frames) -> Iterator[tuple[int, Picture]]:
         return _ahead(self._pictures(frames))

@@ -5,19 +5,24 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from limbwise.body.model import OFFSETS
-from limbwise.cameras.voting import outvoted
+from limbwise.cameras.orientation import Orientation, orientation_of
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
 from limbwise.lifting.two_stage import TwoStage
+from limbwise.limits import Limits
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.corrections import with_corrections
-from limbwise.methods.fitted_motion import fit_metrics, fitted_motion
+from limbwise.methods.everyone import everyone_in
+from limbwise.methods.fitted_motion import fitted_motion
 from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.samplers import track_parts
+from limbwise.methods.scene_fit import fit_scene
+from limbwise.methods.scene_notices import scene_notices
+from limbwise.methods.shots import shots_of, with_moving_views_marked
 from limbwise.methods.subject import Subject, noise_of, people_by_view, scene_perspective, subject_in_views
-from limbwise.methods.views import Views, adjusted_views, joined_views
+from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import Motion
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.settings import FitSettings
@@ -25,7 +30,6 @@ from limbwise.optimize.windows import fit_track
 from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings
-from limbwise.tracking.start import no_person
 
 
 @dataclass(frozen=True)
@@ -39,31 +43,28 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
     if not request.has_keypoints:
         return _without_network(request, stages)
     try:
-        first, others = people_by_view(request, settings.keyframes, stages)
+        keyframes = replace(settings.keyframes, everyone=request.options.people == "all")
+        first, others = people_by_view(request, keyframes, stages)
     except LimbwiseError as error:
         return _after_failed_detection(request, stages, error)
     subject = subject_in_views(request, first, others, sided=True, lines=settings.scene_lines)
-    subject = with_corrections(request, subject, stages)
-    views, problem = problem_of(request, subject, settings.fit, stages)
-    state = fit_track(problem)
-    motion = fitted_motion(problem, state, request.time_s, np.random.default_rng(request.options.seed))
-    return replace(
-        motion, fit=fit_metrics(request, subject.people, problem, state), notices=motion.notices + views.notices
-    )
+    return fit_everyone(request, with_corrections(request, subject, stages), settings.fit, stages)
 
 
-def problem_of(request: Request, subject: Subject, settings: FitSettings, stages: Stages) -> tuple[Views, Problem]:
-    """From the 2D tracks to the cameras and the lifted poses."""
-    total, offsets = len(request.frames), noise_of(request).offsets
+def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stages: Stages) -> Motion:
+    """From the 2D tracks on."""
+    total, lead = len(request.frames), subject.people[0]
+    orientation = orientation_of(lead.track) if len(subject.people) == 1 else Orientation()
+    if len(subject.people) > 1:
+        subject = with_moving_views_marked(request, subject, stages)
     stages.report("lifting", 0, total)
-    views = adjusted_views(request, joined_views(request, subject, sided=True), offsets)
-    track = views.track(request.time_s)
-    if not len(track.time_s):
-        raise no_person("in the selected frames", "Check start_s and end_s.")
-    if len(views.cameras.views) > 1:
-        track = outvoted(views.cameras.cameras, track, views.height_m)
-    problem = views.problem(request, track, offsets)
-    return views, replace(problem, settings=settings, tick=lambda: stages.report("fitting", 0, total))
+    views = adjusted_views(request, joined_views(request, subject, sided=True), noise_of(request).offsets)
+    shots, figures = shots_of(request, views, orientation, stages), everyone_in(request, views, Limits().max_people)
+    motion = fit_scene(request, shots, figures, views.height_m, settings, lambda: stages.report("fitting", 0, total))
+    notices = [*views.notices, *scene_notices(request, views, motion.people, orientation)]
+    for each in (motion, *motion.others):
+        each.notices += notices
+    return motion
 
 
 def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseError) -> Motion:
@@ -88,7 +89,7 @@ def _without_network(request: Request, stages: Stages) -> Motion:
     posed, total = any(recording.initial_pose for recording in request.recordings), len(request.frames)
     rough = track_parts(request, stages, amdmc) if posed else infer_frames(request, stages, TwoStage)
     person, cameras = person_in_motion(request, rough), rough.cameras
-    perspective = scene_perspective(request.recordings[person.view], person)
+    perspective = scene_perspective(request.recordings[person.view], person.start_frame)
     if not request.calibrated:
         cameras = replace(cameras, cameras=(replace(cameras.cameras[0], focal_px=perspective.focal_px),))
     lifts = lift(person.track, cameras.cameras, [None] * len(cameras.views), request.model.temporal)

@@ -8,13 +8,14 @@ from limbwise.arrays import Array
 from limbwise.body.frames import body_through
 from limbwise.body.parts import Shape
 from limbwise.body.pose import Pose
-from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS, RESULT_JOINTS
+from limbwise.body.skeleton import ANKLES, JOINTS, LIMB_JOINTS, PELVIS, RESULT_JOINTS
+from limbwise.body.support import SUPPORTS
 from limbwise.inputs.request import Request
 from limbwise.media.playback import frames_at
 from limbwise.missing import known_mean
 from limbwise.motion import FIT_METRICS, Motion
 from limbwise.optimize.bounds import bounds90_deg, radii90_m
-from limbwise.optimize.fit import planted_feet
+from limbwise.optimize.contacts import at_rest, bearing_weight, grounded
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
 from limbwise.optimize.uncertainty import posterior_of
@@ -24,6 +25,7 @@ from limbwise.silhouettes.window import window_around
 from limbwise.tracking.person import Person
 
 _UNCERTAIN_HEIGHTS = 0.15
+CAMERA_MOVING = "The camera moves, and its path was not found. Poses hold, but travel, floor and up are not reliable."
 
 
 def pose_at(problem: Problem, state: State, time_s: Array) -> Pose:
@@ -54,32 +56,34 @@ def fitted_motion(problem: Problem, state: State, time_s: Array, random: np.rand
         "uncertain", "Several joints are hidden, blurred or ambiguous in depth here: see radius90_m.",
         (motion.radius90_m[:, LIMB_JOINTS] > _UNCERTAIN_HEIGHTS * problem.height_m).sum(1) > 2,
     )  # fmt: skip
-    motion.warn(
-        "camera_moving", "The camera moves. Poses hold, but the path, the floor and up are not reliable.",
-        found & (at_frames((track.still_camera | ~track.seen).all(1) & track.still_camera[:, 0]) < 0.5),
-    )  # fmt: skip
+    motion.warn("camera_moving", CAMERA_MOVING, found & (at_frames((track.still_camera | ~track.seen).min(1)) < 0.5))
     motion.warn(
         "depth_unmeasured", "No second camera sees the subject from another side here, so depths are estimated.",
         found & (at_frames(posterior.depth_unmeasured) > 0.7) & (len(state.cameras) > 1),
     )  # fmt: skip
-    grounded = planted_feet(problem, state).any()
-    motion.warn(
-        "floor_assumed", "No foot was seen at rest, so the floor is put under the lowest feet.", found & (not grounded)
-    )
-    motion.up, motion.floor_m = state.up, state.floor_m if grounded else None
+    still = at_rest(problem, state)
+    bearing = (at_frames(bearing_weight(problem, state, still)) > 0.5) & found[:, None]
+    motion.contact = {
+        RESULT_JOINTS[joint]: bearing[:, place].copy() for place, joint in enumerate(SUPPORTS) if joint not in ANKLES
+    }
+    message = "Nothing was seen at rest on the floor, so it is put under the lowest part of the body."
+    motion.warn("floor_assumed", message, found & (not grounded(problem, state, still)))
+    motion.up, motion.floor_m = state.up, state.floor_m
     return motion
 
 
-def fit_metrics(request: Request, people: list[Person], problem: Problem, state: State) -> Array:
+def fit_metrics(request: Request, people: list[Person | None], motion: Motion) -> Array:
     """[selected frame, metric]: the mean over the views that have a keyframe at that moment."""
-    fits, shape = np.full((len(people), len(request.frames), len(FIT_METRICS)), np.nan), Shape(problem.height_m)
-    for view, (person, camera) in enumerate(zip(people, state.cameras, strict=True)):
-        own = frames_at(request.recordings[person.view].clock_s, problem.cameras.own_time_s(view, request.time_s))
+    fits, shape = np.full((len(people), len(request.frames), len(FIT_METRICS)), np.nan), Shape(motion.height_m)
+    for view, (person, lens, path) in enumerate(zip(people, motion.cameras.cameras, motion.paths, strict=True)):
+        if not person:
+            continue
+        own = frames_at(request.recordings[person.view].clock_s, motion.cameras.own_time_s(view, request.time_s))
         rows = np.flatnonzero(np.isin(own, person.frames[person.track.seen[:, 0]]))
-        joints_m = pose_at(problem, state, request.time_s[rows]).markers_m(state.sizes_m)[:, : len(JOINTS)]
+        joints_m = motion.xyz_m[rows, : len(JOINTS)]
         found = np.isfinite(joints_m).all((1, 2))
         for row, joints, body in zip(rows[found], joints_m[found], body_through(joints_m[found]), strict=True):
-            tracked = person.in_frame(own[row])
+            tracked, camera = person.in_frame(own[row]), path.camera(lens, row)
             assert tracked is not None
             errors_px = camera.project(joints) - tracked.xy_px[: len(JOINTS)]
             fits[view, row, -1] = known_mean(np.linalg.norm(errors_px, axis=1))

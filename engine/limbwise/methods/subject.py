@@ -20,14 +20,16 @@ from limbwise.lifting.temporal import lift
 from limbwise.media.picture import Picture
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.progress import Stages
-from limbwise.tracking.keyframes import KeyframeSettings, detect_keyframes
+from limbwise.tracking.following import follow_people
+from limbwise.tracking.identities import Followed, Identity
+from limbwise.tracking.keyframes import KeyframeSettings
 from limbwise.tracking.linking import people_in_file
 from limbwise.tracking.person import Person, person_of
 from limbwise.tracking.reidentification import colours_of
-from limbwise.tracking.start import Start, find_start, possible_starts, subject_not_found
+from limbwise.tracking.selection import follow_subject
+from limbwise.tracking.start import Start, possible_starts, subject_not_found
 
 _MOST_PEOPLE, _MOST_PEOPLE_IN_FILE = 4, 16  # followed in one view, before it is given up
-_MOVING_SHARE = 0.15  # of the keyframes; beyond it, one frame's up is not the clip's
 _SAME_PERSON_HEIGHTS = 0.14
 _COLOUR_FRAMES = 4
 
@@ -43,43 +45,41 @@ def people_by_view(
 
     The subject is chosen in the view in which the user points them out, or else in the first that shows anyone.
     """
-    recordings, noise = request.recordings, noise_of(request)
-    views = [view for view, recording in enumerate(recordings) if recording.initial_pose or recording.subject_px][
-        -1:
-    ] or range(len(recordings))
+    recordings = request.recordings
+    pointed = [view for view, recording in enumerate(recordings) if recording.initial_pose or recording.subject_px]
+    views = pointed[-1:] or range(len(recordings))
     if recordings[0].keypoints:
-        people = {view: _from_file(view, recording, settings, noise) for view, recording in enumerate(recordings)}
+        people = {view: _from_file(request, view, settings) for view in range(len(recordings))}
         subject = next((person for view in views for person in people[view]), None)
         if subject is None:
             raise subject_not_found(recordings[views[-1]])
         return subject, {view: each for view, each in people.items() if view != subject.view}
     detector, searched = BlazePose(), (replace(recordings[0], frames=request.frames), *recordings[1:])
     for lead in views:
-        if start := find_start(searched[lead], detector, stages):
+        if found := follow_subject(recordings[lead], searched[lead], detector, settings, stages):
             break
     else:
         raise subject_not_found(recordings[views[-1]])
-
-    def followed(view: int, start: Start) -> Person:
-        keyframes = detect_keyframes(recordings[view], detector, start, settings, stages)
-        return person_of(view, recordings[view], keyframes, noise, start.frame)
+    start, followed = found
 
     def others(view: int) -> Iterator[Person]:
         tried: list[Person] = []
         for other in possible_starts(recordings[view], detector, start, stages):
             if not any(_covers(person, recordings[view], other) for person in tried):
-                tried.append(followed(view, other))
-                yield tried[-1]
+                there = follow_people(recordings[view], detector, other, settings, stages)
+                for place in range(len(there.people) if settings.everyone else 1):
+                    tried.append(_person(request, view, there, place, other.frame))
+                    yield tried[-1]
 
-    return followed(lead, start), {view: others(view) for view in range(len(recordings)) if view != lead}
+    return _person(request, lead, followed, 0, start.frame), {
+        view: others(view) for view in range(len(recordings)) if view != lead
+    }
 
 
-def scene_perspective(recording: Recording, person: Person) -> Perspective:
-    """From the frame in which the person was chosen."""
-    picture: Picture | None = next((picture for _, picture in recording.source.read([person.start_frame])), None)
-    typical = Perspective.typical(recording.source.size)
-    found = (picture and perspective_of(picture)) or typical
-    return found if person.track.still_camera.mean() > 1 - _MOVING_SHARE else replace(typical, focal_px=found.focal_px)
+def scene_perspective(recording: Recording, frame: int) -> Perspective:
+    picture: Picture | None = next((picture for _, picture in recording.source.read([frame])), None)
+    expected = Perspective.typical(recording.source.size, recording.source.lens)
+    return (picture and perspective_of(picture, expected)) or expected
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,9 @@ def subject_in_views(
         if person.view not in perspectives:
             wanted = lines and (person is first or not recording.cameras)
             perspectives[person.view] = (
-                scene_perspective(recording, person) if wanted else Perspective.typical(recording.source.size)
+                scene_perspective(recording, person.start_frame)
+                if wanted
+                else Perspective.typical(recording.source.size)
             )
         cameras = recording.cameras or (Camera(recording.source.size, perspectives[person.view].focal_px),)
         poses = lift(person.track, cameras[:1], [None], request.model.temporal).joints[:, 0] if others else np.empty(0)
@@ -121,11 +123,24 @@ def subject_in_views(
     return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])
 
 
-def _from_file(view: int, recording: Recording, settings: KeyframeSettings, noise: NoiseModel) -> Iterator[Person]:
-    for keyframes in people_in_file(recording, settings.every_frame):
-        yield person_of(
-            view, recording, keyframes, noise, recording.initial_pose.frame if recording.initial_pose else 0
-        )
+def _from_file(request: Request, view: int, settings: KeyframeSettings) -> Iterator[Person]:
+    recording = request.recordings[view]
+    followed, pose = people_in_file(recording, settings.every_frame), recording.initial_pose
+    for place in range(len(followed.people)):
+        yield _person(request, view, followed, place, pose.frame if pose else 0)
+
+
+def _person(request: Request, view: int, followed: Followed, place: int, chosen_in: int) -> Person:
+    """One of those who were followed, with the rest for bystanders. The user's poses are of that one."""
+
+    def built(identity: Identity, recording: Recording) -> Person:
+        person = person_of(view, recording, identity.keyframes, noise_of(request), chosen_in, followed.cuts)
+        still = np.full(person.track.seen.shape, not followed.camera_may_move)
+        return replace(person, track=replace(person.track, still_camera=still))
+
+    recording, (*others,) = request.recordings[view], followed.people
+    person = built(others.pop(place), recording)
+    return replace(person, bystanders=tuple(built(each, replace(recording, poses=())) for each in others))
 
 
 def _colours(recording: Recording, person: Person) -> Array:

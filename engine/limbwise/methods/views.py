@@ -40,6 +40,11 @@ class Views:
         track = Track.together(tracks, self.cameras.offsets_s, time_s[[0, -1]])
         return replace(track, sigmas=track.sigmas * self.sigma_factors[:, None])
 
+    def cuts_s(self, request: Request) -> Array:
+        """When each later shot begins in the view in which the subject was chosen, on the result's clock."""
+        lead = self.subject.people[0]
+        return request.recordings[lead.view].clock_s[list(lead.cuts)] - self.cameras.offsets_s[0]
+
     def shared_track(self) -> Track:
         """Excerpts of what two views or more see, which are enough to judge the cameras by."""
         ends_s = [each.track.time_s[[0, -1]] for each in self.subject.matches] - self.cameras.offsets_s[:, None]

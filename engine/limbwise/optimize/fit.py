@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from limbwise.arrays import Array
-from limbwise.optimize.costs.contact import FEET, FOOT_HEIGHTS, OnFloor, Planted
+from limbwise.body.support import FEET, SUPPORTS, supports
+from limbwise.optimize.contacts import at_rest, floor_under, gaps, held, lowest_level
+from limbwise.optimize.costs.contact import OnFloor, Planted
 from limbwise.optimize.costs.hands import HandsTogether, hands_joined
 from limbwise.optimize.costs.lifted import LiftedAngles, LiftedDepths
 from limbwise.optimize.costs.limits import JointLimits, SpeedLimits
@@ -15,24 +17,38 @@ from limbwise.optimize.costs.reprojection import Reprojection
 from limbwise.optimize.costs.shared_priors import Proportions, SteadyClock, Viewpoint
 from limbwise.optimize.costs.smoothness import Smoothness
 from limbwise.optimize.initial import initial_state
-from limbwise.optimize.keypoint_motion import acceleration_scales, keypoint_speeds_px_s, stillness
+from limbwise.optimize.keypoint_motion import acceleration_scales, keypoint_speeds_px_s
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.solver import Term, solve
 from limbwise.optimize.state import State
 
 Cost = Callable[[State], Term]
 
-# Steps of each round. The floor comes in once the feet are roughly in their places, at first for all of them.
-_FREE_FEET_STEPS, _GROUNDING_STEPS, _FINE_STEPS, _BUNDLE_STEPS = 3, 3, 4, 5
-_GROUNDING_SCALE, _FLOOR_SCALE = 20, 2
-_FLOOR_PERCENTILE = 35
+
+class Round(NamedTuple):
+    """One descent, under fixed scales and contacts. The floor comes in once the body is roughly in its place."""
+
+    steps: int
+    floor_robust_scale: float | None = None  # None leaves the floor out, and all contact
+    reach_heights: float = 0  # A resting part other than a foot is drawn to the floor from this near.
+    firm: bool = False  # Planted parts are held fast, and nothing may sink.
+
+
+FREE, _GROUNDING, FINE, _FIRM, _BUNDLE = (
+    Round(3),
+    Round(3, 20, 0.1),
+    Round(3, 2, 0.04),
+    Round(3, 2, 0.03, True),
+    Round(5),
+)
+_SINKING_ROBUST_SCALE = 30
 _PIN_ROBUST_SCALE = 1e3  # A user's joint is no outlier.
 
 
-def costs(problem: Problem, state: State, floor_scale: float | None = _FLOOR_SCALE) -> list[Cost]:
-    """Scales and offsets are those of `state`, and stay fixed during a round. With no `floor_scale`, feet are free."""
+def costs(problem: Problem, state: State, round_: Round) -> list[Cost]:
+    """Scales and offsets are those of `state`, and stay fixed during a round."""
     track, settings = problem.track, problem.settings
-    seconds, speeds_px_s = max(1, track.independence(1).sum()), keypoint_speeds_px_s(track)
+    seconds, speeds_px_s = max(1, track.independence(1).sum()), keypoint_speeds_px_s(track, state)
     chosen: list[Cost] = [
         Proportions(problem.height_m, settings.size_weight * seconds),
         *(Viewpoint(*each, settings.viewpoint_weight * seconds) for each in enumerate(problem.perspectives)),
@@ -61,32 +77,53 @@ def costs(problem: Problem, state: State, floor_scale: float | None = _FLOOR_SCA
     if settings.pose_prior_weight:
         chosen.append(PosePrior(problem))
     if len(track.time_s) > 2:
-        chosen += [Smoothness(problem, acceleration_scales(track, state.px_per_m), state), SpeedLimits(problem)]
-        if floor_scale and settings.contact_weight:
-            still = stillness(track, speeds_px_s, state.px_per_m)[:, FEET]
-            chosen += [Planted(problem, still), OnFloor(problem, still, floor_scale)]
+        chosen += [Smoothness(problem, acceleration_scales(track, state), state), SpeedLimits(problem)]
+        if round_.floor_robust_scale and settings.contact_weight:
+            chosen += _contact_costs(problem, state, round_)
+    return chosen
+
+
+def _contact_costs(problem: Problem, state: State, round_: Round) -> list[Cost]:
+    track, settings, still = problem.track, problem.settings, at_rest(problem, state)
+    assert round_.floor_robust_scale is not None
+    in_view, near = track.observed[..., SUPPORTS].any((0, 1)), gaps(problem, state) < round_.reach_heights
+    # The heel says little that the ankle does not, and a hand little that the wrist does not.
+    on_floor = still * (FEET | near) * ~supports("heel", "hand")
+    planted = np.maximum(on_floor, held(track, still) & supports("wrist"))
+    sinking = (settings.firm_sinking_weight if round_.firm else settings.sinking_weight) * in_view * np.ones_like(still)
+    chosen: list[Cost] = [
+        OnFloor(problem, on_floor, round_.floor_robust_scale),
+        OnFloor(problem, sinking, _SINKING_ROBUST_SCALE if round_.firm else round_.floor_robust_scale, sinking=True),
+    ]
+    if planted.max() > 0.01:
+        slip_m_s = settings.firm_slip_m_s if round_.firm else settings.slip_m_s
+        chosen.append(Planted(problem, planted, slip_m_s, settings.slip_robust_scale))
     return chosen
 
 
 def free_variables(problem: Problem) -> list[Hashable]:
     """The first camera is the world, so it stays. So does all that a calibration gives."""
+    if problem.path:  # The odometry has settled the focal length.
+        return ["sizes", "up", "floor"]
     views = range(0 if problem.cameras.calibration else len(problem.cameras.views))
     return ["sizes", "up", "floor", *(("focal", view) for view in views), *_extrinsics(views[1:])]
 
 
+def descended(problem: Problem, state: State, round_: Round, free: list[Hashable]) -> State:
+    return solve(state, costs(problem, state, round_), round_.steps, free, problem.tick)
+
+
 def fit_keyframes(problem: Problem, state: State, free: list[Hashable]) -> State:
-    state = solve(state, costs(problem, state, None), _FREE_FEET_STEPS, [], problem.tick)
+    state = descended(problem, state, FREE, [])
     if "floor" in free:
-        heights_m, planted = (
-            state.markers_m[:, FEET] @ state.up - FOOT_HEIGHTS * problem.height_m,
-            planted_feet(problem, state),
-        )
-        state = replace(
-            state,
-            floor_m=float(np.percentile(heights_m[planted] if planted.any() else heights_m.min(1), _FLOOR_PERCENTILE)),
-        )
-    state = solve(state, costs(problem, state, _GROUNDING_SCALE), _GROUNDING_STEPS, free, problem.tick)
-    return solve(state, costs(problem, state), _FINE_STEPS, free, problem.tick)
+        state = replace(state, floor_m=floor_under(problem, state, at_rest(problem, state)))
+    for round_ in (_GROUNDING, FINE):
+        state = descended(problem, state, round_, free)
+    if "floor" in free:
+        state = replace(state, floor_m=lowest_level(problem, state, at_rest(problem, state)))
+    if len(problem.track.time_s) < 3:
+        return state
+    return descended(problem, state, _FIRM, [name for name in free if name == "floor"])
 
 
 def bundle_adjust(problem: Problem) -> State:
@@ -98,13 +135,8 @@ def bundle_adjust(problem: Problem) -> State:
     ]
     free += [("lag", view) for view in later if len(problem.track.time_s) > 2]
     for _ in range(2):
-        state = solve(state, costs(problem, state, None), _BUNDLE_STEPS, free, problem.tick)
+        state = descended(problem, state, _BUNDLE, free)
     return state
-
-
-def planted_feet(problem: Problem, state: State) -> Array:
-    """[keyframe, point of `FEET`]."""
-    return stillness(problem.track, keypoint_speeds_px_s(problem.track), state.px_per_m)[:, FEET] > 0.5
 
 
 def _extrinsics(views: range) -> list[Hashable]:

@@ -7,6 +7,7 @@ import numpy as np
 from limbwise.body import skeleton as sk
 from limbwise.body.model import average_sizes_m
 from limbwise.body.pose import Pose
+from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.placement import translation_onto
 from limbwise.geometry.rotations import axes
 from limbwise.geometry.triangulation import ray_directions, triangulate
@@ -22,7 +23,8 @@ def initial_state(problem: Problem, shared: State | None = None) -> State:
     """The lifted poses, set down on the keypoints' rays and carried across the gaps. `shared` gives the rest."""
     track, cameras, seen = problem.track, (shared or problem.cameras).cameras, problem.track.seen_at_all
     sizes_m = shared.sizes_m if shared else average_sizes_m(problem.height_m)
-    to_world = np.array([camera.rotation for camera in cameras])
+    paths = [(problem.path or CameraPath.still(camera, len(seen))).only(seen) for camera in cameras]
+    to_world = np.stack([path.rotations for path in paths], 1)
     pelvis = filled(known_mean(problem.lifts.pelvis[seen].reshape(-1, len(cameras), 2, 3) @ to_world, 1), seen)
     pose = Pose.from_free_angles(np.zeros((len(seen), 3)), axes(pelvis[:, 1], pelvis[:, 0]), lifted_angles(problem)[0])
 
@@ -30,8 +32,11 @@ def initial_state(problem: Problem, shared: State | None = None) -> State:
     observed = track.observed[seen][..., _PLACED]
     points_px = np.where((observed | (observed.sum(-1, keepdims=True) < 4))[..., None], points_px, np.nan)
     by_view = [
-        each.to_world(translation_onto(shape_m @ each.rotation.T, points_px[:, view], each))
-        for view, each in enumerate(cameras)
+        (translation_onto(shape_m @ path.rotations.mT, points_px[:, view], cameras[view])[:, None] @ path.rotations)[
+            :, 0
+        ]
+        + path.positions_m
+        for view, path in enumerate(paths)
     ]
     root_m = known_mean(np.array(by_view), 0)
     if len(cameras) > 1:
@@ -39,5 +44,5 @@ def initial_state(problem: Problem, shared: State | None = None) -> State:
         root_m = (triangulate(cameras, ray_directions(cameras, points_px), sigmas_m, guess_m) - shape_m).mean(1)
     pose = replace(pose, root_m=filled(root_m, seen))
     if shared:
-        return replace(shared, pose=pose)
-    return State(pose, sizes_m, cameras, np.zeros(len(cameras)), problem.perspectives[0].up, 0)
+        return replace(shared, pose=pose, path=problem.path)
+    return State(pose, sizes_m, cameras, np.zeros(len(cameras)), problem.perspectives[0].up, 0, problem.path)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from limbwise.arrays import Array
 from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.vanishing_points import Perspective
+from limbwise.geometry.camera_path import CameraPath
 from limbwise.lifting.temporal import Lifts
 from limbwise.optimize.settings import FitSettings
 from limbwise.priors.model import Model
@@ -23,6 +24,8 @@ class Problem:
     model: Model
     settings: FitSettings = field(default_factory=FitSettings)
     tick: Callable[[], None] = lambda: None  # is called at each step, so that a job can be stopped
+    path: CameraPath | None = None  # [keyframe], where a lone camera moves
 
     def only(self, keyframes: Array | slice) -> "Problem":
-        return replace(self, track=self.track.only(keyframes), lifts=self.lifts.only(keyframes))
+        path = self.path and self.path.only(keyframes)
+        return replace(self, track=self.track.only(keyframes), lifts=self.lifts.only(keyframes), path=path)

@@ -32,10 +32,12 @@ class FitSettings:
 
     contact_weight: float = 1.0
     slip_m_s: float = 0.15
+    firm_slip_m_s: float = 0.06  # in the last round
     slip_robust_scale: float = 3
     floor_sigma_heights: float = 0.008
     floor_correlation_s: float = 0.2
     sinking_weight: float = 0.3
+    firm_sinking_weight: float = 10
 
     size_weight: float = 1.0  # for each second: the network's errors on one person do not average out
     viewpoint_weight: float = 4  # for each second: left to the body alone, the focal length comes out short

@@ -10,6 +10,7 @@ from limbwise.arrays import Array
 from limbwise.body.model import SIZES
 from limbwise.body.pose import STEP_SIZE, Pose
 from limbwise.geometry.camera import Camera
+from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.rotations import rotation_by, tangents, unit
 
 _PER_PARALLAX = 30
@@ -32,6 +33,7 @@ class State:
     lags_s: Array  # [view]: how much further ahead each clock is than the track takes it to be
     up: Array  # [3]
     floor_m: float  # along `up`
+    path: CameraPath | None = None  # [keyframe] of a lone camera that moves; it takes the place of that camera's pose
 
     @property
     def frame_shape(self) -> tuple[int, int]:
@@ -59,10 +61,11 @@ class State:
             self.lags_s + np.concatenate([steps["lag", view] for view in range(len(cameras))]),
             unit(self.up + tangents(self.up) @ steps["up"]),
             self.floor_m + steps["floor"].item(),
+            self.path,
         )
 
     def only(self, keyframes: Array | slice) -> "State":
-        return replace(self, pose=self.pose.only(keyframes))
+        return replace(self, pose=self.pose.only(keyframes), path=self.path and self.path.only(keyframes))
 
     @cached_property
     def markers_m(self) -> Array:
@@ -74,17 +77,23 @@ class State:
         """[keyframe, marker, 3, unknown]: by the pose, and by the sizes."""
         return self.pose.jacobians(self.sizes_m)
 
-    @property
+    @cached_property
+    def paths(self) -> tuple[CameraPath, ...]:
+        """[view]."""
+        if self.path:
+            return (self.path,)
+        return tuple(CameraPath.still(camera, len(self.pose.root_m)) for camera in self.cameras)
+
+    @cached_property
     def px_per_m(self) -> Array:
         """[keyframe, view] at the pelvis."""
-        return np.transpose(
-            [each.focal_px / np.maximum(each.depths_m(self.pose.root_m), _NEAREST_M) for each in self.cameras]
-        )
+        depths_m = np.hstack([path.from_world(self.pose.root_m[:, None])[..., 2] for path in self.paths])
+        return [camera.focal_px for camera in self.cameras] / np.maximum(depths_m, _NEAREST_M)
 
     @property
     def sights(self) -> Array:
         """[keyframe, view, 3]: the directions in which the cameras see the pelvis."""
-        return unit(self.pose.root_m[:, None] - [camera.position_m for camera in self.cameras])
+        return unit(np.stack([self.pose.root_m - path.positions_m for path in self.paths], 1))
 
     def depth_unmeasured(self, seen: Array) -> Array:
         """[keyframe], given the views that see it: 1 where depth is a guess, toward 0 with a view from the side."""

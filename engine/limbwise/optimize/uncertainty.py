@@ -10,7 +10,7 @@ from limbwise.body import skeleton as sk
 from limbwise.body.angles import angles_deg
 from limbwise.missing import filled, known_mean
 from limbwise.optimize.costs.pose_prior import novelty
-from limbwise.optimize.fit import costs
+from limbwise.optimize.fit import FINE, costs
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.solver import NormalEquations
 from limbwise.optimize.state import State
@@ -36,7 +36,7 @@ def posterior_of(problem: Problem, state: State, random: np.random.Generator) ->
     track, names = problem.track, list(_angles(problem.only(slice(1)), state.only(slice(1))))
 
     def sigmas(part: Problem, state: State, free: list[Hashable]) -> Array:
-        steps, shared = NormalEquations.of([cost(state) for cost in costs(part, state)], state, free).draws(
+        steps, shared = NormalEquations.of([cost(state) for cost in costs(part, state, FINE)], state, free).draws(
             _DRAWS, random
         )
         by_pose, by_sizes = (each[:, :_JOINTS].reshape(len(steps), 3 * _JOINTS, -1) for each in state.marker_jacobians)
@@ -52,7 +52,13 @@ def posterior_of(problem: Problem, state: State, random: np.random.Generator) ->
         return np.sqrt(np.hstack(variances))
 
     joint_sigmas_m, angle_sigmas = np.split(in_windows(sigmas, problem, state), [_JOINTS], 1)
-    projected_px = np.stack([camera.project(state.markers_m[:, sk.LIMB_JOINTS]) for camera in state.cameras], 1)
+    projected_px = np.stack(
+        [
+            path.project(camera, state.markers_m[:, sk.LIMB_JOINTS])
+            for camera, path in zip(state.cameras, state.paths, strict=True)
+        ],
+        1,
+    )
     errors = (
         np.linalg.norm(projected_px - track.keypoints_px[:, :, sk.LIMB_JOINTS], axis=-1) / state.px_per_m[..., None]
     )
@@ -72,7 +78,7 @@ def _against_lifts(problem: Problem, state: State) -> tuple[Array, Array, Array]
     first = np.arange(len(problem.track.seen)), problem.track.seen.argmax(1)
     joints_m, sight = state.markers_m[:, :_JOINTS] - state.pose.root_m[:, None], state.sights[first][..., None]
     lifted_m = (
-        problem.height_m * problem.lifts.joints[first] @ np.array([each.rotation for each in state.cameras])[first[1]]
+        problem.height_m * problem.lifts.joints[first] @ np.stack([each.rotations for each in state.paths], 1)[first]
     )
     residuals_m = np.nan_to_num(np.abs((joints_m - lifted_m) @ sight)[:, sk.LIMB_JOINTS, 0].mean(1))
     sigmas_m = problem.height_m * filled(

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.body.model import average_sizes_m
 from limbwise.body.pose import Pose
-from limbwise.optimize.fit import fit_keyframes, free_variables
+from limbwise.optimize.fit import FREE, descended, fit_keyframes, free_variables
 from limbwise.optimize.initial import initial_state
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
@@ -15,14 +16,26 @@ from limbwise.optimize.state import State
 WINDOW_KEYFRAMES, _OVERLAP_KEYFRAMES, _EXCERPTS = 400, 40, 5
 
 
-def fit_track(problem: Problem, window: int = WINDOW_KEYFRAMES) -> State:
-    """A long track learns its body, cameras and floor from excerpts of all of it, and holds them in each window."""
+def fit_track(problem: Problem, window: int = WINDOW_KEYFRAMES, world: State | None = None) -> State:
+    """A long track learns its body, cameras and floor from excerpts of all of it, and holds them in each window.
+
+    Where another person's fit is given as the `world`, its cameras and its floor are kept.
+    """
     rows = excerpts_of(len(problem.track.time_s), window)
-    shared = fit_keyframes(problem.only(rows), initial_state(problem).only(rows), free_variables(problem))
+    known = world and replace(world, sizes_m=average_sizes_m(problem.height_m))
+    free: list[Hashable] = ["sizes"] if world else free_variables(problem)
+    shared = fit_keyframes(problem.only(rows), initial_state(problem, known).only(rows), free)
     if len(problem.track.time_s) <= window:
         return shared
     poses = in_windows(lambda *part: fit_keyframes(*part).pose.rows, problem, initial_state(problem, shared), window)
-    return replace(shared, pose=Pose.from_rows(poses))
+    return replace(shared, pose=Pose.from_rows(poses), path=problem.path)
+
+
+def floating_fit(problem: Problem, world: State | None = None) -> State:
+    """A quick fit of an average body, with no floor."""
+    state = initial_state(problem, world and replace(world, sizes_m=average_sizes_m(problem.height_m)))
+    poses = in_windows(lambda part, start, _: descended(part, start, FREE, []).pose.rows, problem, state)
+    return replace(state, pose=Pose.from_rows(poses))
 
 
 def in_windows(

@@ -1,22 +1,26 @@
 """The people in a file of keypoints: its entries linked from frame to frame by the Hungarian algorithm."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise, product
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.detection.detector import Crop
 from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
 from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
-from limbwise.tracking.camera_motion import moving_in_frames
+from limbwise.tracking.camera_motion import CameraMotionDetector
+from limbwise.tracking.cuts import Step, leaps, steps_of
+from limbwise.tracking.identities import Followed, Identity
 from limbwise.tracking.keyframes import Keyframe, first_in_each_step
 from limbwise.tracking.start import choice_in
 
 # How far a person may be from where they were expected, in body heights, and how much farther for each second unseen.
 _REACH, _REACH_PER_S = 0.3, 1.3
+_MOST_PEOPLE = 64
 _FEWEST_POINTS, _FLEETING_ENTRIES, _FORGOTTEN_S = 4, 5, 1.0
 # An entry with less than this share of a person's usual confidence continues them only from close by.
 _WEAK_SHARE, _WEAK_REACH = 0.5, 0.15
@@ -32,8 +36,8 @@ class _Tracklet:
     confidence: float  # a running mean
 
 
-def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Keyframe]]:
-    """Each person's keyframes: those whom the user points at, or else everyone, the most prominent first."""
+def people_in_file(recording: Recording, every_frame: bool) -> Followed:
+    """The most prominent first, after those whom the user points at. Nobody, where that point is on nobody."""
     file, pose = recording.keypoints, recording.initial_pose
     assert file is not None
     wanted = [*recording.frames[[0, -1]], *([pose.frame] if pose else [])]
@@ -61,33 +65,53 @@ def people_in_file(recording: Recording, every_frame: bool) -> Iterator[list[Key
             return None
 
         ranked = sorted((found, place) for place, entries in enumerate(people) if (found := distance(entries)))
-        people = [people[place] for _, place in ranked]
+        places = dict.fromkeys([*(place for _, place in ranked), *range(len(people))])
+        people = [people[place] for place in places] if ranked else []
+
+    def identity(entries: Array) -> Identity:
+        entry_of, unseen = dict(zip(frames[entries].tolist(), entries, strict=True)), Keyframe.unseen(0)
+        own = frames[entries]
+        chosen = recording.frames if every_frame else _thinned(recording, own[0], own[-1], own)
+        keyframes = [
+            Keyframe(frame, xy_px[entry], confidence[entry], unseen.xyz_m, unseen.scatter_px, float(height_px[entry]))
+            if (entry := entry_of.get(frame)) is not None
+            else Keyframe.unseen(frame)
+            for frame in np.union1d(chosen, [*wanted, own[-1]]).tolist()
+        ]
+        return Identity(keyframes, recording.clock_s[[each.frame for each in keyframes]])
 
     if not people:
-        return iter(())
-    moving = moving_in_frames(recording, frames[people[0]], xy_px[people[0]], height_px[people[0]]).tolist()
+        return Followed([], (), False)
+    first, *others = map(identity, people[:_MOST_PEOPLE])
+    others = [one for one in others if one.is_lasting(np.ptp(first.time_s))]
+    shown = np.flatnonzero(usable)
+    return Followed([first, *others], *_cuts_and_camera(recording, frames[shown], xy_px[shown], height_px[shown]))
 
-    def keyframes(entries: Array) -> list[Keyframe]:
-        entry_of, unseen = dict(zip(frames[entries].tolist(), entries, strict=True)), Keyframe.unseen(0)
-        chosen = np.union1d(
-            recording.frames if every_frame else _thinned(recording, min(wanted), max(wanted), frames[entries]), wanted
+
+def _cuts_and_camera(
+    recording: Recording, frames: Array, xy_px: Array, height_px: Array
+) -> tuple[tuple[int, ...], bool]:
+    """What the pictures add to everyone's entries: the cuts, and whether the camera may move."""
+
+    def entries(frame: int) -> range:
+        return range(*np.searchsorted(frames, [frame, frame + 1]))
+
+    clock_s, cuts, moved, camera = recording.clock_s, list[int](), False, CameraMotionDetector()
+    run = recording.source.read(recording.frames[first_in_each_step(clock_s[recording.frames])])
+    if len(recording.frames) < 2 or not (first := next(run, None)):
+        return (), False
+    for before, step in pairwise(chain([Step(*first)], steps_of(recording.source, Step(*first), run))):
+        elapsed_s, pairs = (
+            clock_s[step.frame] - clock_s[before.frame],
+            [*product(entries(before.frame), entries(step.frame))],
         )
-        return [
-            Keyframe(
-                frame,
-                xy_px[entry],
-                confidence[entry],
-                unseen.xyz_m,
-                unseen.scatter_px,
-                float(height_px[entry]),
-                moving[frame],
-            )
-            if (entry := entry_of.get(frame)) is not None
-            else Keyframe.unseen(frame, moving[frame])
-            for frame in chosen.tolist()
-        ]
-
-    return map(keyframes, people)
+        if step.new_scene or (
+            step.abrupt and pairs and all(leaps(xy_px[a], xy_px[b], height_px[a], elapsed_s) for a, b in pairs)
+        ):
+            cuts, moved = [*cuts, step.frame], moved or step.new_scene
+        crops = (Crop.of_person(xy_px[entry], height_px[entry]) for entry in entries(step.frame))
+        moved = moved or camera.moved(step.picture, clock_s[step.frame], crops)
+    return tuple(cuts), moved
 
 
 def _thinned(recording: Recording, first: int, last: int, seen: Array) -> Array:

@@ -51,6 +51,8 @@ class Person:
     frames: Array  # [keyframe]: the played frame
     masks: list[Mask | None]  # [keyframe]
     start_frame: int  # in which they were chosen
+    bystanders: tuple["Person", ...] = ()  # everyone else who was seen in this view
+    cuts: tuple[int, ...] = ()  # the first played frame of each later shot
 
     def in_frame(self, frame: int) -> TrackedPose | None:
         """None unless it is a keyframe that shows them."""
@@ -68,7 +70,14 @@ class Person:
         return np.flatnonzero(np.isfinite(self.track.pinned_px[:, 0]).any((1, 2)))
 
 
-def person_of(view: int, recording: Recording, keyframes: list[Keyframe], noise: NoiseModel, chosen_in: int) -> Person:
+def person_of(
+    view: int,
+    recording: Recording,
+    keyframes: list[Keyframe],
+    noise: NoiseModel,
+    chosen_in: int,
+    cuts: tuple[int, ...] = (),
+) -> Person:
     """Keyframes within a long absence are dropped. One must show the person; `chosen_in` is a played frame."""
     keyframes, poses = _with_posed_frames(recording, keyframes), {pose.frame: pose for pose in recording.poses}
     time_s = recording.clock_s[[each.frame for each in keyframes]]
@@ -76,9 +85,9 @@ def person_of(view: int, recording: Recording, keyframes: list[Keyframe], noise:
     exact = np.array([each.frame in poses and poses[each.frame].exact for each in keyframes])
     kept, joined = rows_present(time_s, seen | exact)
     time_s, seen, exact = time_s[kept], seen[kept], exact[kept]
-    frames, xy_px, confidence, xyz_m, scatter_px, height_px, moving = (
+    frames, xy_px, confidence, xyz_m, scatter_px, height_px = (
         np.array([getattr(keyframes[index], name) for index in kept])
-        for name in ("frame", "xy_px", "confidence", "xyz_m", "scatter_px", "height_px", "camera_moving")
+        for name in ("frame", "xy_px", "confidence", "xyz_m", "scatter_px", "height_px")
     )
     start = np.flatnonzero(seen)[np.abs(frames[seen] - chosen_in).argmin()]
     pinned_px, posed = np.full_like(xy_px, np.nan), np.flatnonzero(np.isin(frames, list(poses)) & (seen | exact))
@@ -86,8 +95,11 @@ def person_of(view: int, recording: Recording, keyframes: list[Keyframe], noise:
         pinned_px[row] = poses[frames[row]].points_px()
 
     order, middle_px = np.tile(SIDE_SWAPS[0], (len(frames), 1)), known_mean(xy_px[:, LIMB_JOINTS], 1)[:, None]
-    points, pins = (((each - middle_px) / height_px[:, None, None])[seen] for each in (xy_px, pinned_px))
-    order[seen] = true_sides(time_s[seen], points, 1.5 * noise.sigma(confidence[seen]), pins)
+    points, pins = ((each - middle_px) / height_px[:, None, None] for each in (xy_px, pinned_px))
+    shots = np.searchsorted(cuts, frames, "right")
+    for own in (seen & (shots == shot) for shot in np.unique(shots[seen])):
+        order[own] = true_sides(time_s[own], points[own], 1.5 * noise.sigma(confidence[own]), pins[own])
+    joined &= np.diff(shots, prepend=0) == 0
     rows, swapped = (np.arange(len(frames))[:, None], order), order[:, LIMB_JOINTS] != LIMB_JOINTS
     xyz_m[swapped.all(1)] *= (1, 1, -1)  # A body that was read back to front has its depths reversed.
     xy_px, confidence, depths = xy_px[rows], confidence[rows], noise.depths(xyz_m[rows])
@@ -99,15 +111,17 @@ def person_of(view: int, recording: Recording, keyframes: list[Keyframe], noise:
     )
     pinned_px[(np.linalg.norm(pinned_px - xy_px, axis=-1) < _AGREEMENT * height_px[:, None]) & ~exact[:, None]] = np.nan
     shifts_px = pinned_px[posed] - interpolate(time_s[posed], time_s[seen], xy_px[seen])
-    xy_px = xy_px + _corrections_px(time_s[:, None] - time_s[posed], shifts_px)
+    xy_px = xy_px + _corrections_px(
+        np.where(shots[:, None] == shots[posed], time_s[:, None] - time_s[posed], np.inf), shifts_px
+    )
     pinned = np.isfinite(pinned_px[..., 0])
     xy_px[pinned], confidence = pinned_px[pinned], np.where(pinned, 1, np.nan_to_num(confidence) * inside)
     sigmas[pinned & np.isnan(sigmas)] = ROUGH_PIN_SIGMA
     height_px[exact & ~seen] = np.interp(time_s[exact & ~seen], time_s[seen], height_px[seen])
     pin_sigmas = np.where(exact, EXACT_PIN_SIGMA, ROUGH_PIN_SIGMA)
-    by_view = xy_px, sigmas, confidence, depths, height_px, pinned_px, pin_sigmas, ~moving
+    by_view = xy_px, sigmas, confidence, depths, height_px, pinned_px, pin_sigmas, np.ones(len(frames), bool)
     track = Track(time_s, joined, *(values[:, None] for values in by_view))
-    return Person(view, track, frames, [keyframes[index].mask for index in kept], int(frames[start]))
+    return Person(view, track, frames, [keyframes[index].mask for index in kept], int(frames[start]), cuts=cuts)
 
 
 def _with_posed_frames(recording: Recording, keyframes: list[Keyframe]) -> list[Keyframe]:

@@ -17,27 +17,33 @@ _BANDS = (
 )
 _BAND_WEIGHTS = np.array([0.5, 0.3, 0.2, 0.01])
 _SIDE_PX, _LEVELS = 64, 6
+_USUAL_LEVEL, _USUAL_CONTRAST = 135, 45
 
 
 def colours_of(picture: Picture, xy_px: Array, crop: Crop) -> Array:
-    """[band, colour bin]: the colours of trunk, thighs, shins and shoulders; zeros for a band outside the picture."""
+    """[light, band, colour bin]: of trunk, thighs, shins and shoulders; zeros for a band outside the picture.
+
+    They are given as filmed, and relative to the whole picture's, which cancels a change of exposure or of tint.
+    """
     shown_from_crop = crop.shown_from_crop(_SIDE_PX)
     pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX))
+    scene = picture.thumbnail.reshape(-1, 3)
+    relative = _USUAL_LEVEL + _USUAL_CONTRAST * (pixels - scene.mean(0)) / np.maximum(scene.std(0), 1)
     # Square roots spread the dark colours that most clothes have.
-    bins = (np.sqrt(pixels / 256) * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
+    bins = (np.sqrt(np.clip([pixels, relative], 0, 255) / 256) * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
     joints = transform(np.linalg.inv(shown_from_crop), xy_px[: len(sk.JOINTS)]).round()
-    colours = np.zeros((len(_BANDS), _LEVELS**3))
+    colours = np.zeros((len(bins), len(_BANDS), _LEVELS**3))
     for band, bones in enumerate(_BANDS):
         stripe = np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
         for ends in joints[np.array(bones)]:
             if np.isfinite(ends).all():
                 cv2.polylines(stripe, [ends.astype(np.int32)], False, 1, 2)
-        counts = np.bincount(bins[(stripe > 0) & pixels.any(2)], minlength=colours.shape[1])
-        colours[band] = counts / max(counts.sum(), 1)
+        for light, own in enumerate(bins[:, (stripe > 0) & pixels.any(2)]):
+            colours[light, band] = np.bincount(own, minlength=_LEVELS**3) / max(len(own), 1)
     return colours
 
 
 def similarity(colours: Array, other: Array) -> float:
-    """The Bhattacharyya coefficient, over the bands that both show."""
-    weights = _BAND_WEIGHTS * np.minimum(colours.sum(1), other.sum(1))
-    return float(weights @ np.sqrt(colours * other).sum(1) / max(weights.sum(), 1e-9))
+    """The Bhattacharyya coefficient, over the bands that both show, in the light in which they are more alike."""
+    weights = _BAND_WEIGHTS * np.minimum(colours[0].sum(1), other[0].sum(1))
+    return float((np.sqrt(colours * other).sum(-1) @ weights).max() / max(weights.sum(), 1e-9))

@@ -1,70 +1,57 @@
-"""Planted feet stay where they are, on one floor."""
+"""Planted parts stay where they are, on one floor, and nothing sinks under it."""
 
 from collections.abc import Hashable
 
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body import skeleton as sk
-from limbwise.body.model import ANKLE_HEIGHT, REST_MARKERS
+from limbwise.body.support import SUPPORTS, underside_m
 from limbwise.geometry.rotations import tangents
 from limbwise.optimize.costs.smoothness import difference_jacobians, differences
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.solver import Term, robust_term
 from limbwise.optimize.state import State
 
-FEET = sk.markers("ankle", "toe")
-FOOT_HEIGHTS = ANKLE_HEIGHT + REST_MARKERS[FEET, 1] - REST_MARKERS[sk.LEFT_ANKLE, 1]
-"""Over the floor when planted, in body heights."""
-
 
 class Planted:
-    """speed / sigma of the points of the feet that stand still in the picture."""
+    """speed / sigma of the parts that stand still."""
 
-    def __init__(self, problem: Problem, stillness: Array) -> None:
-        """`stillness` [keyframe, point of `FEET`] runs from 0 to 1."""
-        steps_s, self._settings = problem.track.steps_s[:, None], problem.settings
-        self._factors = np.array([-1, 1]) / steps_s
-        independence = np.minimum(steps_s / self._settings.acceleration_correlation_s, 1)
-        self._weights = self._settings.contact_weight * np.minimum(stillness[1:], stillness[:-1]) * independence
+    def __init__(self, problem: Problem, planted: Array, sigma_m_s: float, robust_scale: float) -> None:
+        """`planted` [keyframe, support] runs from 0 to 1."""
+        steps_s, settings = problem.track.steps_s[:, None], problem.settings
+        self._factors, self._sigma_m_s, self._robust_scale = np.array([-1, 1]) / steps_s, sigma_m_s, robust_scale
+        independence, used = np.minimum(steps_s / settings.acceleration_correlation_s, 1), planted.max(0) > 0.01
+        self._markers = np.array(SUPPORTS)[used].tolist()
+        self._weights = (settings.contact_weight * np.minimum(planted[1:], planted[:-1]) * independence)[:, used]
 
     def __call__(self, state: State) -> Term:
-        speeds, settings = differences(state, FEET, self._factors), self._settings
         return robust_term(
-            speeds, settings.slip_m_s, self._weights, settings.slip_robust_scale,
-            lambda: difference_jacobians(state, FEET, self._factors),
+            differences(state, self._markers, self._factors), self._sigma_m_s, self._weights, self._robust_scale,
+            lambda: difference_jacobians(state, self._markers, self._factors),
         )  # fmt: skip
 
 
 class OnFloor:
-    """height / sigma of planted feet, unless they are clearly on something else, and of any foot that sinks."""
+    """height / sigma over the floor. With `sinking`, only of what lies more than a sigma under it."""
 
-    def __init__(self, problem: Problem, stillness: Array, robust_scale: float) -> None:
+    def __init__(self, problem: Problem, weights: Array, robust_scale: float, sinking: bool = False) -> None:
+        """`weights` are [keyframe, support]."""
         track, settings = problem.track, problem.settings
-        weights = settings.contact_weight * track.independence(settings.floor_correlation_s) * track.still_camera[:, 0]
-        in_view = track.observed[..., FEET].any((0, 1))
-        self._weights = weights[:, None] * np.hstack([stillness, settings.sinking_weight * in_view + 0 * stillness])
-        self._heights_m, self._sigma_m = (
-            FOOT_HEIGHTS * problem.height_m,
-            settings.floor_sigma_heights * problem.height_m,
-        )
-        self._robust_scale = robust_scale
+        each = settings.contact_weight * track.independence(settings.floor_correlation_s) * track.still_camera[:, 0]
+        self._weights, self._robust_scale, self._sinking = each[:, None] * weights, robust_scale, sinking
+        self._height_m, self._sigma_m = problem.height_m, settings.floor_sigma_heights * problem.height_m
 
     def __call__(self, state: State) -> Term:
-        feet_m = state.markers_m[:, FEET]
-        gaps_m = feet_m @ state.up - state.floor_m - self._heights_m
-        sunk = gaps_m < -self._sigma_m
-
-        def both(jacobian: Array) -> Array:
-            return np.hstack([jacobian, jacobian * sunk[..., None]])[:, :, None]
+        gaps_m = (
+            underside_m(state.markers_m, state.up, self._height_m) - state.floor_m + self._sinking * self._sigma_m / 2
+        )
+        weights = self._weights * (gaps_m < 0 if self._sinking else 1)
+        used = np.append(0, 1 + np.flatnonzero(weights[:, 1:].max(0) > 1e-3))
+        markers = np.array(SUPPORTS)[used]
 
         def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
-            by_pose, by_sizes = (both(state.up @ each[:, FEET]) for each in state.marker_jacobians)
-            return [by_pose], {
-                "sizes": by_sizes,
-                "up": both(feet_m @ tangents(state.up)),
-                "floor": both(-np.ones((*sunk.shape, 1))),
-            }
+            by_pose, by_sizes = ((state.up @ each[:, markers])[:, :, None] for each in state.marker_jacobians)
+            by_up = (state.markers_m[:, markers] @ tangents(state.up))[:, :, None]
+            return [by_pose], {"sizes": by_sizes, "up": by_up, "floor": -np.ones_like(by_up[..., :1])}
 
-        errors_m = np.hstack([gaps_m, (gaps_m + self._sigma_m) * sunk])[..., None]
-        return robust_term(errors_m, self._sigma_m, self._weights, self._robust_scale, jacobians)
+        return robust_term(gaps_m[:, used, None], self._sigma_m, weights[:, used], self._robust_scale, jacobians)

@@ -33,8 +33,8 @@ class Reprojection:
         self._speeds_px_s = 0 * self._points_px if speeds_px_s is None else speeds_px_s[:, self._markers]
 
     def __call__(self, state: State) -> Term:
-        view, camera = self._view, state.cameras[self._view]
-        seen_m = camera.from_world(state.markers_m[:, self._markers] + self._offsets_m)
+        view, camera, path = self._view, state.cameras[self._view], state.paths[self._view]
+        seen_m = path.from_world(state.markers_m[:, self._markers] + self._offsets_m)
         px_per_m = camera.focal_px / np.maximum(seen_m[..., 2:], _NEAREST_M)
         projected_px = seen_m[..., :2] * px_per_m
 
@@ -45,7 +45,7 @@ class Reprojection:
                 -projected_px / camera.focal_px * (seen_m[..., 2:] > _NEAREST_M),
             )
             by_seen *= px_per_m[..., None]
-            by_world = by_seen @ camera.rotation
+            by_world = by_seen @ path.rotations[:, None]
             by_pose, by_sizes = (by_world @ each[:, self._markers] for each in state.marker_jacobians)
             return [by_pose], {
                 "sizes": by_sizes,

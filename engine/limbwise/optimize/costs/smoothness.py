@@ -49,7 +49,7 @@ class Smoothness:
         self._sigmas = settings.acceleration_m_s2 * _FACTORS * scales[1:-1, _MARKERS]
         self._weights = (linked * np.minimum(span_s / settings.acceleration_correlation_s, 1))[:, None]
         self._robust_scale = settings.acceleration_robust_scale
-        self._focal_px = state.cameras[0].focal_px if len(state.cameras) == 1 else None
+        self._focal_px = state.cameras[0].focal_px if len(state.cameras) == 1 and not state.path else None
 
     def __call__(self, state: State) -> Term:
         accelerations = differences(state, _MARKERS, self._factors)

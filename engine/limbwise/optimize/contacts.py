@@ -1,0 +1,102 @@
+"""Which parts of the body are at rest, and where the floor is. Arrays are [keyframe, support]."""
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.body.support import FEET, HANDS, SUPPORTS, TWINS, supports, underside_m
+from limbwise.optimize.keypoint_motion import keypoint_speeds_px_s, local_derivative, stillness
+from limbwise.optimize.problem import Problem
+from limbwise.optimize.state import State
+from limbwise.tracking.track import Track
+
+_HELD_S = 1.0
+_SURE = 0.7  # the confidence under which a hand counts as hidden
+_FLOOR_PERCENTILE, _LOWEST_PERCENTILE = 35, 4
+# In body heights: a lower level that is a step of its own; how near the floor a part bears on it; how far a shoulder
+# moves over a hand that holds on; and how far behind the heels a seat must be.
+_STEP, _TOUCHING, _LEANING, _SEATED = 0.07, 0.022, 0.05, 0.13
+_RESTING_M_S, _SPEED_WIDTH_S, _NEARBY_S = 0.3, 0.04, 1.0
+
+
+def at_rest(problem: Problem, state: State) -> Array:
+    """From 0 to 1, by the keypoints. A hidden hand is taken to rest while the other is held in one place."""
+    track = problem.track
+    still = stillness(track, keypoint_speeds_px_s(track, state), state.px_per_m)
+    still[:, sk.markers("hand")] = still[:, sk.markers("wrist")]
+    still[:, sk.PELVIS], still[:, sk.HEAD] = still[:, sk.HIPS].max(1), still[:, sk.markers("ear", "nose")].max(1)
+    still, hidden = still[:, SUPPORTS], (track.confidence[..., SUPPORTS] < _SURE).all(1) & HANDS
+    return np.maximum(still, hidden * held(track, still)[:, TWINS])
+
+
+def held(track: Track, still: Array) -> Array:
+    """Hands that stay for a while, as the feet do. Else one that comes straight at the camera would seem to rest."""
+    steady = (still > 0.5) & HANDS & (still[:, FEET].max(1, keepdims=True) > 0.5)
+    return steady & (_run_spans(track, steady, track.time_s[:, None] + 0.0 * steady) > _HELD_S)
+
+
+def gaps(problem: Problem, state: State) -> Array:
+    """Over the floor, in body heights."""
+    return (underside_m(state.markers_m, state.up, problem.height_m) - state.floor_m) / problem.height_m
+
+
+def floor_under(problem: Problem, state: State, still: Array) -> float:
+    """The usual height of the parts that rest and are the body's lowest; else that of its lowest part."""
+    heights_m = underside_m(state.markers_m, state.up, problem.height_m)
+    bearing = _bearing(problem, heights_m, still)
+    return float(np.percentile(heights_m[bearing] if bearing.any() else heights_m.min(1), _FLOOR_PERCENTILE))
+
+
+def lowest_level(problem: Problem, state: State, still: Array) -> float:
+    """The floor, or the foot of the steps where the person also stands lower."""
+    heights_m = underside_m(state.markers_m, state.up, problem.height_m)
+    bearing = _bearing(problem, heights_m, still)
+    lowest_m = float(np.percentile(heights_m[bearing] if bearing.any() else heights_m.min(1), _LOWEST_PERCENTILE))
+    return lowest_m if lowest_m < state.floor_m - _STEP * problem.height_m or not bearing.any() else state.floor_m
+
+
+def grounded(problem: Problem, state: State, still: Array) -> bool:
+    return bool(_bearing(problem, underside_m(state.markers_m, state.up, problem.height_m), still).any())
+
+
+def bearing_weight(problem: Problem, state: State, still: Array) -> Array:
+    """On the floor, a belt, a step, a bar or a seat."""
+    track, points_m, over = problem.track, state.markers_m[:, SUPPORTS], gaps(problem, state)
+    velocities_m_s = np.nan_to_num(local_derivative(track, points_m[:, None], _SPEED_WIDTH_S, 1)[:, 0])
+    resting = np.linalg.norm(velocities_m_s, axis=-1) < _RESTING_M_S
+    # A foot on a belt slides, and no foot nearby in time rests.
+    nearby = np.nan_to_num(local_derivative(track, 1.0 * resting[:, None, FEET].max(-1), _NEARBY_S, 0))
+    on_belt = FEET & (nearby < 0.3) & (np.abs(velocities_m_s @ state.up) < _RESTING_M_S)
+    on_step = FEET & resting & (still > 0.5) & (over < over.min(1, keepdims=True) + _TOUCHING)
+    holding = held(track, still)
+    shoulders = state.markers_m[:, np.resize(sk.SHOULDERS, len(SUPPORTS))] / problem.height_m
+    holding &= (
+        np.linalg.norm([_run_spans(track, holding, shoulders[..., axis]) for axis in range(3)], axis=0) > _LEANING
+    )
+    behind = (
+        ((state.markers_m[:, sk.markers("heel")] - state.pose.root_m[:, None]) * _ahead(state)[:, None]).sum(-1).min(1)
+    )
+    seated = supports("pelvis") & (still > 0.5) & (behind[:, None] > _SEATED * problem.height_m)
+    upright, feet_seen = state.pose.rotations[:, 1, :, 1] @ state.up > 0.5, track.observed[..., sk.ANKLES].max((1, 2))
+    seated &= (upright & feet_seen)[:, None]
+    return ((over < _TOUCHING) & (resting | on_belt)) | on_step | holding | seated
+
+
+def _ahead(state: State) -> Array:
+    """[keyframe, 3]: the level direction that the hips face."""
+    return np.cross(state.pose.pelvis[..., 0], state.up)
+
+
+def _bearing(problem: Problem, heights_m: Array, still: Array) -> Array:
+    lowest = heights_m < heights_m.min(1, keepdims=True) + _STEP * problem.height_m
+    # What hangs lowest is on no floor while the feet are out of view.
+    return (still > 0.5) & lowest & problem.track.observed[..., sk.ANKLES].any()
+
+
+def _run_spans(track: Track, flags: Array, values: Array) -> Array:
+    """The range of `values` over each unbroken run of equal `flags`."""
+    starts = ((flags != np.roll(flags, 1, 0)) | ~track.joined[:, None]).T.ravel()
+    starts[:: len(flags)] = True
+    firsts, flat = np.flatnonzero(starts), values.T.ravel()
+    spans = np.maximum.reduceat(flat, firsts) - np.minimum.reduceat(flat, firsts)
+    return spans[starts.cumsum() - 1].reshape(flags.T.shape).T

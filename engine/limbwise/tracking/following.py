@@ -1,0 +1,200 @@
+"""One pass through a video, which detects the subject in every keyframe, and the others as often as they need."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body.skeleton import LIMB_JOINTS, MARKERS
+from limbwise.detection.augmentation import MOST_AUGMENTATIONS, augmented
+from limbwise.detection.detector import Detection, Detector
+from limbwise.inputs.recording import Recording
+from limbwise.media.picture import Picture
+from limbwise.media.playback import read_backwards
+from limbwise.progress import Stages
+from limbwise.thread_pool import BoundedThreadPool
+from limbwise.tracking.camera_motion import CameraMotionDetector
+from limbwise.tracking.cuts import Step, leaps, steps_of
+from limbwise.tracking.erasing import with_erased_hidden, without
+from limbwise.tracking.identities import Followed, TrackRecord, identities_of
+from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe, KeyframeSettings, first_in_each_step
+from limbwise.tracking.routes import onward
+from limbwise.tracking.start import Start
+from limbwise.tracking.tracker import Tracker, everyone_beside
+from limbwise.tracking.tracklet import Observation, Tracklet
+
+
+def follow_people(
+    recording: Recording, detector: Detector, start: Start, settings: KeyframeSettings, stages: Stages
+) -> Followed:
+    """The recording's first and last frames, and those with a pose of the user's, are always keyframes."""
+    forced = {*recording.frames[[0, -1]].tolist(), *(pose.frame for pose in recording.poses)}
+    # What is never asked for need not be decoded.
+    spaced = first_in_each_step(recording.clock_s[recording.frames] - recording.clock_s[start.frame])
+    candidates = np.union1d(recording.frames[spaced], np.intersect1d(recording.frames, [*forced]))
+    recording = recording if settings.every_frame else replace(recording, frames=candidates)
+    total, done = len(recording.frames), 0
+    with BoundedThreadPool() as pool:
+        following = _Following(recording, detector, settings, pool, forced)
+        first = following.begin(start)
+        for run in onward(recording, start.frame):
+            for _ in following.along(start, first, run):
+                stages.report("detecting", min(done := done + 1, total), total)
+        for newcomer in following.newcomers:
+            for _ in following.before_they_were_found(*newcomer):
+                stages.report("detecting", total, total)
+    return Followed(
+        identities_of(following.people, recording.clock_s), tuple(sorted(following.cuts)), following.camera_may_move
+    )
+
+
+@dataclass
+class _Schedule:
+    """When one person was last looked for, and how long they may then wait."""
+
+    tried_s: float
+    wait_s: float = SHORTEST_STEP_S
+    last: Observation | None = None  # if that found them
+
+    def is_due(self, time_s: float) -> bool:
+        return abs(time_s - self.tried_s) >= self.wait_s - SHORTEST_STEP_S / 2
+
+    def advance(self, seen: Observation | None, time_s: float, settings: KeyframeSettings) -> bool:
+        """The faster they move, the sooner the next. True where the keypoints jumped, or had been lost."""
+        elapsed_s, step_sides = abs(time_s - self.tried_s), np.inf
+        if seen and self.last:
+            steps_px = np.linalg.norm(seen.detection.xy_px - self.last.detection.xy_px, axis=1)[LIMB_JOINTS]
+            step_sides = np.sort(steps_px)[-2] / self.last.detection.crop.side_px  # The fastest may just flicker.
+        wait_s = elapsed_s * settings.step_sides / (step_sides + 1e-6) if seen or self.last else np.inf
+        self.tried_s, self.wait_s, self.last = time_s, np.clip(wait_s, SHORTEST_STEP_S, settings.longest_step_s), seen
+        return bool(step_sides > settings.jump_sides * max(1, elapsed_s / settings.jump_s))
+
+
+@dataclass
+class _Following:
+    recording: Recording
+    detector: Detector
+    settings: KeyframeSettings
+    pool: BoundedThreadPool
+    forced: set[int]
+    people: list[TrackRecord] = field(default_factory=list)
+    newcomers: list[tuple[TrackRecord, Observation, int, bool]] = field(default_factory=list)
+    cuts: list[int] = field(default_factory=list)
+    camera_may_move: bool = False
+
+    def begin(self, start: Start) -> list[Observation]:
+        """Everyone in the start's frame."""
+        found = everyone_beside(self.detector, start.picture, Observation.of(start.picture, start.detection))
+        self.people = [TrackRecord() for _ in found]
+        for index, (person, seen) in enumerate(zip(self.people, found, strict=True)):
+            wanted = self.settings.augmentations and (index == 0 or self.settings.everyone)
+            self._record(person, Step(start.frame, start.picture), seen, MOST_AUGMENTATIONS if wanted else 0)
+        return found
+
+    def along(self, start: Start, first: list[Observation], run: Iterator[tuple[int, Picture]]) -> Iterator[None]:
+        """Yields at each frame."""
+        settings, start_s = self.settings, self.recording.clock_s[start.frame]
+        tracklets, people = [Tracklet(seen, start_s) for seen in first], self.people[: len(first)]
+        tracker = Tracker(self.detector, tracklets, settings.search_every_s, settings.everyone, start_s)
+        schedules = {index: _Schedule(start_s, last=seen) for index, seen in enumerate(first)}
+        before, camera = Step(start.frame, start.picture), CameraMotionDetector()
+        camera.moved(start.picture, start_s, [seen.detection.crop for seen in first])
+        for step in steps_of(self.recording.source, before, run):
+            yield
+            time_s, everybody = (
+                self.recording.clock_s[step.frame],
+                step.abrupt or step.before_abrupt or step.frame in self.forced,
+            )
+            due = [
+                index
+                for index, each in schedules.items()
+                if everybody or each.is_due(time_s) or (settings.every_frame and not index)
+            ]
+            found = tracker.step(step.picture, time_s, due, step.abrupt) if due else {}
+            if step.new_scene or (step.abrupt and _leaps(schedules[0], found.get(0), time_s)):
+                self.cuts.append(max(step.frame, before.frame))
+            for index, seen in found.items():
+                if seen and index == len(people):
+                    people.append(TrackRecord())
+                    self.people.append(people[-1])
+                if seen and index not in schedules:
+                    self.newcomers.append((people[index], seen, step.frame, step.frame > before.frame))
+                # While the subject is lost, someone who was never seen beside them may turn out to be them.
+                closely = not index or settings.everyone or (tracklets[0].lost and not people[index].beside(people[0]))
+                schedule, known = schedules.setdefault(index, _Schedule(time_s)), len(people[index].xy_px) > 0
+                jumped = schedule.advance(seen, time_s, settings)
+                schedule.wait_s = settings.bystander_step_s if known and not closely else schedule.wait_s
+                self._record(people[index], step, seen, settings.augmentations * (closely and jumped), closely)
+            schedules = {
+                index: each for index, each in schedules.items() if not index or not tracklets[index].gone(time_s)
+            }
+            if found and not self.camera_may_move:
+                crops = [tracklets[index].expected(time_s) for index in schedules]
+                self.camera_may_move = camera.moved(step.picture, time_s, crops)
+            self.camera_may_move, before = self.camera_may_move or step.new_scene, step
+
+    def before_they_were_found(
+        self, person: TrackRecord, seen: Observation, frame: int, forwards: bool
+    ) -> Iterator[None]:
+        """A newcomer is followed against the way of the pass, until they are gone or known. Yields at each frame."""
+        frames, clock_s = self.recording.frames, self.recording.clock_s
+        frames = frames[
+            np.searchsorted(sorted(self.cuts), frames, "right") == np.searchsorted(sorted(self.cuts), frame, "right")
+        ]
+        source = self.recording.source
+        run = read_backwards(source, frames[frames < frame]) if forwards else source.read(frames[frames > frame])
+        tracklet, schedule = Tracklet(seen, clock_s[frame]), _Schedule(clock_s[frame], last=seen)
+        others = [(one, np.array(sorted(one.xy_px))) for one in self.people if one is not person]
+        for step in (Step(*each) for each in run):
+            yield
+            if tracklet.gone(time_s := clock_s[step.frame]) or step.frame in person.xy_px:
+                return
+            if schedule.is_due(time_s) or step.frame in self.forced:
+                near = list(_around(others, step.frame, clock_s, self.settings.longest_step_s))
+                masks = (one.mask.odds() for one in near if one.mask and tracklet.may_be_behind(one.xy_px, time_s))
+                found = tracklet.detect(self.detector, without(step.picture, masks), time_s)
+                if found and (any(found.shows(one.xy_px) for one in near) or not tracklet.accepts(found, time_s)):
+                    found = None
+                tracklet.update(found, time_s) if found else tracklet.miss()
+                jumped, closely = schedule.advance(found, time_s, self.settings), self.settings.everyone
+                schedule.wait_s = schedule.wait_s if closely else self.settings.bystander_step_s / 2
+                self._record(person, step, found, self.settings.augmentations * (closely and jumped), closely)
+
+    def _record(
+        self, person: TrackRecord, step: Step, seen: Observation | None, augmentations: int, masked: bool = True
+    ) -> None:
+        keyframe: Keyframe | Future[Keyframe] = Keyframe.unseen(step.frame)
+        if seen:
+            person.note(step.frame, step.picture, seen)
+        if seen and augmentations:
+            keyframe = self.pool.submit(
+                _refined, self.detector, step._replace(picture=seen.picture), seen.detection, augmentations
+            )
+        elif seen:
+            keyframe = Keyframe.of(
+                step.frame, with_erased_hidden(seen.picture, seen.detection), np.zeros(len(MARKERS)), masked
+            )
+        person.keyframes[step.frame] = keyframe
+
+
+def _leaps(schedule: _Schedule, seen: Observation | None, time_s: float) -> bool:
+    last, elapsed_s = schedule.last, abs(time_s - schedule.tried_s)
+    return bool(last and seen and leaps(last.detection.xy_px, seen.detection.xy_px, last.height_px, elapsed_s))
+
+
+def _around(people: list[tuple[TrackRecord, Array]], frame: int, clock_s: Array, within_s: float) -> Iterator[Keyframe]:
+    """Everyone's keyframes just before and after a frame, given the frames that show them."""
+    for person, frames in people:
+        place = np.searchsorted(frames, frame)
+        yield from (
+            person.keyframe(each)
+            for each in frames[max(place - 1, 0) : place + 1]
+            if abs(clock_s[each] - clock_s[frame]) < within_s
+        )
+
+
+def _refined(detector: Detector, step: Step, detection: Detection, count: int) -> Keyframe:
+    detection, scatter_px = augmented(detector, step.picture, detection, count)
+    return Keyframe.of(step.frame, with_erased_hidden(step.picture, detection), scatter_px)
