@@ -17,7 +17,7 @@ from limbwise_worker import submission
 from limbwise_worker.backend import Backend
 
 _GRACE_FOR_REQUESTS_S = 3
-_SWITCH_INTERVAL_S = 0.001  # A poll needs the GIL several times, and by default may wait 5 ms for it each time.
+_SWITCH_INTERVAL_S = 0.00025  # A poll needs the GIL several times, and by default may wait 5 ms for it each time.
 _KEEP_ALIVE_S = 75  # Longer than clients and proxies keep an idle connection, so that none sends on a closing one.
 
 

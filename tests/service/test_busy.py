@@ -1,5 +1,6 @@
 """A server that many share."""
 
+import asyncio
 import contextlib
 import socket
 from collections import Counter
@@ -10,6 +11,7 @@ import pytest
 from sqlalchemy import event
 
 from limbwise_service.api.capacity import raise_open_files_limit
+from limbwise_service.api.priority import PollPriority
 from limbwise_service.client import Client
 from service.support import (
     ENDLESS,
@@ -104,3 +106,19 @@ def test_callers_beyond_the_limit_on_open_files_are_refused_and_harm_no_job(star
         assert eventually(lambda: http.get(waiting).json()["status"] == "succeeded")
     assert server.output.count("starts attempt") == 2
     assert "Traceback" not in server.output and len(server.output) < 5000
+
+
+def test_an_upload_gives_way_to_a_poll_but_not_for_ever(monkeypatch):
+    async def race():
+        priority = PollPriority()
+        with priority.polling():
+            await priority.give_way()  # The poll never ends.
+            monkeypatch.setattr("limbwise_service.api.priority._LONGEST_PAUSE_S", PATIENCE_S)
+            upload = asyncio.create_task(priority.give_way())
+            with priority.polling():
+                await asyncio.sleep(0)
+            await asyncio.sleep(0.01)
+            assert not upload.done()
+        await asyncio.wait_for(upload, PATIENCE_S / 2)
+
+    asyncio.run(race())

@@ -20,7 +20,9 @@ def waiting_count(owner: str) -> Select[int]:
 
 class JobQueries:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        # No query needs a transaction, whose start and end would each be a round trip to the server.
+        remote = engine.dialect.name != "sqlite"
+        self._engine = engine.execution_options(isolation_level="AUTOCOMMIT") if remote else engine
 
     def get(self, job_id: str) -> JobRow | None:
         return self._one(JobRow.id == job_id)

@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from limbwise_service.api.capacity import Quota, transfer_quota, waiter_quota
+from limbwise_service.api.priority import PollPriority
 from limbwise_service.api.watcher import Watcher
 from limbwise_service.keys import ANYONE, owner_of
 from limbwise_service.problems import ServiceError
@@ -28,6 +29,7 @@ class Service:
     watcher: Watcher
     waiters: Quota = field(default_factory=waiter_quota)
     transfers: Quota = field(default_factory=transfer_quota)
+    priority: PollPriority = field(default_factory=PollPriority)
     _file_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(_FILE_THREADS))
 
     async def run_file_work(self, function: Callable[..., Value], *arguments: Any) -> Value:

@@ -18,7 +18,6 @@ from limbwise_service.api.state import Service
 from limbwise_service.api.waiting import disconnection
 from limbwise_service.problems import ServiceError
 from limbwise_worker import submission
-from limbwise_worker.backend import Backend
 from limbwise_worker.fields import CHANGEABLE, FIELDS
 from limbwise_worker.rerun import complete_inputs
 from limbwise_worker.specs import JobSpec
@@ -31,7 +30,7 @@ async def receive_job(request: Request, service: Service, owner: str, idempotenc
     """Check, store and queue the job in a request. A refusal leaves nothing behind."""
     boundary = _boundary(request)
     return await _submit(
-        request, service, owner, idempotency_key, lambda folder: _receive(request, service.backend, folder, boundary)
+        request, service, owner, idempotency_key, lambda folder: _receive(request, service, folder, boundary)
     )
 
 
@@ -41,7 +40,7 @@ async def receive_rerun(request: Request, service: Service, job: JobRow, idempot
 
     async def gather(folder: Path) -> JobSpec:
         if kind == _MULTIPART:
-            await _receive(request, backend, folder, _boundary(request), CHANGEABLE)
+            await _receive(request, service, folder, _boundary(request), CHANGEABLE)
         else:
             body = bytearray()
             async for chunk in _chunks(request, backend.settings.max_stall_s):
@@ -92,8 +91,10 @@ def _connection_check(request: Request) -> Iterator[Callable[[], None]]:
 
 
 async def _receive(
-    request: Request, backend: Backend, folder: Path, boundary: bytes, fields: Collection[str] = FIELDS
+    request: Request, service: Service, folder: Path, boundary: bytes, fields: Collection[str] = FIELDS
 ) -> JobSpec:
+    backend = service.backend
+
     def write(chunk: bytes) -> None:
         backend.scratch.check_room()
         form.write(chunk)
@@ -101,6 +102,7 @@ async def _receive(
     try:
         with contextlib.closing(FormWriter(folder, backend.settings, boundary, fields)) as form:
             async for chunk in _chunks(request, backend.settings.max_stall_s):
+                await service.priority.give_way()
                 await run_in_threadpool(write, chunk)
             return form.spec()
     except FormParserError:
@@ -111,7 +113,11 @@ async def _chunks(request: Request, max_stall_s: float) -> AsyncIterator[bytes]:
     """A phone that loses its network closes nothing, and its half of a video would stay for ever."""
     stream = request.stream()
     try:
-        while chunk := await asyncio.wait_for(anext(stream, b""), max_stall_s):
+        while True:
+            async with asyncio.timeout(max_stall_s):  # `wait_for` would make a task for each chunk.
+                chunk = await anext(stream, b"")
+            if not chunk:
+                return
             yield chunk
     except TimeoutError:
         detail = f"No byte of the upload came for {max_stall_s:g} s (LIMBWISE_MAX_STALL_S). Send it again."

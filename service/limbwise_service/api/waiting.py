@@ -31,7 +31,8 @@ class Wait:
 
     async def until_ended(self, row_id: str, read: Callable[[], Watched]) -> Watched:
         """The work's state once it has ended or the time is up. A server with no room for a waiter gives it at once."""
-        work = await run_in_threadpool(read)
+        with self._service.priority.polling():
+            work = await run_in_threadpool(read)
         if work.ended or not self.wait_s:
             return work
         try:
