@@ -8,12 +8,14 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.detection.augmentation import MOST_AUGMENTATIONS, augmented
 from limbwise.detection.detector import Crop, Detection, Detector
 from limbwise.media.picture import Picture
 
 PRESENT = 0.5
 _CHOSEN_WITHIN = 0.12  # of the crop's side, from the user's points
 _KNOWN_WITHIN = 0.15  # of the side of the crop of someone who is known
+_STEADY_SIDES = 0.015
 _POSE_JOINTS, _SPARSE_SLACK = 4, 4
 
 
@@ -60,8 +62,11 @@ def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool 
         people = [
             one for one in people_in(detector, picture, regions, min_score) if choice.distance(one) < _CHOSEN_WITHIN
         ]
-        if people:
-            return max(people, key=_prominence) if choice.centre_px is None else min(people, key=choice.distance)
+        if people and choice.centre_px is not None:
+            return min(people, key=choice.distance)
+        for one in sorted(people, key=_prominence, reverse=True):
+            if is_human(detector, picture, one):
+                return one
     if choice.joints_px is not None and not choice.sparse:
         low, high = np.nanmin(choice.joints_px, 0), np.nanmax(choice.joints_px, 0)
         x_px, y_px = (low + high) / 2
@@ -69,6 +74,15 @@ def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool 
         if detection and choice.distance(detection) < _CHOSEN_WITHIN:
             return detection
     return None
+
+
+def is_human(detector: Detector, picture: Picture, detection: Detection) -> bool:
+    """The landmark network takes an animal for a person, but puts its limbs elsewhere each time it is asked."""
+    if detector.find(picture, detection.crop, PRESENT):
+        return True
+    consensus, scatter_px = augmented(detector, picture, detection, MOST_AUGMENTATIONS)
+    weights = consensus.confidence[sk.LIMB_JOINTS]
+    return bool(np.average(scatter_px[sk.LIMB_JOINTS], weights=weights) < _STEADY_SIDES * detection.crop.side_px)
 
 
 def _prominence(detection: Detection) -> float:

@@ -78,6 +78,12 @@ class Picture:
         size = size or self.size
         return self.crop(resizing(size, self.size), size, cv2.BORDER_REPLICATE)
 
+    def at(self, points_px: Array, outside: float) -> Array:
+        """The nearest of `pixels`, which have one channel, to each of [point, 2]."""
+        places = np.nan_to_num(transform(self.stored_from_shown, points_px), nan=-1).round().astype(int)
+        inside = places.clip(0, np.array(self.pixels.shape[::-1]) - 1)
+        return np.where((places == inside).all(1), self.pixels[inside[:, 1], inside[:, 0]], outside)
+
     def grey(self, size: tuple[int, int]) -> Array:
         return cv2.cvtColor(self.whole(size), cv2.COLOR_RGB2GRAY)
 

@@ -97,7 +97,7 @@ class _Costs:
 
     def as_the_scene_shows(self, travel: _Travel) -> Term:
         errors_m_s = self._speeds_m_s(travel) - (self._by_scale @ travel.scales)[:, None]
-        jacobians = [-self._by_step, self._by_step], dict[Hashable, Array](scales=-self._by_scale[:, None])
+        jacobians = [-self._by_step, self._by_step], dict[Hashable, Array]({"scales": -self._by_scale[:, None]})
         return robust_term(errors_m_s, self._sigmas_m_s, self._shares * self._known, _NOT_ROBUST, lambda: jacobians)
 
     def stay_put(self, travel: _Travel, robust_scale: float) -> Term:
@@ -120,7 +120,7 @@ class _Costs:
 
     def expected(self, travel: _Travel) -> Term:
         """The scales, and the first position, which nothing else holds."""
-        whitener = np.diag(1 / (self._scale_sigmas * self.expected_scales))
+        whitener = np.diag(1 / self.expected_scales / self._scale_sigmas)
         residuals = np.append(travel.positions_m[0], whitener @ (travel.scales - self.expected_scales))
         by_scales = np.pad(whitener, ((3, 0), (0, 0)))[None]
         linear = Linearisation(residuals[None], [np.eye(len(residuals), 3)[None]], {"scales": by_scales})

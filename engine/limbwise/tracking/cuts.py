@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from limbwise.arrays import Array
@@ -66,8 +67,14 @@ def _at_the_leap(source: Source, before: Step, after: Step) -> list[Step]:
 
 
 def _changed_share(one: Picture, other: Picture) -> float:
-    """Each is standardised first, so that a change of light is none."""
-    return float((np.abs(_standardised(one) - _standardised(other)) > _CHANGED_DEVIATIONS).mean())
+    """Each is standardised first, so that a change of light is none. Nor is a shake, which shifts the picture."""
+    before, after = _standardised(one), _standardised(other)
+    share = float((np.abs(before - after) > _CHANGED_DEVIATIONS).mean())
+    if share < _LEAST_SHARE:
+        return share
+    shift = np.column_stack([np.eye(2), cv2.phaseCorrelate(before, after)[0]])
+    shifted = cv2.warpAffine(before, shift, before.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return min(share, float((np.abs(shifted - after) > _CHANGED_DEVIATIONS).mean()))
 
 
 def _standardised(picture: Picture) -> Array:

@@ -23,7 +23,7 @@ from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe, KeyframeSetti
 from limbwise.tracking.routes import onward
 from limbwise.tracking.start import Start
 from limbwise.tracking.tracker import Tracker, everyone_beside
-from limbwise.tracking.tracklet import Observation, Tracklet
+from limbwise.tracking.tracklet import SAME_MASK_SHARE, Observation, Tracklet, share_on
 
 
 def follow_people(
@@ -42,7 +42,7 @@ def follow_people(
         for run in onward(recording, start.frame):
             for _ in following.along(start, first, run):
                 stages.report("detecting", min(done := done + 1, total), total)
-        for newcomer in following.newcomers:
+        for newcomer in (each for each in following.newcomers if len(each[0].xy_px) > 2):
             for _ in following.before_they_were_found(*newcomer):
                 stages.report("detecting", total, total)
     return Followed(
@@ -87,7 +87,7 @@ class _Following:
     def begin(self, start: Start) -> list[Observation]:
         """Everyone in the start's frame."""
         found = everyone_beside(self.detector, start.picture, Observation.of(start.picture, start.detection))
-        self.people = [TrackRecord() for _ in found]
+        self.people = [TrackRecord(at_start=True) for _ in found]
         for index, (person, seen) in enumerate(zip(self.people, found, strict=True)):
             wanted = self.settings.augmentations and (index == 0 or self.settings.everyone)
             self._record(person, Step(start.frame, start.picture), seen, MOST_AUGMENTATIONS if wanted else 0)
@@ -155,7 +155,7 @@ class _Following:
                 near = list(_around(others, step.frame, clock_s, self.settings.longest_step_s))
                 masks = (one.mask.odds() for one in near if one.mask and tracklet.may_be_behind(one.xy_px, time_s))
                 found = tracklet.detect(self.detector, without(step.picture, masks), time_s)
-                if found and (any(found.shows(one.xy_px) for one in near) or not tracklet.accepts(found, time_s)):
+                if found and (any(_lies_on(found, one) for one in near) or not tracklet.accepts(found, time_s)):
                     found = None
                 tracklet.update(found, time_s) if found else tracklet.miss()
                 jumped, closely = schedule.advance(found, time_s, self.settings), self.settings.everyone
@@ -182,6 +182,12 @@ class _Following:
 def _leaps(schedule: _Schedule, seen: Observation | None, time_s: float) -> bool:
     last, elapsed_s = schedule.last, abs(time_s - schedule.tried_s)
     return bool(last and seen and leaps(last.detection.xy_px, seen.detection.xy_px, last.height_px, elapsed_s))
+
+
+def _lies_on(seen: Observation, other: Keyframe) -> bool:
+    return seen.shows(other.xy_px) or bool(
+        other.mask and share_on(other.mask.odds(), seen.detection.xy_px) > SAME_MASK_SHARE
+    )
 
 
 def _around(people: list[tuple[TrackRecord, Array]], frame: int, clock_s: Array, within_s: float) -> Iterator[Keyframe]:

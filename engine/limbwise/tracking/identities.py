@@ -38,6 +38,7 @@ class TrackRecord:
     best: tuple[float, int, Detection] | None = None  # the clearest detection, with its prominence and its frame
     patch: tuple[Crop, Array] | None = None  # the pixels where they were first seen, until those change
     changed: bool = False
+    at_start: bool = False
 
     def note(self, frame: int, picture: Picture, seen: Observation) -> None:
         detection = seen.detection
@@ -86,7 +87,8 @@ class Identity:
         return float(steps_s @ (height_px * sureness) ** 2) * (_RIGID_SHARE ** (1 + self.poster) if rigid else 1)
 
     def is_lasting(self, clip_s: float) -> bool:
-        return bool(np.ptp(self.time_s[self.seen]) >= min(_FLEETING_S, clip_s / 2))
+        steps_s = np.diff(self.time_s)[self.seen[1:] & self.seen[:-1]]
+        return bool(steps_s[steps_s < _LONGEST_STEP_S].sum() >= min(_FLEETING_S, clip_s / 2))
 
     def is_credible(self, clip_s: float) -> bool:
         confidence = known_mean(np.array([each.confidence[: len(JOINTS)] for each in self.keyframes]))
@@ -124,7 +126,7 @@ class Followed:
 def identities_of(tracklets: list[TrackRecord], clock_s: Array) -> list[Identity]:
     """The first tracklet's person, and then the others as they appear."""
     groups: list[list[TrackRecord]] = []
-    for one in tracklets:
+    for one in (each for each in tracklets if len(each.xy_px) > 2 or each.at_start):
         alike = [
             0 if any(map(one.beside, group)) else max(_similarity(one, each) for each in group) for group in groups
         ]

@@ -25,7 +25,7 @@ class TrackerSettings:
     tiled_if_lost_s: float = 0.5
     least_score: float = 0.4  # of the person detector
     newcomer_presence: float = 0.9
-    newcomer_apart_heights: float = 0.15  # Nearer to someone, a detection is likely a second one of them.
+    newcomer_overlap: float = 0.25  # With more of its joints on someone, a detection is likely a second one of them.
     unmatched_nats: float = 40
     most_people: int = 24  # in view at once
     most_remembered: int = 32  # of those who have gone
@@ -59,7 +59,11 @@ class Tracker:
         for index in sorted(tried, key=lambda index: -self.tracklets[index].nearness):
             tracklet, sure = (
                 self.tracklets[index],
-                [one for at, one in own.items() if self.tracklets[at].accepts(one, time_s)],
+                [
+                    one
+                    for at, one in own.items()
+                    if self.tracklets[at].confirmed and self.tracklets[at].accepts(one, time_s)
+                ],
             )
             masks = (one.detection.mask for one in sure if tracklet.may_be_behind(one.detection.xy_px, time_s))
             if seen := tracklet.detect(self._detector, without(picture, masks), time_s):
@@ -70,12 +74,16 @@ class Tracker:
             others = self._search(
                 picture, time_s, found, [index for index in present if index not in tried], missed, anywhere
             )
-            gone = [index for index in range(len(self.tracklets)) if index not in present]
+            gone = [
+                index
+                for index in range(len(self.tracklets))
+                if index not in present and self.tracklets[index].confirmed
+            ]
             found = self._assigned(own, others, present + gone[-_SETTINGS.most_remembered :], time_s, anywhere)
         for seen in others:
             if len(present) < _SETTINGS.most_people and _is_new(seen, found.values()):
                 found[len(self.tracklets)] = seen
-                self.tracklets.append(Tracklet(seen, time_s))
+                self.tracklets.append(Tracklet(seen, time_s, confirmed=False))
         for index, seen in found.items():
             self.tracklets[index].update(seen, time_s, anywhere)
         for index in set(tried) - set(found):
@@ -101,7 +109,7 @@ class Tracker:
         """`own` were seen in each person's own crop. Several may show one person, who is given out only once."""
         groups: list[dict[int, Observation]] = []
         for index, seen in [*own.items(), *enumerate(others, len(self.tracklets))]:
-            group = next((each for each in groups if any(seen.shows(one.detection.xy_px) for one in each.values())), {})
+            group = next((each for each in groups if any(seen.is_same_as(one) for one in each.values())), {})
             groups += [] if group else [group]
             group[index] = seen
         choices = [[group.get(index) or next(iter(group.values())) for group in groups] for index in people]
@@ -144,5 +152,5 @@ def everyone_beside(detector: Detector, picture: Picture, subject: Observation) 
 
 def _is_new(seen: Observation, known: Iterable[Observation]) -> bool:
     return seen.detection.presence > _SETTINGS.newcomer_presence and not any(
-        one.shows(seen.detection.xy_px, _SETTINGS.newcomer_apart_heights) for one in known
+        one.is_same_as(seen, _SETTINGS.newcomer_overlap) for one in known
     )

@@ -21,6 +21,7 @@ class TrackletSettings:
     similar_elsewhere: float = 0.65
     similar_after_loss: float = 0.76  # is needed once they have been gone for `gone_s`
     gone_s: float = 0.4
+    tentative_s: float = 0.3  # A newcomer who is lost within this time was a false alarm.
     colour_memory_s: float = 5.0
     colour_nats: float = 15  # from no similarity to a perfect one
     # The trunk's distance from where it was expected, in body heights, and the log of a change in size.
@@ -39,7 +40,12 @@ class TrackletSettings:
 
 
 _SETTINGS = TrackletSettings()
-_SAME_PERSON_HEIGHTS = 0.07
+_SAME_PERSON_HEIGHTS, SAME_MASK_SHARE = 0.07, 0.55
+
+
+def share_on(mask: Picture, xy_px: Array) -> float:
+    """Of the joints among some keypoints [marker, 2]."""
+    return float((mask.at(xy_px[: len(JOINTS)], -1) > 0).mean())
 
 
 class Observation(NamedTuple):
@@ -63,19 +69,28 @@ class Observation(NamedTuple):
     def lowest_px(self) -> float:
         return float(self.detection.xy_px[: len(JOINTS), 1].max())
 
-    def shows(self, xy_px: Array, within_heights: float = _SAME_PERSON_HEIGHTS) -> bool:
+    def is_same_as(self, other: "Observation", share: float = SAME_MASK_SHARE) -> bool:
+        """Or so hidden by the other that nothing is known of one of them."""
+        own_px, other_px = self.detection.xy_px, other.detection.xy_px
+        return (
+            self.shows(other_px)
+            or max(share_on(self.detection.mask, other_px), share_on(other.detection.mask, own_px)) > share
+        )
+
+    def shows(self, xy_px: Array) -> bool:
         """Whether keypoints [marker, 2] are this person's, whichever way their sides are named."""
         distances_px = [
             np.linalg.norm(each - self.detection.xy_px, axis=1) for each in (xy_px, xy_px[MIRRORED_MARKERS])
         ]
-        return bool(np.median(np.minimum(*distances_px)[LIMB_JOINTS]) < within_heights * self.height_px)
+        return bool(np.median(np.minimum(*distances_px)[LIMB_JOINTS]) < _SAME_PERSON_HEIGHTS * self.height_px)
 
 
 class Tracklet:
     """Follows time forwards or backwards."""
 
-    def __init__(self, first: Observation, time_s: float) -> None:
+    def __init__(self, first: Observation, time_s: float, confirmed: bool = True) -> None:
         self.last, self.seen_s, self.lost = first, time_s, False
+        self._confirmed = confirmed
         self._first = self._usual = first.colours
         self._known_s, self._crop, self._velocities_px_s = 0.0, first.detection.crop, np.zeros((2, 2))
         self._mirrored, self._lowest_px = False, first.lowest_px
@@ -97,7 +112,7 @@ class Tracklet:
 
     def gone(self, time_s: float) -> bool:
         """For so long that their path says little."""
-        return self.lost and abs(time_s - self.seen_s) > _SETTINGS.longest_coast_s
+        return self.lost and (abs(time_s - self.seen_s) > _SETTINGS.longest_coast_s or not self.confirmed)
 
     def detect(self, detector: Detector, picture: Picture, time_s: float) -> Observation | None:
         """Whoever the network sees where this person is expected."""
@@ -131,6 +146,10 @@ class Tracklet:
         )
         place = 2 * np.log1p((off_px / self.last.height_px / sigma) ** 2) + 2 * np.log(sigma / _SETTINGS.place_sigma)
         return float(place + np.log1p(growth**2) + _SETTINGS.colour_nats * (1 - alike))
+
+    @property
+    def confirmed(self) -> bool:
+        return self._confirmed or self._known_s > _SETTINGS.tentative_s
 
     def accepts(self, seen: Observation, time_s: float) -> bool:
         return bool(np.isfinite(self.cost(seen, time_s, own_crop=True, anywhere=False)))
