@@ -15,7 +15,7 @@ _CLEARANCES = {
 SUPPORTS = sk.markers(*_CLEARANCES)
 _KINDS = [sk.without_side(sk.MARKERS[marker]) for marker in SUPPORTS]
 CLEARANCES = np.array([_CLEARANCES[kind] for kind in _KINDS])
-TWINS = np.array([SUPPORTS.index(marker) for marker in sk.MIRRORED_MARKERS[SUPPORTS]])
+SIDES = np.array([int(sk.MARKERS[marker].startswith("right")) for marker in SUPPORTS])
 
 
 def supports(*kinds: str) -> Array:

@@ -4,35 +4,28 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
-from limbwise.body.support import FEET, HANDS, SUPPORTS, TWINS, supports, underside_m
+from limbwise.body.support import FEET, HANDS, SIDES, SUPPORTS, supports, underside_m
+from limbwise.optimize.holds import SURE_HAND, holding_hands
 from limbwise.optimize.keypoint_motion import keypoint_speeds_px_s, local_derivative, stillness
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
-from limbwise.tracking.track import Track
 
-_HELD_S = 1.0
-_SURE = 0.7  # the confidence under which a hand counts as hidden
 _FLOOR_PERCENTILE, _LOWEST_PERCENTILE = 35, 4
-# In body heights: a lower level that is a step of its own; how near the floor a part bears on it; how far a shoulder
-# moves over a hand that holds on; and how far behind the heels a seat must be.
-_STEP, _TOUCHING, _LEANING, _SEATED = 0.07, 0.022, 0.05, 0.13
+# In body heights: a lower level that is a step of its own; how near the floor a part bears on it; and how far
+# behind the heels a seat must be.
+_STEP, _TOUCHING, _SEATED = 0.07, 0.022, 0.13
 _RESTING_M_S, _SPEED_WIDTH_S, _NEARBY_S = 0.3, 0.04, 1.0
 
 
 def at_rest(problem: Problem, state: State) -> Array:
-    """From 0 to 1, by the keypoints. A hidden hand is taken to rest while the other is held in one place."""
+    """From 0 to 1, by the keypoints. A hidden hand is taken to rest while the other does."""
     track = problem.track
     still = stillness(track, keypoint_speeds_px_s(track, state), state.px_per_m)
-    still[:, sk.markers("hand")] = still[:, sk.markers("wrist")]
+    wrists = sk.markers("wrist")
+    hidden = track.confidence[..., wrists].max(1) < SURE_HAND
+    still[:, wrists] = still[:, sk.markers("hand")] = np.maximum(still[:, wrists], hidden * still[:, wrists[::-1]])
     still[:, sk.PELVIS], still[:, sk.HEAD] = still[:, sk.HIPS].max(1), still[:, sk.markers("ear", "nose")].max(1)
-    still, hidden = still[:, SUPPORTS], (track.confidence[..., SUPPORTS] < _SURE).all(1) & HANDS
-    return np.maximum(still, hidden * held(track, still)[:, TWINS])
-
-
-def held(track: Track, still: Array) -> Array:
-    """Hands that stay for a while, as the feet do. Else one that comes straight at the camera would seem to rest."""
-    steady = (still > 0.5) & HANDS & (still[:, FEET].max(1, keepdims=True) > 0.5)
-    return steady & (_run_spans(track, steady, track.time_s[:, None] + 0.0 * steady) > _HELD_S)
+    return still[:, SUPPORTS]
 
 
 def gaps(problem: Problem, state: State) -> Array:
@@ -68,11 +61,7 @@ def bearing_weight(problem: Problem, state: State, still: Array) -> Array:
     nearby = np.nan_to_num(local_derivative(track, 1.0 * resting[:, None, FEET].max(-1), _NEARBY_S, 0))
     on_belt = FEET & (nearby < 0.3) & (np.abs(velocities_m_s @ state.up) < _RESTING_M_S)
     on_step = FEET & resting & (still > 0.5) & (over < over.min(1, keepdims=True) + _TOUCHING)
-    holding = held(track, still)
-    shoulders = state.markers_m[:, np.resize(sk.SHOULDERS, len(SUPPORTS))] / problem.height_m
-    holding &= (
-        np.linalg.norm([_run_spans(track, holding, shoulders[..., axis]) for axis in range(3)], axis=0) > _LEANING
-    )
+    holding = HANDS & holding_hands(problem, state)[:, SIDES]
     behind = (
         ((state.markers_m[:, sk.markers("heel")] - state.pose.root_m[:, None]) * _ahead(state)[:, None]).sum(-1).min(1)
     )
@@ -91,12 +80,3 @@ def _bearing(problem: Problem, heights_m: Array, still: Array) -> Array:
     lowest = heights_m < heights_m.min(1, keepdims=True) + _STEP * problem.height_m
     # What hangs lowest is on no floor while the feet are out of view.
     return (still > 0.5) & lowest & problem.track.observed[..., sk.ANKLES].any()
-
-
-def _run_spans(track: Track, flags: Array, values: Array) -> Array:
-    """The range of `values` over each unbroken run of equal `flags`."""
-    starts = ((flags != np.roll(flags, 1, 0)) | ~track.joined[:, None]).T.ravel()
-    starts[:: len(flags)] = True
-    firsts, flat = np.flatnonzero(starts), values.T.ravel()
-    spans = np.maximum.reduceat(flat, firsts) - np.minimum.reduceat(flat, firsts)
-    return spans[starts.cumsum() - 1].reshape(flags.T.shape).T

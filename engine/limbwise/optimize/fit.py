@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwise.body.support import FEET, SUPPORTS, supports
-from limbwise.optimize.contacts import at_rest, floor_under, gaps, held, lowest_level
+from limbwise.body.support import FEET, SIDES, SUPPORTS, supports
+from limbwise.optimize.contacts import at_rest, floor_under, gaps, lowest_level
 from limbwise.optimize.costs.contact import OnFloor, Planted
 from limbwise.optimize.costs.hands import HandsTogether, hands_joined
 from limbwise.optimize.costs.lifted import LiftedAngles, LiftedDepths
@@ -16,6 +16,7 @@ from limbwise.optimize.costs.pose_prior import PosePrior
 from limbwise.optimize.costs.reprojection import Reprojection
 from limbwise.optimize.costs.shared_priors import Proportions, SteadyClock, Viewpoint
 from limbwise.optimize.costs.smoothness import Smoothness
+from limbwise.optimize.holds import holding_hands
 from limbwise.optimize.initial import initial_state
 from limbwise.optimize.keypoint_motion import acceleration_scales, keypoint_speeds_px_s
 from limbwise.optimize.problem import Problem
@@ -89,15 +90,18 @@ def _contact_costs(problem: Problem, state: State, round_: Round) -> list[Cost]:
     in_view, near = track.observed[..., SUPPORTS].any((0, 1)), gaps(problem, state) < round_.reach_heights
     # The heel says little that the ankle does not, and a hand little that the wrist does not.
     on_floor = still * (FEET | near) * ~supports("heel", "hand")
-    planted = np.maximum(on_floor, held(track, still) & supports("wrist"))
     sinking = (settings.firm_sinking_weight if round_.firm else settings.sinking_weight) * in_view * np.ones_like(still)
     chosen: list[Cost] = [
         OnFloor(problem, on_floor, round_.floor_robust_scale),
         OnFloor(problem, sinking, _SINKING_ROBUST_SCALE if round_.firm else round_.floor_robust_scale, sinking=True),
     ]
-    if planted.max() > 0.01:
+    if on_floor.max() > 0.01:
         slip_m_s = settings.firm_slip_m_s if round_.firm else settings.slip_m_s
-        chosen.append(Planted(problem, planted, slip_m_s, settings.slip_robust_scale))
+        chosen.append(Planted(problem, on_floor, slip_m_s, settings.slip_robust_scale))
+    if (holding := holding_hands(problem, state)).any():
+        chosen.append(
+            Planted(problem, 1.0 * holding[:, SIDES] * supports("wrist"), settings.hold_slip_m_s, _PIN_ROBUST_SCALE)
+        )
     return chosen
 
 

@@ -19,7 +19,7 @@ _CALM_M_S2, _BRISK_M_S2, _SCALE_POWER = 0.5, 3, 0.6
 _NEIGHBOURS = 8
 
 
-def _less_the_cameras_motion(track: Track, state: State) -> Array:
+def keypoints_less_camera_px(track: Track, state: State) -> Array:
     """The keypoints, less the way that a point at rest in each marker's place would have gone in the picture."""
     if not state.path:
         return track.keypoints_px
@@ -30,7 +30,7 @@ def _less_the_cameras_motion(track: Track, state: State) -> Array:
 
 def keypoint_speeds_px_s(track: Track, state: State) -> Array:
     """[keyframe, view, marker, 2]."""
-    return local_derivative(track, _less_the_cameras_motion(track, state), _SPEED_WIDTH_S, 1)
+    return local_derivative(track, keypoints_less_camera_px(track, state), _SPEED_WIDTH_S, 1)
 
 
 def stillness(track: Track, speeds_px_s: Array, px_per_m: Array) -> Array:
@@ -42,7 +42,7 @@ def stillness(track: Track, speeds_px_s: Array, px_per_m: Array) -> Array:
 
 def acceleration_scales(track: Track, state: State) -> Array:
     """[keyframe, marker]: the size of the accelerations around each keyframe, relative to those of a brisk walk."""
-    points_px, px_per_m = _less_the_cameras_motion(track, state)[:, :, : len(JOINTS)], state.px_per_m
+    points_px, px_per_m = keypoints_less_camera_px(track, state)[:, :, : len(JOINTS)], state.px_per_m
     accelerations_px = local_derivative(track, points_px, _ACCELERATION_WIDTH_S, 2)
     accelerations = np.linalg.norm(accelerations_px, axis=-1) / px_per_m[..., None]
     nearby = known_mean(local_derivative(track, accelerations, _SURROUNDING_S, 0), 1)

@@ -31,9 +31,10 @@ class FitSettings:
     acceleration_robust_scale: float = 2  # Impacts and throws are rare but real.
 
     contact_weight: float = 1.0
-    slip_m_s: float = 0.15
-    firm_slip_m_s: float = 0.06  # in the last round
-    slip_robust_scale: float = 3
+    slip_m_s: float = 0.08
+    firm_slip_m_s: float = 0.035  # in the last round
+    hold_slip_m_s: float = 0.005  # of a hand that holds on
+    slip_robust_scale: float = 5
     floor_sigma_heights: float = 0.008
     floor_correlation_s: float = 0.2
     sinking_weight: float = 0.3
