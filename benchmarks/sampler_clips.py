@@ -97,7 +97,7 @@ def render(folder: Path, kind: str, library: MotionLibrary, random: np.random.Ge
     light, pillar = unit(random.normal((0, 1, 0), 0.6) - camera.rotation[2]), np.zeros(SIZE[::-1], bool)
     height_px = camera.focal_px * person.height_m / camera.depths_m(roots_m)
     if kind == "pillar":  # A bystander walks the other way, farther off.
-        middle_px = camera.project(roots_m[random.integers(9, 17)])[0]
+        middle_px = camera.project(random.uniform(0.4, 0.6) * (roots_m[-1] - roots_m[0]) + roots_m[0])[0]
         pillar[:, np.abs(np.arange(SIZE[0]) - middle_px) < _PILLAR_HEIGHTS / 2 * height_px.mean()] = True
         scene[pillar] = random.uniform(110, 210) + random.normal(0, 12, 3)
         bystander, passing = Person.random(random), _motion(kind, library, random)

@@ -1,5 +1,7 @@
 """Tracking with a part-based sampler, outward from the frame in which the person is first known."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from limbwise.arrays import Array
@@ -22,6 +24,7 @@ from limbwise.particles.scoring import make_scorer
 from limbwise.particles.tracker import LOST_OVERLAP, PartTracker
 from limbwise.progress import Stages
 from limbwise.resampling import nearest
+from limbwise.silhouettes.occluders import occluders_of
 from limbwise.silhouettes.scene import background_for, background_without_pose
 from limbwise.tracking.routes import routes
 from limbwise.tracking.start import no_person, posed_picture
@@ -70,6 +73,10 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
             if observations:
                 points = [each.points for each in observations if each.tracked]
                 record(frame, tracker.step(observations, now_s), observations, points)
+        settled = tracker.settled()
+        for frame, now_s in zip(frames, time_s, strict=True):
+            if frame in request.rows and now_s in settled:
+                motion.xyz_m[request.rows[frame], : len(JOINTS)] = fitter.as_clicked(settled[now_s])
 
     if not request.has_keypoints:
         _check_overlaps(request, views, overlaps)
@@ -111,6 +118,10 @@ def _first_fit(
     )
     for appearance, recording in zip(others, recordings[1:], strict=True):
         appearance.background = background_without_pose(recording, masks)
+    if lead.background and not request.has_keypoints:
+        height_px = fitter.shape.height_m * lead.camera.focal_px / lead.camera.depths_m(body[:3, 0])
+        pictures = (picture for _, picture in recordings[0].source.read(recordings[0].frames))
+        lead.background = replace(lead.background, occluders=occluders_of(pictures, lead.camera, lead.background, height_px))
     first = fit_first(fitter, observations, body, clicks_px if pose else None, schedule, bool(pose and pose.exact))
     if not request.has_keypoints and first.overlaps.max() < 2 * LOST_OVERLAP:
         raise no_person(f"at the initial pose in frame {views.start_frame}", "Check the pose, or set detector to true.")

@@ -13,8 +13,9 @@ from limbwise.silhouettes.window import SURE_ODDS, Window
 
 _OVERLAP_COUNTS = 56
 _CHAMFER_COUNTS, _CHAMFER_REACH_PX = 4, 12
-_EDGE_COUNTS, _EDGE_REACH_PX = 30, 4.5
+_EDGE_COUNTS, _EDGE_REACH_PX = 22, 4.5
 _EDGE_BREAK_EVEN_PX = 1.75  # A plain distance would reward hiding a limb; a limb on its edges must earn something.
+_LEAST_OWN = 0.35
 _SAME_DIRECTION_RAD = np.radians(36)
 
 
@@ -25,11 +26,13 @@ class Evidence:
     edges: Array  # [row, column] bool
 
 
-def gather(window: Window, palette: Palette, colours: Array) -> Evidence:
-    """`colours` is the table of `CostMaps`."""
+def gather(window: Window, palette: Palette, colours: Array, own: Array | None = None) -> Evidence:
+    """`colours` is the table of `CostMaps`. `own` [bin] says, from 0 to 1, which colours are no bystander's."""
     odds = window.person_odds(palette)
+    chamfer_px = np.minimum(distance_to_px(odds > 0), _CHAMFER_REACH_PX) * window.inside
+    if own is not None:  # A bystander may hide the person, or not.
+        odds = np.where(cv2.blur(own[window.bins], (3, 3)) < _LEAST_OWN, np.minimum(odds, 0), odds)
     silhouette = odds > 0
-    chamfer_px = np.minimum(distance_to_px(silhouette), _CHAMFER_REACH_PX) * window.inside
     costs = -_OVERLAP_COUNTS / SURE_ODDS * odds + _CHAMFER_COUNTS * chamfer_px
     # Edges between clusters, and none within one: folds, prints and shading would mislead the outlines.
     clusters = cv2.medianBlur(palette.clusters[window.bins] * silhouette, 3)

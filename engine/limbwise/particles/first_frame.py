@@ -7,27 +7,27 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import KINDS, Shape
-from limbwise.body.skeleton import PELVIS
+from limbwise.body.skeleton import NECK, PELVIS, SHOULDERS
 from limbwise.geometry.camera import Camera
 from limbwise.particles.appearance import Observation, Patch
 from limbwise.particles.fitter import FREE_DEPTH, PIN_CEILING, Fit, Fitter
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.part_colours import NO_COLOURS
+from limbwise.particles.rivals import fresh_bodies
+from limbwise.particles.samplers.amdmc import Posterior
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
 
-_ROUNDS, _TRIES = 4, 4
+_ROUNDS, _RIVALS, _FINALISTS = 4, 8, 2
 _ROUGH_CLICK, _GOOD_CLICK, _EXACT_CLICK = 0.07, 0.018, 0.008  # in body heights
 _CLICK_CEILING = 12
+_MOST_DROP = 0.12  # of the spine's length
 
 # How far the capsules' ends may move from the average, in body heights: x, y, z, radius.
 _FLESH_SIGMA = np.tile([0, 0.006, 0, 0.003], (len(KINDS), 2, 1))
 _FLESH_SIGMA[KINDS.index("torso"), :, 0] = 0.004
-_FLESH_SIGMA[[KINDS.index("torso"), KINDS.index("head")], :, 1] = 0.01
-
-# For trying other depths: which limb each joint swings with (0 is the spine), and how far.
-_SWINGS_WITH = np.array([0, 0, 0, 1, 2, 1, 2, 1, 2, 3, 4, 3, 4, 3, 4, 3, 4])
-_SWING_HEIGHTS = 0.17 * np.array([0, 0.3, 0.3, 0.4, 0.4, 0.7, 0.7, 1, 1, 0.2, 0.2, 1, 1, 1.2, 1.2, 1.2, 1.2])
+_FLESH_SIGMA[[KINDS.index("torso"), KINDS.index("head")], :, 1] = 0.015
+_FLESH_SIGMA[KINDS.index("upper_arm"), 0, 1] = 0.015
 
 
 def fit_first(
@@ -61,9 +61,9 @@ def fit_first(
                 )
             )
         posterior = fitter.posterior(patches, *anchor_sets)
-        for attempt in range(1 if observations[0].tracked else _TRIES):
-            guess = _with_other_depths(fitter, camera, body if number or attempt % 2 else start) if attempt else body
-            body = best(posterior, body, fitter.anneal(slide(guess, posterior, height_m, 0.03), posterior, schedule))
+        body = best(posterior, body, fitter.anneal(slide(body, posterior, height_m, 0.03), posterior, schedule))
+        if not observations[0].tracked:
+            body = _best_of_rivals(fitter, camera, body, None if number % 2 else clicks_px, posterior, schedule)
         exactness = 0.5
         if clicks_px is not None:
             joints_m = fitter.shape.joints_m(body)
@@ -71,19 +71,42 @@ def fit_first(
             click_sigma = max(_EXACT_CLICK, 0.8 * (not exact) * float(np.nanmedian(errors_m)) / height_m)
             exactness = min(1, (_GOOD_CLICK / click_sigma) ** 2)
         fitter.shape = replace(fitter.shape, lengths=1 + exactness * (pointed_lengths - 1))
+        if clicks_px is not None and exactness > 0.5:
+            body = _on_clicks(fitter, camera, body, clicks_px, exactness)
         if number:
             _fit_flesh(fitter, body, patches, exactness)
-    return fitter.scored(body, [patch.with_colours_of(body, fitter.shape) for patch in patches])
+    patches = [patch.with_colours_of(body, fitter.shape) for patch in patches]
+    if clicks_px is not None and not observations[0].tracked:
+        unclicked = fitter.refine(body, fitter.posterior(patches), schedule.fine)
+        fitter.shoulder_drop = exactness * _shoulder_drop(camera, fitter.shape.joints_m(unclicked), clicks_px)
+    return fitter.scored(body, patches)
 
 
-def _with_other_depths(fitter: Fitter, camera: Camera, body: Array) -> Array:
-    """Much the same picture: a way between poses that look alike."""
-    joints_m, random = fitter.shape.joints_m(body), fitter.random
-    swings_m = random.standard_normal(5)[_SWINGS_WITH] * _SWING_HEIGHTS * fitter.shape.height_m
-    depths_m = depths_behind_pelvis_m(camera, joints_m) * random.choice([0, 1]) + swings_m
-    depths_m[PELVIS] = np.nan
-    lift = fitter.lift([ImagePoints(camera, camera.project(joints_m), 0.035)], depths_m, 0.03)
-    return lift.near(lift.near(body, fitter.shape), fitter.shape)
+def _best_of_rivals(
+    fitter: Fitter, camera: Camera, body: Array, clicks_px: Array | None, posterior: Posterior, schedule: Schedule
+) -> Array:
+    """One outline suits many depths, such as a lunge toward the camera and a shorter person who stands upright."""
+    fresh, height_m = fresh_bodies(fitter, camera, body, clicks_px), fitter.shape.height_m
+    starts = fresh[np.argsort(posterior.energy(fresh))[:_RIVALS]]
+    rivals = np.array([fitter.refine(slide(each, posterior, height_m, 0.02), posterior, schedule.brief) for each in starts])
+    finalists = rivals[np.argsort(posterior.energy(rivals))[:_FINALISTS]]
+    return best(posterior, body, *(fitter.anneal(each, posterior, schedule) for each in finalists))
+
+
+def _on_clicks(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array, exactness: float) -> Array:
+    """The body drawn toward the clicks. Good ones say where this user takes the joints to lie in the flesh."""
+    joints_m = fitter.shape.joints_m(body)
+    fitted_px = camera.project(joints_m)
+    points = ImagePoints(camera, fitted_px + exactness * np.nan_to_num(clicks_px - fitted_px), 0.003)
+    return fitter.lift([points], depths_behind_pelvis_m(camera, joints_m), 0.02).near(body, fitter.shape)
+
+
+def _shoulder_drop(camera: Camera, joints_m: Array, clicks_px: Array) -> float:
+    """How far down the spine the clicked shoulders lie from the fitted ones, as a share of its length."""
+    spine_px = camera.project(joints_m[PELVIS]) - camera.project(joints_m[NECK])
+    length_px = camera.focal_px * np.linalg.norm(joints_m[NECK] - joints_m[PELVIS]) / camera.depths_m(joints_m[NECK])
+    errors_px = np.nan_to_num(clicks_px[SHOULDERS] - camera.project(joints_m[SHOULDERS])).mean(0)
+    return float(np.clip(errors_px @ spine_px / length_px**2, -_MOST_DROP, _MOST_DROP))
 
 
 def _fit_flesh(fitter: Fitter, body: Array, patches: Sequence[Patch], exactness: float) -> None:

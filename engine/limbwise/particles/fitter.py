@@ -7,14 +7,14 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import TORSO, Shape
-from limbwise.body.skeleton import HIPS, JOINTS, PELVIS
+from limbwise.body.skeleton import HIPS, JOINTS, NECK, PELVIS, SHOULDERS
 from limbwise.particles.appearance import Observation, Patch
 from limbwise.particles.lift import ImagePoints, Lift
-from limbwise.particles.samplers.amdmc import Posterior, Sampler
+from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.potentials import Potentials, anchors
 from limbwise.particles.samplers.schedule import Schedule
-from limbwise.particles.samplers.search import anneal
+from limbwise.particles.samplers.search import anneal, best, final
 from limbwise.particles.scoring.scorer import Scorer
 from limbwise.tracking.person import TrackedPose
 
@@ -46,6 +46,13 @@ class Fitter:
     random: np.random.Generator
     pose_prior: PosePrior
     shape: Shape
+    shoulder_drop: float = 0  # share of the spine by which the user's shoulders lie under the body's
+
+    def as_clicked(self, joints_m: Array) -> Array:
+        """[joint, 3] with the shoulders where the user takes them to be, since people differ on that by centimetres."""
+        moved_m = joints_m.copy()
+        moved_m[SHOULDERS] += self.shoulder_drop * (joints_m[PELVIS] - joints_m[NECK])
+        return moved_m
 
     def cut(self, observations: Sequence[Observation], body: Array, learning: bool = False) -> list[Patch]:
         return [observation.around(body, self.shape, learning) for observation in observations]
@@ -57,6 +64,10 @@ class Fitter:
 
     def anneal(self, start: Array, posterior: Posterior, schedule: Schedule) -> Array:
         return anneal(start, posterior, self.shape, self.sampler, schedule, self.random)
+
+    def refine(self, start: Array, posterior: Posterior, schedule: Schedule, parts: Sequence[int] = ALL_PARTS) -> Array:
+        """One run of the sampler, with no search."""
+        return best(posterior, start, final(self.sampler(start, posterior, schedule, self.random, parts)))
 
     def lift(self, points: Sequence[ImagePoints], depths_m: Array | None, depth_sigma: Array | float) -> Lift:
         return Lift(points, self.pose_prior.residuals, depths_m, depth_sigma)

@@ -34,8 +34,12 @@ def person_alone(window: Window, odds: Array) -> Array:
     return ((70 + 0.72 * grey) * (0.5 + odds / (2 * SURE_ODDS))).astype(np.uint8)
 
 
+def flow_both_ways(before: Array, after: Array) -> tuple[Array, Array]:
+    return _flow().calc(before, after, None), _flow().calc(after, before, None)  # type: ignore[call-overload]
+
+
 def joint_steps_px(
-    before: Array, after: Array, outlines: Array, expected_px: Array, sigma_px: Array
+    forward: Array, backward: Array, outlines: Array, expected_px: Array, sigma_px: Array
 ) -> tuple[Array, Array]:
     """Each joint's step [joint, 2] between two windows' pixels, and its sigma [joint].
 
@@ -44,7 +48,6 @@ def joint_steps_px(
     points, seen = seen_flesh(outlines)
     capsule, step, _ = np.nonzero(seen)
     start = points[seen]
-    forward, backward = _flow().calc(before, after, None), _flow().calc(after, before, None)  # type: ignore[call-overload]
     moves = _at(forward, start)
     sound = np.linalg.norm(moves + _at(backward, start + moves), axis=1) < _ROUND_TRIP_PX
     shares = np.zeros((len(start), len(sk.JOINTS)))

@@ -15,7 +15,7 @@ from limbwise.silhouettes.window import Window
 
 _CAPSULE_KINDS = PART_KINDS[CAPSULE_PARTS]
 _HEAD, _FOREARM = KINDS.index("head"), KINDS.index("forearm")
-_COLOUR_COUNTS = 30
+_COLOUR_COUNTS = 22
 _UNFORESEEN_SHARE = 0.12
 _BARE_SHARE = np.array([0.35, 0.4, 0.4, 0.4, 0.6, 0.7])  # by station on the forearm, whatever the fit says
 _MARGIN_PX = 9

@@ -1,66 +1,77 @@
-"""Later frames: each starts from the fit before, moved by its momentum and by optical flow."""
+"""Later frames: each starts from the fits before, moved by their momentum and by optical flow."""
 
-from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import shifted
-from limbwise.body.skeleton import JOINTS, LEFT_KNEE, LIMB_JOINTS, MIRRORED, PELVIS
+from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
 from limbwise.media.picture import transform
 from limbwise.particles.appearance import Observation, Patch
-from limbwise.particles.fitter import FREE_DEPTH, Fit, Fitter
-from limbwise.particles.flow import joint_steps_px, person_alone
+from limbwise.particles.fitter import Fit, Fitter
+from limbwise.particles.flow import flow_both_ways, joint_steps_px, person_alone
+from limbwise.particles.hypotheses import Forecast, Hypothesis
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
+from limbwise.particles.rivals import ARMS, LEGS, best_by_heading, exchanged, fresh_bodies
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
-from limbwise.particles.samplers.search import slide
-from limbwise.silhouettes.outlines import outlines_of
+from limbwise.particles.samplers.search import recover_limbs, slide
+from limbwise.silhouettes.outlines import outlines_of, silhouette_of
 from limbwise.silhouettes.window import PERSON_PX, Window
 from limbwise.tracking.person import TrackedPose
+from limbwise.tracking.track import LONGEST_GAP_S
 
 LOST_OVERLAP = 0.25
-# How fast each joint's sigma grows about its expected place, in body heights a second.
-_SIGMAS_PER_S = np.array([0.25, 0.25, 0.3, 0.3, 0.3, 0.6, 0.6, 1.0, 1.0, 0.25, 0.25, 0.5, 0.5, 0.7, 0.7, 0.8, 0.8])
-_MOMENTUM_S, _VELOCITY_MEMORY_S = 0.25, 0.06
+_LEAST_SHOWN = 0.4  # share of the body that must be clear of occluders and within the frame for a fit
+_LONGEST_FLOW_S = 0.35
 _EXPECTATION_CEILING, _RESTART_HEIGHTS = 6, 0.14
-_LEGS = np.arange(LEFT_KNEE, len(JOINTS))
-_COAST_FROM_S, _COAST_BASE_S = 0.18, 0.1  # how long ago a leg's pace is taken, and over how long
-_COAST_SIGMA_HEIGHTS, _COAST_WEIGHT, _EXCHANGE_MARGIN = 0.06, 3, 2
+_CONTINUED, _FRESH_RIVALS, _FINALISTS = 3, 3, 3
+# In units of the image's energy: how far behind the best a hypothesis may be and still be worked on, or kept.
+_PROMISING, _BEAM_WIDTH = 50, 70
+LOG = []
 
 
 class PartTracker:
-    """Follows time forwards or backwards."""
+    """Follows time forwards or backwards. Without keypoints it keeps rival hypotheses, which later frames settle."""
 
     def __init__(self, fitter: Fitter, schedule: Schedule, first: Fit, time_s: float) -> None:
         self._fitter, self._schedule = fitter, schedule
-        self._last, self._last_s, self._velocity_m_s = first, time_s, np.zeros((len(JOINTS), 3))
-        self._past = deque([(time_s, first.joints_m)], maxlen=512)
+        self._beam, self._patches = [Hypothesis(time_s, first.body, first.joints_m)], first.patches  # the best first
         self._lost = False
 
     def step(self, observations: Sequence[Observation], time_s: float) -> Fit | None:
-        """None where the person is not there. Either all the observations have keypoints, or none has."""
-        elapsed_s = time_s - self._last_s
+        """The best fit so far; None where the person is not seen. Either all observations have keypoints, or none."""
+        last = self._beam[0]
         if tracked := observations[0].tracked:
-            fit = self._with_keypoints(observations, tracked, abs(elapsed_s))
+            fit = self._with_keypoints(observations, tracked, abs(time_s - last.time_s))
+            beam = [last.followed_by(time_s, fit.body, fit.joints_m, 0)]
         else:
-            fit = self._found_again(observations) if self._lost else self._with_flow(observations, time_s)
+            body = shifted(last.body, last.expected_m(time_s)[PELVIS] - last.joints_m[PELVIS])
+            if self._lost or abs(time_s - last.time_s) > LONGEST_GAP_S:
+                body, self._lost = self._where_most_alike(observations[0]), True
+            patches = self._unblocked(self._fitter.cut(observations, body), body)
+            if not self._lost and max(self._shown(patch, body) for patch in patches) < _LEAST_SHOWN:
+                return None
+            beam = self._found_again(patches, body, time_s) if self._lost else self._followed(patches, time_s)
+            fit = self._fitter.scored(beam[0].body, patches)
             # It takes more to claim a person than to keep one.
             self._lost = fit.overlaps.max() < LOST_OVERLAP * (2 if self._lost else 1)
             if self._lost:
                 return None
-        blend = min(1, abs(elapsed_s) / _VELOCITY_MEMORY_S)
-        self._velocity_m_s += blend * (
-            (fit.joints_m - self._last.joints_m) / (elapsed_s or np.inf) - self._velocity_m_s
-        )
-        self._last, self._last_s = fit, time_s
-        self._past.append((time_s, fit.joints_m))
+            for patch in patches:
+                patch.learn_bystanders(fit.body, self._fitter.shape)
+        self._beam, self._patches = beam, fit.patches
         return fit
 
+    def settled(self) -> dict[float, Array]:
+        """The joints at each time that had a fit, on the path that all the frames together favour."""
+        return {each.time_s: each.joints_m for each in self._beam[0].path()}
+
     def _with_keypoints(self, observations: Sequence[Observation], first: TrackedPose, elapsed_s: float) -> Fit:
-        fitter, last, camera = self._fitter, self._last, observations[0].appearance.camera
+        fitter, last, camera = self._fitter, self._beam[0], observations[0].appearance.camera
         points = [each.points for each in observations]
         errors_px = np.linalg.norm(camera.project(last.joints_m) - points[0].points_px, axis=1)
         if np.nanmedian(errors_px[LIMB_JOINTS]) > _RESTART_HEIGHTS * first.height_px:
@@ -75,19 +86,25 @@ class PartTracker:
         posterior = fitter.posterior(patches, *fitter.keypoint_anchors(observations, body))
         return fitter.scored(fitter.anneal(body, posterior, self._schedule), patches)
 
-    def _with_flow(self, observations: Sequence[Observation], time_s: float) -> Fit:
-        fitter, last, elapsed_s = self._fitter, self._last, time_s - self._last_s
-        height_m = fitter.shape.height_m
-        expected_m = last.joints_m + np.exp(-abs(elapsed_s) / _MOMENTUM_S) * self._velocity_m_s * elapsed_s
-        sigma = 0.003 + _SIGMAS_PER_S * abs(elapsed_s)
-        body = shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS])
-        patches = self._unblocked(fitter.cut(observations, body), body)
-        points, camera = [self._flowed(patch, expected_m, sigma) for patch in patches], patches[0].appearance.camera
-        depth_sigma = 0.01 + sigma
+    def _followed(self, patches: Sequence[Patch], time_s: float) -> list[Hypothesis]:
+        forecasts = self._forecasts(patches, time_s)
+        chosen = best_by_heading(np.array([each.joints_m for each in self._beam]), np.array([each.cost for each in self._beam]), _CONTINUED)
+        bodies = [self._continued(forecasts[index], patches, index == 0) for index in chosen if self._beam[index].cost < self._beam[0].cost + _PROMISING]
+        return self._with_rivals(bodies, patches, forecasts)
+
+    def _found_again(self, patches: Sequence[Patch], body: Array, time_s: float) -> list[Hypothesis]:
+        fitter, posterior = self._fitter, self._fitter.posterior(patches)
+        body = fitter.anneal(slide(body, posterior, fitter.shape.height_m, 0.06), posterior, self._schedule)
+        beam = self._with_rivals([body], patches, self._forecasts(patches, time_s))
+        return [replace(each, velocity_m_s=0, travel_m_s=0) for each in beam]
+
+    def _continued(self, forecast: Forecast, patches: Sequence[Patch], thorough: bool) -> Array:
+        fitter, (last, time_s, points), camera = self._fitter, forecast, patches[0].appearance.camera
+        height_m, expected_m = fitter.shape.height_m, last.expected_m(time_s)
+        depth_sigma = 0.01 + last.sigmas(time_s)
         depth_sigma[PELVIS] *= 2
-        body = fitter.lift(points, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(
-            last.body, fitter.shape
-        )
+        body = shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS])
+        body = fitter.lift(points, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(body, fitter.shape)
         # The body finds its distance first; after that, depths are held relative to it.
         near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_sigma[PELVIS], 20)
         body = slide(body, fitter.posterior(patches, near_last), height_m, 0.015)
@@ -95,8 +112,46 @@ class PartTracker:
             fitter.anchors_at(each._replace(sigma=1.2 * each.sigma), body, 2 * depth_sigma, _EXPECTATION_CEILING)
             for each in points
         ]
-        body = fitter.anneal(body, fitter.posterior(patches, *expected), self._schedule)
-        return fitter.scored(self._uncrossed(body, time_s, patches), patches)
+        return fitter.refine(body, fitter.posterior(patches, *expected), self._schedule if thorough else self._schedule.brief)
+
+    def _with_rivals(self, bodies: list[Array], patches: Sequence[Patch], forecasts: list[Forecast]) -> list[Hypothesis]:
+        """Many rivals get a brief fit, and only the promising ones a whole one."""
+        fitter, schedule, camera = self._fitter, self._schedule, patches[0].appearance.camera
+        posterior, shape = fitter.posterior(patches), fitter.shape
+
+        def costs(some: Sequence[Array]) -> Array:
+            """[forecast, body]."""
+            joints_m = shape.joints_m(np.array(some))
+            facing = sum(patch.facing_costs(bodies[0], shape, joints_m) for patch in patches)
+            return posterior.energy(np.array(some)) + facing + [each.costs(joints_m, shape.height_m) for each in forecasts]
+
+        def promising(some: list[Array], most: int) -> list[Array]:
+            least = costs(some).min(0)
+            return [some[index] for index in np.argsort(least)[:most] if least[index] < least.min() + _PROMISING]
+
+        def finished(body: Array) -> Array:
+            body = recover_limbs(slide(body, posterior, shape.height_m, 0.008), posterior, shape, fitter.sampler, schedule, fitter.random)
+            return fitter.refine(body, posterior, schedule.fine)
+
+        fresh = fresh_bodies(fitter, camera, promising(bodies, 1)[0])
+        for index in best_by_heading(shape.joints_m(fresh), costs(fresh).min(0), _FRESH_RIVALS):
+            bodies.append(fitter.refine(slide(fresh[index], posterior, shape.height_m, 0.015), posterior, schedule.brief))
+        least = costs(bodies).min(0)
+        finalists = best_by_heading(shape.joints_m(np.array(bodies)), least, _FINALISTS)
+        bodies = [finished(bodies[index]) for index in finalists if least[index] < least.min() + _PROMISING]
+        leader = promising(bodies, 1)[0]
+        bodies += [exchanged(fitter, camera, leader, parts, posterior, schedule) for parts in (LEGS, ARMS)]
+        table, time_s = costs(bodies), forecasts[0].time_s
+        shown = max(self._shown(patch, leader) for patch in patches)
+        LOG.append((time_s, shape.joints_m(np.array(bodies)), posterior.energy(np.array(bodies)), table.min(0), forecasts, patches[0].facing_costs(leader, shape, shape.joints_m(np.array(bodies))), shown))
+        return [
+            forecasts[table[:, index].argmin()].source.followed_by(time_s, bodies[index], shape.joints_m(bodies[index]), table[:, index].min() - table.min(), shown)
+            for index in np.argsort(table.min(0))
+            if table[:, index].min() < table.min() + _BEAM_WIDTH
+        ]
+
+    def _shown(self, patch: Patch, body: Array) -> float:
+        return float(patch.window.inside[silhouette_of(body, self._fitter.shape, patch.window.camera)].mean())
 
     def _unblocked(self, patches: list[Patch], body: Array) -> list[Patch]:
         """A view that shows nobody where the others show the person would only shrink the body."""
@@ -105,63 +160,35 @@ class PartTracker:
         overlaps = self._fitter.scored(body, patches).overlaps
         return [patch for patch, overlap in zip(patches, overlaps, strict=True) if overlap >= 0.4 * overlaps.max()]
 
-    def _flowed(self, now: Patch, expected_m: Array, sigma: Array) -> ImagePoints:
-        last, camera, window = self._last, now.appearance.camera, now.window
-        before = next((patch for patch in last.patches if patch.appearance is now.appearance), None)
-        if before is None:
-            return ImagePoints(camera, camera.project(expected_m), 0.006 + sigma)
-        before_px = before.window.camera.project(last.joints_m)
-        steps_px, sigma_px = joint_steps_px(
-            person_alone(before.window, before.evidence.odds), person_alone(window, now.evidence.odds),
-            outlines_of(last.body, self._fitter.shape, before.window.camera),
-            window.camera.project(expected_m) - before_px, sigma * PERSON_PX,
-        )  # fmt: skip
-        points_px = camera.project(window.camera.unproject(before_px + steps_px, 1.0))
-        return ImagePoints(camera, points_px, 0.006 + sigma_px / PERSON_PX + 0.15 * sigma)
+    def _forecasts(self, patches: Sequence[Patch], time_s: float) -> list[Forecast]:
+        by_view = [self._flowed(patch, time_s) for patch in patches]
+        return [Forecast(each, time_s, points) for each, *points in zip(self._beam, *by_view, strict=True)]
 
-    def _uncrossed(self, body: Array, time_s: float, patches: Sequence[Patch]) -> Array:
-        """The body, or its rival with the legs exchanged.
+    def _flowed(self, now: Patch, time_s: float) -> list[ImagePoints]:
+        """For each hypothesis."""
+        camera, window, sigma = now.appearance.camera, now.window, self._beam[0].sigmas(time_s)
+        before = next((patch for patch in self._patches if patch.appearance is now.appearance), None)
+        if before is None or self._lost or abs(time_s - self._beam[0].time_s) > _LONGEST_FLOW_S:
+            return [ImagePoints(camera, camera.project(each.expected_m(time_s)), 0.006 + sigma) for each in self._beam]
+        flows, points = flow_both_ways(*(person_alone(each.window, each.evidence.odds) for each in (before, now))), []
+        for last in self._beam:
+            before_px = before.window.camera.project(last.joints_m)
+            steps_px, sigma_px = joint_steps_px(
+                *flows, outlines_of(last.body, self._fitter.shape, before.window.camera),
+                window.camera.project(last.expected_m(time_s)) - before_px, sigma * PERSON_PX,
+            )  # fmt: skip
+            points_px = camera.project(window.camera.unproject(before_px + steps_px, 1.0))
+            points.append(ImagePoints(camera, points_px, 0.006 + sigma_px / PERSON_PX + 0.15 * sigma))
+        return points
 
-        Legs that pass each other make the same silhouettes as legs that meet and turn back. What tells them
-        apart is the posture, and where each leg would be by now had it kept its pace from before they met.
-        """
-        ages_s = np.abs([time_s - then_s for then_s, _ in self._past])
-        near = int(np.abs(ages_s - _COAST_FROM_S).argmin())
-        if near == 0 or ages_s[near] > 2 * _COAST_FROM_S:
-            return body
-        fitter, camera = self._fitter, patches[0].appearance.camera
-        far = int(np.abs(ages_s[:near] - ages_s[near] - _COAST_BASE_S).argmin())
-        near_px, far_px = camera.project(self._past[near][1]), camera.project(self._past[far][1])
-        coasted_px = near_px + (near_px - far_px) * ages_s[near] / (ages_s[far] - ages_s[near])
-
-        joints_m = fitter.shape.joints_m(body)
-        exchanged_m = joints_m.copy()
-        exchanged_m[_LEGS] = joints_m[MIRRORED[_LEGS]]
-        points_px, depths_m = (
-            camera.project(np.array([joints_m, exchanged_m])),
-            depths_behind_pelvis_m(camera, exchanged_m),
-        )
-        sigma_px = _COAST_SIGMA_HEIGHTS * fitter.shape.height_m * camera.focal_px / depths_m[PELVIS]
-        pace = _COAST_WEIGHT * np.log1p(((points_px - coasted_px)[:, _LEGS] ** 2).sum(-1) / sigma_px**2).sum(1)
-        if pace[1] > pace[0] - 1:
-            return body
-        start = fitter.lift([ImagePoints(camera, points_px[1])], depths_m, 0.1).near(body, fitter.shape)
-        held = fitter.anchors_at(ImagePoints(camera, points_px[1], 0.02), start, FREE_DEPTH, 10)
-        rival = fitter.anneal(start, fitter.posterior(patches, held), self._schedule)
-        energy = fitter.posterior(patches).energy(np.array([body, rival])) + pace
-        return rival if energy[1] < energy[0] - _EXCHANGE_MARGIN else body
-
-    def _found_again(self, observations: Sequence[Observation]) -> Fit:
-        """The last pose, set down wherever in the first view's frame most pixels are the person's."""
-        fitter, last, (appearance, picture, _) = self._fitter, self._last, observations[0]
+    def _where_most_alike(self, observation: Observation) -> Array:
+        """The last pose, set down wherever in the view's frame most pixels are the person's."""
+        last, (appearance, picture, _) = self._beam[0], observation
         camera, distance_m = appearance.camera, float(appearance.camera.depths_m(last.joints_m[PELVIS]))
-        frame = Window.of_frame(picture, camera, appearance.background)
-        person_px = fitter.shape.height_m * frame.camera.focal_px / distance_m
+        frame, palette = Window.of_frame(picture, camera, appearance.background), appearance.palette
+        person_px = self._fitter.shape.height_m * frame.camera.focal_px / distance_m
         box = max(1, round(0.25 * person_px)), max(1, round(0.8 * person_px))
-        place = cv2.minMaxLoc(cv2.blur(np.maximum(frame.person_odds(appearance.palette), 0), box))[3]
-        place_px = transform(camera.homography_from(frame.camera), np.array(place))
-        body = shifted(last.body, camera.unproject(place_px, distance_m) - last.joints_m[PELVIS])
-        patches = fitter.cut(observations, body)
-        posterior = fitter.posterior(patches)
-        body = fitter.anneal(slide(body, posterior, fitter.shape.height_m, 0.06), posterior, self._schedule)
-        return fitter.scored(body, patches)
+        own = appearance.own_colours
+        alike = np.maximum(frame.person_odds(palette), 0) * (1 if own is None else own[frame.bins])
+        place_px = transform(camera.homography_from(frame.camera), np.array(cv2.minMaxLoc(cv2.blur(alike, box))[3]))
+        return shifted(last.body, camera.unproject(place_px, distance_m) - last.joints_m[PELVIS])

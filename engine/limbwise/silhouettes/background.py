@@ -12,12 +12,14 @@ from limbwise.media.picture import Picture
 _SAME_COLOUR = 22.0  # RGB distance within which two samples of a pixel show the same thing
 _MIN_NOISE = 3.0
 _JITTER_PX = 0.35  # Edges seem to move by this much, from resampling and compression.
-_SHADOW_SHARE, _DARKEST_SHADOW, _SHADOW_TINT = 0.1, 0.3, 0.025
+_DARKEST_SHADOW, _SHADOW_TINT = 0.3, 0.025
+_FLOOR_ROWS, _SHADOW_SHARES = (0.6, 0.75), (0.1, 0.6)  # Most shadows lie on the floor, in the lower part of a crop.
 
 
 @dataclass(frozen=True)
 class Background:
     layers: Picture  # float32: mean red, green and blue, and how far the mean can be trusted (0 to 1)
+    occluders: Picture | None = None  # float32: 1 where the scene stands before the person
 
     @classmethod
     def from_picture(cls, empty: Picture, size: tuple[int, int], shown_size: tuple[int, int]) -> "Background":
@@ -77,9 +79,11 @@ class Background:
         volume = 2 * np.float32(np.pi) * variance * (1 - _DARKEST_SHADOW) * np.sqrt(power + 400)
         shaded = np.exp(-np.clip(off_hue / (2 * variance), 0, 40)) / volume
         shaded *= (dimming > _DARKEST_SHADOW) & (dimming < 1)
+        shaded *= 2 * (dimming - _DARKEST_SHADOW) / (1 - _DARKEST_SHADOW)  # Faint ones are commoner.
         # A camera that has moved leaves nothing in its place.
         steady = np.clip(2 - noise / 12, 0, 1)
-        return (1 - _SHADOW_SHARE) * lit + _SHADOW_SHARE * shaded, trust * np.float32(steady)
+        share = np.interp(np.linspace(0, 1, len(pixels)), _FLOOR_ROWS, _SHADOW_SHARES).astype(np.float32)[:, None]
+        return (1 - share) * lit + share * shaded, trust * np.float32(steady)
 
 
 def _dot(a: Array, b: Array) -> Array:

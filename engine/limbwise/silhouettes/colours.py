@@ -13,10 +13,12 @@ from limbwise.arrays import Array
 _LEVELS = 32
 _BIN_VOLUME = (256 / _LEVELS) ** 3
 UNIFORM_DENSITY = 256.0**-3
-_BANDWIDTH = 9.0  # in Lab, with lightness discounted because shading changes it within a part
+_BANDWIDTH = 6.5  # in Lab, with lightness discounted because shading changes it within a part
 _LIGHTNESS_WEIGHT = 0.45
 _MIN_SHARE = 0.012
 MAX_CLUSTERS = 10
+_LIGHTS = np.geomspace(0.6, 1.6, 7)  # factors by which a turn may darken or brighten a colour
+_FAMILIAR_BLUR, _FAMILIAR_DENSITY = 1.0, 0.1 * UNIFORM_DENSITY
 
 
 def colour_bins(pixels: Array) -> Array:
@@ -61,6 +63,7 @@ class Palette:
     clusters: Array  # [bin] uint8, from 1; 0 is kept for the background
     person: Array  # [bin] density
     scene: Array  # [bin] density
+    familiar: Array  # [bin], 0 to 1: the person has this colour, in some light
 
     @classmethod
     def learn(cls, person_bins: Array, scene_bins: Array) -> "Palette":
@@ -79,4 +82,7 @@ class Palette:
                 ((offsets @ np.linalg.inv(covariance)) * offsets).sum(1) + np.log(np.linalg.det(covariance))
             )
         clusters = (np.argmin(distances, 0) + 1).astype(np.uint8)
-        return cls(clusters, density_table(person_bins), density_table(scene_bins, unseen_share=0.1))
+        relit = (bin_centres()[person_bins] * _LIGHTS[:, None, None]).clip(0, 255).astype(np.uint8)
+        familiar = density_table(colour_bins(relit), _FAMILIAR_BLUR, 0)
+        familiar /= familiar + np.float32(_FAMILIAR_DENSITY)
+        return cls(clusters, density_table(person_bins), density_table(scene_bins, unseen_share=0.1), familiar)

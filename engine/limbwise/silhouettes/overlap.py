@@ -20,14 +20,18 @@ def outline_of(mask: Array) -> Array:
     return mask & (cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
 
 
+def touched_regions(mask: Array, marked: Array) -> Array:
+    """The connected parts of `mask` that hold a `marked` pixel."""
+    regions: Array = cv2.connectedComponents(mask.view(np.uint8))[1]
+    return (np.bincount(regions[marked], minlength=regions.max() + 1) > 0)[regions] & mask
+
+
 def agreement(silhouette: Array, edges: Array, covered: Array) -> tuple[float, float]:
     """A body's silhouette against the evidence: intersection over union, and its outline's mean distance to an edge.
 
     Other people in the window are not the body's to cover, so only regions that it touches count.
     """
-    regions: Array = cv2.connectedComponents(silhouette.view(np.uint8))[1]
-    touched = np.bincount(regions[covered], minlength=regions.max() + 1) > 0
-    seen = touched[regions] & silhouette
+    seen = touched_regions(silhouette, covered)
     outline = outline_of(covered)
     if not outline.any() or not edges.any():
         return 0.0, np.nan

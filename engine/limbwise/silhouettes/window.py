@@ -31,7 +31,7 @@ class Window:
     camera: Camera
     pixels: Array  # [row, column, 3]
     bins: Array  # [row, column] colours
-    inside: Array  # [row, column]: within the frame
+    inside: Array  # [row, column]: within the frame, and behind no occluder
     scene_density: Array  # [row, column], under the background model
     scene_trust: Array  # [row, column], 0 where there is no such model
     network_odds: Array | None  # [row, column], from the detector's mask
@@ -66,6 +66,8 @@ class Window:
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         frame = Picture.covering(np.ones((512, 512), np.uint8), picture.size)
         inside = cv2.warpPerspective(frame.pixels, frame.stored_from_shown @ shown_from_crop, _SIZE, flags=flags) > 0
+        if background and background.occluders:
+            inside &= background.occluders.crop(shown_from_crop, _SIZE) < 0.5
         nothing = np.zeros(_SIZE, np.float32)
         density, trust = background.density(pixels, shown_from_crop) if background else (nothing, nothing)
         odds = None if mask is None else mask.crop(shown_from_crop, _SIZE, cv2.BORDER_REPLICATE)

@@ -11,7 +11,7 @@ from limbwise.geometry.rotations import unit
 from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
 
-_WEIGHT = 0.25
+_WEIGHT = 0.75
 _BONE_BLUR, _UP_BLUR = 0.08, 0.15  # Gravity is taken to point down the picture, which is only roughly so.
 _AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[TIPS])]).astype(np.float32)
 """Each part's bone in its own frame. The torso's place holds up, in the camera's frame."""
@@ -19,6 +19,7 @@ _AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[TIPS])]).astype(np.float32)
 
 class PosePrior:
     def __init__(self, model: Model) -> None:
+        self.model = model
         self._groups: list[tuple[Array, Array, Array, Array]] = []
         for name in GROUPS:
             kept = np.flatnonzero((GROUPS[name] < len(TIPS)) | (GROUPS[name] == UP))

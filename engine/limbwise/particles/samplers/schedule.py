@@ -43,6 +43,22 @@ class Schedule:
         return replace(self, **options.model_dump(include=set(_SETTINGS), exclude_none=True))
 
     @property
+    def brief(self) -> "Schedule":
+        """A third as long and as cold at its end, for a guess that may well come to nothing."""
+        return replace(
+            self, iterations=max(1, self.iterations // 3), cooling=self.cooling**2.5,
+            first_stiffness=0.1, first_step_heights=0.02,
+        )  # fmt: skip
+
+    @property
+    def fine(self) -> "Schedule":
+        """For polishing a fit."""
+        return replace(
+            self, iterations=max(1, 2 * self.iterations // 3), cooling=self.cooling**0.5,
+            first_stiffness=0.1, first_step_heights=0.01, first_turn_rad=0.1,
+        )  # fmt: skip
+
+    @property
     def settings(self) -> dict[str, float]:
         """The options, as resolved."""
         return {name: getattr(self, name) for name in _SETTINGS}

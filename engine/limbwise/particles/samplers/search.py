@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -48,24 +47,16 @@ def anneal(
     """One whole fit: anneal, look for lost limbs, and polish."""
     body = slide(final(sampler(start, posterior, schedule, random, ALL_PARTS)), posterior, shape.height_m, 0.008)
     body = recover_limbs(body, posterior, shape, sampler, schedule, random)
-    fine = replace(
-        schedule, iterations=max(1, 2 * schedule.iterations // 3), cooling=schedule.cooling**0.5,
-        first_stiffness=0.1, first_step_heights=0.01, first_turn_rad=0.1,
-    )  # fmt: skip
-    return best(posterior, start, body, final(sampler(body, posterior, fine, random, ALL_PARTS)))
+    return best(posterior, start, body, final(sampler(body, posterior, schedule.fine, random, ALL_PARTS)))
 
 
 def recover_limbs(
     body: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
 ) -> Array:
     """Anneal each limb afresh from the best of some guesses anywhere in its range."""
-    brief = replace(
-        schedule, iterations=max(1, schedule.iterations // 3), cooling=schedule.cooling**2.5,
-        first_stiffness=0.1, first_step_heights=0.02,
-    )  # fmt: skip
     for limb in LIMBS:
         guess = best(posterior, *_guesses(body, limb, shape, random))
-        body = best(posterior, body, final(sampler(guess, posterior, brief, random, limb)))
+        body = best(posterior, body, final(sampler(guess, posterior, schedule.brief, random, limb)))
     return body
 
 

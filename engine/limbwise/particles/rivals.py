@@ -1,0 +1,65 @@
+"""Other bodies that show much the same picture as a fit. No small step leads to them, so they are made outright."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from limbwise.arrays import Array
+from limbwise.body import skeleton as sk
+from limbwise.body.frames import body_through
+from limbwise.body.parts import LIMBS, TORSO
+from limbwise.geometry.camera import Camera
+from limbwise.geometry.rotations import unit
+from limbwise.particles.fitter import Fitter
+from limbwise.particles.postures import lookalikes, reaching
+from limbwise.particles.samplers.amdmc import Posterior
+from limbwise.particles.samplers.schedule import Schedule
+
+_READINGS = sk.SIDE_SWAPS[:, : len(sk.JOINTS)]
+ARMS, LEGS = (*LIMBS[0], *LIMBS[1]), (*LIMBS[2], *LIMBS[3])
+_EXCHANGED = {LEGS: _READINGS[1], ARMS: _READINGS[2]}
+_EACH_HEADING, _DISTANCE_FIRMNESS = 6, 1.0
+_OTHER_HEADING_RAD = np.radians(25)
+
+
+def lefts(joints_m: Array) -> Array:
+    """[..., 3]: the direction of the trunk's left."""
+    return unit((joints_m[..., [sk.LEFT_SHOULDER, sk.LEFT_HIP], :] - joints_m[..., [sk.RIGHT_SHOULDER, sk.RIGHT_HIP], :]).sum(-2))
+
+
+def turn_between_rad(one_m: Array, other_m: Array) -> Array:
+    return np.arccos((lefts(one_m) * lefts(other_m)).sum(-1).clip(-1, 1))
+
+
+def fresh_bodies(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array | None = None) -> Array:
+    """[body, 7, part]: likely postures that face every way, with their limbs where this body has either side's."""
+    joints_m = fitter.shape.joints_m(body)
+    points_px, distance_m = camera.project(joints_m)[_READINGS], float(camera.depths_m(joints_m).mean())
+    if clicks_px is not None:
+        points_px = np.where(np.isnan(clicks_px), points_px[0], clicks_px)[None]
+    drawn_m, readings = lookalikes(
+        fitter.pose_prior.model, camera, points_px, fitter.shape, distance_m, _DISTANCE_FIRMNESS, _EACH_HEADING
+    )
+    return body_through(reaching(drawn_m, camera, points_px[readings], fitter.shape))
+
+
+def best_by_heading(joints_m: Array, costs: Array, count: int) -> list[int]:
+    """The cheapest few of [body, joint, 3], of which no two face the same way."""
+    costs, chosen = costs.astype(float), list[int]()
+    while len(chosen) < count and np.isfinite(costs).any():
+        chosen.append(int(costs.argmin()))
+        costs[turn_between_rad(joints_m, joints_m[chosen[-1]]) < _OTHER_HEADING_RAD] = np.inf
+    return chosen
+
+
+def exchanged(
+    fitter: Fitter, camera: Camera, body: Array, parts: tuple[int, ...], posterior: Posterior, schedule: Schedule
+) -> Array:
+    """The body with each of its `ARMS`, or of its `LEGS`, fitted to where the picture shows the other."""
+    joints_m, order = fitter.shape.joints_m(body), _EXCHANGED[parts]
+    bones_m, starts_m = (joints_m - joints_m[list(sk.PARENTS)])[order], joints_m.copy()
+    for joint in np.flatnonzero(order != _READINGS[0]):
+        starts_m[joint] = starts_m[sk.PARENTS[joint]] + bones_m[joint]
+    starts_m = reaching(np.array([joints_m, starts_m]), camera, camera.project(joints_m[None, order]), fitter.shape)
+    starts = np.where(np.isin(range(body.shape[1]), parts), body_through(starts_m), body)
+    return fitter.refine(starts[posterior.energy(starts).argmin()], posterior, schedule.brief, parts)
