@@ -79,6 +79,15 @@ def _camera(kind: str, pose: Pose, height_m: float, random: np.random.Generator)
     return Camera(SIZE, focal_px, turn, np.array([0, 0, distance_m]))
 
 
+def _scene(camera: Camera, random: np.random.Generator) -> Array:
+    """An upright wall, whose lines agree with the camera's pitch."""
+    size, pitch = (2 * SIZE[0], 2 * SIZE[1]), np.arcsin(camera.rotation[2, 1])
+    level = Camera(size, camera.focal_px, off_centre_px=(0, camera.focal_px * np.tan(pitch)))
+    pitched = Camera(SIZE, camera.focal_px, Rotation.from_euler("x", -pitch).as_matrix())
+    wall = np.vstack([np.hstack([room(SIZE, random) for _ in range(2)]) for _ in range(2)])
+    return cv2.warpPerspective(wall, pitched.homography_from(level), SIZE)
+
+
 def _draw(pixels: Array, person: Person, vertices_m: Array, camera: Camera, light: Array) -> Array:
     """With a soft shadow on the floor."""
     floor_m = vertices_m[::8].copy()
@@ -92,8 +101,9 @@ def _draw(pixels: Array, person: Person, vertices_m: Array, camera: Camera, ligh
 
 
 def render(folder: Path, kind: str, library: MotionLibrary, random: np.random.Generator) -> None:
-    pose, person, scene = _motion(kind, library, random), Person.random(random), room(SIZE, random)
+    pose, person = _motion(kind, library, random), Person.random(random)
     camera, roots_m = _camera(kind, pose, person.height_m, random), (pose.root_m - pose.root_m.mean(0)) * person.height_m
+    scene = _scene(camera, random)
     light, pillar = unit(random.normal((0, 1, 0), 0.6) - camera.rotation[2]), np.zeros(SIZE[::-1], bool)
     height_px = camera.focal_px * person.height_m / camera.depths_m(roots_m)
     if kind == "pillar":  # A bystander walks the other way, farther off.

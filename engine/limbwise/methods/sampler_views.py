@@ -8,6 +8,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.skeleton import HEAD, JOINTS, MIRRORED, NECK, PELVIS
 from limbwise.cameras.camera_set import CameraSet
+from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.request import Request
@@ -20,12 +21,15 @@ from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.particles.appearance import AppearanceModel, Observation
 from limbwise.particles.lift import ImagePoints
+from limbwise.particles.samplers.ground import Ground
 from limbwise.progress import Stages
 from limbwise.result import Notice
 from limbwise.tracking.keyframes import EVERY_FRAME
 from limbwise.tracking.person import Person
+from limbwise.tracking.start import posed_picture
 
 _OUTLINE_SIGMAS = np.where(np.isin(range(len(JOINTS)), [PELVIS, NECK, HEAD]), 0.04, 0.15)
+_MEASURED_TILT_RAD, _ASSUMED_TILT_RAD = np.radians([2, 15])  # sigmas of up, with the scene's lines and without
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class SamplerViews:
         default_factory=list
     )  # of the later views at the start, where there are none
     notices: list[Notice] = field(default_factory=list)
+    ground: Ground | None = None  # for one view with no keypoints
 
     def start_s(self, request: Request) -> float:
         return float(request.recordings[self.cameras.views[0]].clock_s[self.start_frame] - self.cameras.offsets_s[0])
@@ -70,7 +75,12 @@ def sampler_views(request: Request, stages: Stages) -> SamplerViews:
         recording.cameras[0] if recording.cameras else Camera.typical(recording.source.size), request.calibrated
     )
     if recording.initial_pose and not request.has_keypoints:
-        return SamplerViews(cameras, height_m, recording.initial_pose.frame)
+        found = perspective_of(posed_picture(recording))
+        if found and not request.calibrated:
+            cameras = CameraSet.lone(Camera(recording.source.size, found.focal_px))
+        up = (found or Perspective.typical(recording.source.size)).up
+        ground = Ground(up, _MEASURED_TILT_RAD if found else _ASSUMED_TILT_RAD, height_m)
+        return SamplerViews(cameras, height_m, recording.initial_pose.frame, ground=ground)
     person = people_by_view(request, EVERY_FRAME, stages)[0]
     return SamplerViews(cameras, height_m, person.start_frame, [person])
 

@@ -39,7 +39,7 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     options, total, recording = request.options, len(request.frames), request.recordings[0]
     scorer, views = make_scorer(options.renderer), sampler_views(request, stages)
     fitter = Fitter(
-        scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m)
+        scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m), views.ground
     )
     wide, narrow = Schedule(views.height_m).given(options), Schedule.for_tracking(views.height_m).given(options)
     appearances, start_s = [AppearanceModel(camera) for camera in views.cameras.cameras], views.start_s(request)
@@ -59,6 +59,7 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     stages.report("first pose", 0, total)
     observations = _first_observations(request, views, appearances)
     first, points = _first_fit(request, views, appearances, observations, fitter, wide)
+    fitter.ground = fitter.ground and fitter.ground.under(first.body)
     start_frame = int(nearest(np.array(start_s), recording.clock_s))
     record(start_frame, first, observations, points)
     done = int(start_frame in request.rows)

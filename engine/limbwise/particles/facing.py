@@ -18,12 +18,12 @@ _GRID = np.mgrid[-1:1:15j, -1:1:15j].reshape(2, -1).T
 _DISC = _GRID[np.hypot(*_GRID.T) < 1]
 _NORMALS = np.column_stack([_DISC, -np.sqrt(1 - (_DISC**2).sum(1))])  # of a ball, in the window's frame
 # The hairline is the great circle that runs from the brow, past the ears, to the nape.
-_HAIRLINE_SLOPE, _HAIRLINE_DROP, _HAIRLINE_SHARPNESS, _HAIRLINE_DOUBT = 0.9, 0.1, 6, 0.1
+_HAIRLINE_SLOPE, _HAIRLINE_DROP, _HAIRLINE_SHARPNESS, _HAIRLINE_DOUBT = 0.9, 0.25, 6, 0.1
 _LIGHTS = np.geomspace(0.75, 1.33, 5)
-_ENERGY_PER_NAT = 0.35  # Neighbouring pixels err alike.
+_ENERGY_PER_NAT = 0.25  # Neighbouring pixels err alike.
 _YAWS_RAD = np.radians(np.arange(0, 360, 15))
 _GAZES = np.column_stack([np.sin(_YAWS_RAD), 0 * _YAWS_RAD, np.cos(_YAWS_RAD)])  # level, in the first camera's frame
-_LOOKING_ASIDE, _CEILING = 6, 25  # energies: of a head that is turned by a radian on its trunk, and at most
+_LOOKING_ASIDE, _CEILING = 4, 18  # energies: of a head that is turned by a radian on its trunk, and at most
 
 
 class Head(NamedTuple):

@@ -62,7 +62,7 @@ def fit_first(
             )
         posterior = fitter.posterior(patches, *anchor_sets)
         body = best(posterior, body, fitter.anneal(slide(body, posterior, height_m, 0.03), posterior, schedule))
-        if not observations[0].tracked:
+        if not observations[0].tracked and (number < 2 or click_sigma > _GOOD_CLICK):
             body = _best_of_rivals(fitter, camera, body, None if number % 2 else clicks_px, posterior, schedule)
         exactness = 0.5
         if clicks_px is not None:
@@ -90,7 +90,7 @@ def _best_of_rivals(
     starts = fresh[np.argsort(posterior.energy(fresh))[:_RIVALS]]
     rivals = np.array([fitter.refine(slide(each, posterior, height_m, 0.02), posterior, schedule.brief) for each in starts])
     finalists = rivals[np.argsort(posterior.energy(rivals))[:_FINALISTS]]
-    return best(posterior, body, *(fitter.anneal(each, posterior, schedule) for each in finalists))
+    return best(posterior, body, *(fitter.anneal(each, posterior, schedule.fine) for each in finalists))
 
 
 def _on_clicks(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array, exactness: float) -> Array:

@@ -11,6 +11,7 @@ from limbwise.body.skeleton import HIPS, JOINTS, NECK, PELVIS, SHOULDERS
 from limbwise.particles.appearance import Observation, Patch
 from limbwise.particles.lift import ImagePoints, Lift
 from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, Sampler
+from limbwise.particles.samplers.ground import Ground
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.potentials import Potentials, anchors
 from limbwise.particles.samplers.schedule import Schedule
@@ -46,6 +47,7 @@ class Fitter:
     random: np.random.Generator
     pose_prior: PosePrior
     shape: Shape
+    ground: Ground | None = None  # where nothing else tells depths
     shoulder_drop: float = 0  # share of the spine by which the user's shoulders lie under the body's
 
     def as_clicked(self, joints_m: Array) -> Array:
@@ -60,7 +62,7 @@ class Fitter:
     def posterior(self, patches: Sequence[Patch], *anchor_sets: Array) -> Posterior:
         """Valid until the scorer is given other views."""
         self.scorer.set_views([(patch.window.camera, patch.evidence.maps) for patch in patches], self.shape)
-        return Posterior(self.scorer, Potentials.of(self.shape, *anchor_sets), self.pose_prior)
+        return Posterior(self.scorer, Potentials.of(self.shape, *anchor_sets), self.pose_prior, self.ground)
 
     def anneal(self, start: Array, posterior: Posterior, schedule: Schedule) -> Array:
         return anneal(start, posterior, self.shape, self.sampler, schedule, self.random)

@@ -11,15 +11,18 @@ from limbwise.body.parts import LIMBS, TORSO
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.particles.fitter import Fitter
-from limbwise.particles.postures import lookalikes, reaching
+from limbwise.particles.samplers.postures import lookalikes, reaching
 from limbwise.particles.samplers.amdmc import Posterior
 from limbwise.particles.samplers.schedule import Schedule
+from limbwise.particles.samplers.search import best
 
 _READINGS = sk.SIDE_SWAPS[:, : len(sk.JOINTS)]
 ARMS, LEGS = (*LIMBS[0], *LIMBS[1]), (*LIMBS[2], *LIMBS[3])
 _EXCHANGED = {LEGS: _READINGS[1], ARMS: _READINGS[2]}
-_EACH_HEADING, _DISTANCE_FIRMNESS = 6, 1.0
+_EACH_HEADING, _DISTANCE_FIRMNESS = 6, 0.3
+_WORTH_POLISHING = 25  # the energy by which a rival may trail
 _OTHER_HEADING_RAD = np.radians(25)
+_TRUNK_AND_LEGS, _OTHER_DEPTH_M = [sk.NECK, *range(sk.LEFT_HIP, sk.LEFT_TOE)], 0.3
 
 
 def lefts(joints_m: Array) -> Array:
@@ -43,12 +46,14 @@ def fresh_bodies(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array |
     return body_through(reaching(drawn_m, camera, points_px[readings], fitter.shape))
 
 
-def best_by_heading(joints_m: Array, costs: Array, count: int) -> list[int]:
-    """The cheapest few of [body, joint, 3], of which no two face the same way."""
+def cheapest_distinct(joints_m: Array, costs: Array, count: int) -> list[int]:
+    """The cheapest few of [body, joint, 3], of which no two both face the same way and lie at the same depths."""
     costs, chosen = costs.astype(float), list[int]()
     while len(chosen) < count and np.isfinite(costs).any():
         chosen.append(int(costs.argmin()))
-        costs[turn_between_rad(joints_m, joints_m[chosen[-1]]) < _OTHER_HEADING_RAD] = np.inf
+        best_m = joints_m[chosen[-1]]
+        apart_m = np.linalg.norm((joints_m - best_m)[:, _TRUNK_AND_LEGS], axis=-1).mean(1)
+        costs[(turn_between_rad(joints_m, best_m) < _OTHER_HEADING_RAD) & (apart_m < _OTHER_DEPTH_M)] = np.inf
     return chosen
 
 
@@ -62,4 +67,6 @@ def exchanged(
         starts_m[joint] = starts_m[sk.PARENTS[joint]] + bones_m[joint]
     starts_m = reaching(np.array([joints_m, starts_m]), camera, camera.project(joints_m[None, order]), fitter.shape)
     starts = np.where(np.isin(range(body.shape[1]), parts), body_through(starts_m), body)
-    return fitter.refine(starts[posterior.energy(starts).argmin()], posterior, schedule.brief, parts)
+    rival = fitter.refine(best(posterior, *starts), posterior, schedule.brief, parts)
+    close = np.diff(posterior.energy(np.array([body, rival]))) < _WORTH_POLISHING
+    return fitter.refine(rival, posterior, schedule.fine, parts) if close else rival

@@ -15,7 +15,7 @@ from limbwise.particles.fitter import Fit, Fitter
 from limbwise.particles.flow import flow_both_ways, joint_steps_px, person_alone
 from limbwise.particles.hypotheses import Forecast, Hypothesis
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
-from limbwise.particles.rivals import ARMS, LEGS, best_by_heading, exchanged, fresh_bodies
+from limbwise.particles.rivals import ARMS, LEGS, cheapest_distinct, exchanged, fresh_bodies
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import recover_limbs, slide
@@ -55,6 +55,7 @@ class PartTracker:
             patches = self._unblocked(self._fitter.cut(observations, body), body)
             if not self._lost and max(self._shown(patch, body) for patch in patches) < _LEAST_SHOWN:
                 return None
+            self._fitter.ground = self._fitter.ground and self._fitter.ground.near(body)
             beam = self._found_again(patches, body, time_s) if self._lost else self._followed(patches, time_s)
             fit = self._fitter.scored(beam[0].body, patches)
             # It takes more to claim a person than to keep one.
@@ -88,7 +89,7 @@ class PartTracker:
 
     def _followed(self, patches: Sequence[Patch], time_s: float) -> list[Hypothesis]:
         forecasts = self._forecasts(patches, time_s)
-        chosen = best_by_heading(np.array([each.joints_m for each in self._beam]), np.array([each.cost for each in self._beam]), _CONTINUED)
+        chosen = cheapest_distinct(np.array([each.joints_m for each in self._beam]), np.array([each.cost for each in self._beam]), _CONTINUED)
         bodies = [self._continued(forecasts[index], patches, index == 0) for index in chosen if self._beam[index].cost < self._beam[0].cost + _PROMISING]
         return self._with_rivals(bodies, patches, forecasts)
 
@@ -134,10 +135,10 @@ class PartTracker:
             return fitter.refine(body, posterior, schedule.fine)
 
         fresh = fresh_bodies(fitter, camera, promising(bodies, 1)[0])
-        for index in best_by_heading(shape.joints_m(fresh), costs(fresh).min(0), _FRESH_RIVALS):
+        for index in cheapest_distinct(shape.joints_m(fresh), costs(fresh).min(0), _FRESH_RIVALS):
             bodies.append(fitter.refine(slide(fresh[index], posterior, shape.height_m, 0.015), posterior, schedule.brief))
         least = costs(bodies).min(0)
-        finalists = best_by_heading(shape.joints_m(np.array(bodies)), least, _FINALISTS)
+        finalists = cheapest_distinct(shape.joints_m(np.array(bodies)), least, _FINALISTS)
         bodies = [finished(bodies[index]) for index in finalists if least[index] < least.min() + _PROMISING]
         leader = promising(bodies, 1)[0]
         bodies += [exchanged(fitter, camera, leader, parts, posterior, schedule) for parts in (LEGS, ARMS)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.parts import PARTS
+from limbwise.particles.samplers.ground import Ground
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.potentials import Potentials, body_energy, part_energy
 from limbwise.particles.samplers.proposals import propose, reweigh
@@ -27,10 +28,18 @@ class Posterior:
     scorer: Scorer
     potentials: Potentials
     pose_prior: PosePrior
+    ground: Ground | None = None
 
     def energy(self, bodies: Array) -> Array:
         """[body] of [body, 7, part]."""
-        return self.scorer.score_bodies(bodies) + body_energy(bodies, *self.potentials) + self.pose_prior.energy(bodies)
+        priors = self.pose_prior.energy(bodies) + (self.ground.energy(bodies) if self.ground else 0)
+        return self.scorer.score_bodies(bodies) + body_energy(bodies, *self.potentials) + priors
+
+    def add_priors(self, body: Array, part: int, samples: Array, energy: Array) -> None:
+        """Add to `energy` [sample] what is known of postures, with the other parts as in `body`."""
+        self.pose_prior.add(body, part, samples, energy)
+        if self.ground:
+            self.ground.add(body, part, samples, energy)
 
 
 Sampler = Callable[[Array, Posterior, Schedule, np.random.Generator, Sequence[int]], Iterator[Array]]
@@ -44,7 +53,7 @@ def _given_the_estimate(
     posterior: Posterior, body: Array, sets: Array, part: int, samples: Array, stage: Stage, energy: Array
 ) -> None:
     energy += part_energy(body, part, samples, stage.stiffness, True, *posterior.potentials)
-    posterior.pose_prior.add(body, part, samples, energy)
+    posterior.add_priors(body, part, samples, energy)
 
 
 def amdmc(

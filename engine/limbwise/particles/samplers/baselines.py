@@ -28,7 +28,7 @@ def _belief(
     offsets_m, _, gaps_m, _ = posterior.potentials
     sharpness, stiffness, _, _ = stage
     energy += part_energy(body, part, samples, stiffness, False, *posterior.potentials)
-    posterior.pose_prior.add(body, part, samples, energy)
+    posterior.add_priors(body, part, samples, energy)
     for neighbour in ALL_PARTS:
         if PART_PARENTS[part] == neighbour or PART_PARENTS[neighbour] == part:
             energy += _message(part, samples, neighbour, sets, stiffness, sharpness, offsets_m, gaps_m)

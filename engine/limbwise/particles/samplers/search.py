@@ -4,15 +4,15 @@ from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.parts import LIMBS, PART_PARENTS, TORSO, Shape, shifted
-from limbwise.particles.joint_preferences import STANCE, STANCE_SIGMAS
+from limbwise.body.parts import LIMBS, TORSO, Shape, shifted
 from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, Sampler
+from limbwise.particles.samplers.postures import drawn_limbs
 from limbwise.particles.samplers.schedule import Schedule
 
-_LIMB_GUESSES = 40
+_DRAWS_PER_SAMPLE, _MOST_DRAWS, _LIMB_GUESSES = 7, 2000, 16
+_OUT_OF_SIGHT_HEIGHTS = 100
 _STEPS = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)])
 _DEPTH_PER_SIDEWAYS = 1.2  # times the distance in body heights: a step in depth changes the picture far less
 
@@ -53,21 +53,21 @@ def anneal(
 def recover_limbs(
     body: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
 ) -> Array:
-    """Anneal each limb afresh from the best of some guesses anywhere in its range."""
+    """Anneal each limb afresh from the best of many guesses."""
     for limb in LIMBS:
-        guess = best(posterior, *_guesses(body, limb, shape, random))
+        guess = best(posterior, *_guesses(body, limb, posterior, shape, schedule, random))
         body = best(posterior, body, final(sampler(guess, posterior, schedule.brief, random, limb)))
     return body
 
 
-def _guesses(body: Array, limb: tuple[int, ...], shape: Shape, random: np.random.Generator) -> Array:
-    guesses = np.repeat(body[None], _LIMB_GUESSES, 0)
-    for part in limb:
-        parent = guesses[:, :, PART_PARENTS[part]].astype(float)
-        frame = Rotation.from_quat(parent[:, 3:])
-        turn = Rotation.from_rotvec(
-            STANCE[part] + 1.2 * STANCE_SIGMAS[part] * random.standard_normal((_LIMB_GUESSES, 3))
-        )
-        guesses[:, :3, part] = parent[:, :3] + frame.apply(shape.sockets_m[part].astype(float))
-        guesses[:, 3:, part] = (frame * turn).as_quat()
+def _guesses(body: Array, limb: tuple[int, ...], posterior: Posterior, shape: Shape, schedule: Schedule, random: np.random.Generator) -> Array:
+    """Bodies whose limb is one of many drawn from the prior. Parts are scored far faster than bodies, so they pick."""
+    count = min(_DRAWS_PER_SAMPLE * schedule.samples, _MOST_DRAWS)
+    states = drawn_limbs(posterior.pose_prior.model, body, limb, shape, count, random)
+    without = body.copy()
+    without[0, limb] += _OUT_OF_SIGHT_HEIGHTS * shape.height_m
+    energy = sum(posterior.scorer.score_parts(without, [part], [samples])[0] for part, samples in zip(limb, states, strict=True))
+    chosen = np.argsort(energy)[:_LIMB_GUESSES]
+    guesses = np.repeat(body[None], len(chosen), 0)
+    guesses[:, :, limb] = states[..., chosen].T
     return guesses

@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.bones import TIPS
-from limbwise.body.parts import AVERAGE_OFFSETS, Shape
+from limbwise.body.frames import part_axes
+from limbwise.body.parts import AVERAGE_OFFSETS, PART_PARENTS, TORSO, Shape
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import axes, unit
 from limbwise.priors.model import Model
@@ -29,7 +30,7 @@ def _draws(model: Model) -> Array:
         mixture.means, mixture.covariances, random.multinomial(_DRAWS, chances / chances.sum()), strict=True
     ):
         drawn.append(random.multivariate_normal(mean, _SPREAD**2 * covariance, count, method="cholesky"))
-    lines = unit(np.concatenate(drawn).reshape(_DRAWS, -1, 3))
+    lines = unit(random.permutation(np.concatenate(drawn)).reshape(_DRAWS, -1, 3))
     limbs, shins, up = lines[:, :8], lines[:, 6:8], lines[:, -1:]
     ahead = unit(np.cross((1, 0, 0), up))
     feet = unit(ahead - (ahead * shins).sum(-1, keepdims=True) * shins / 2 - 0.4 * up)
@@ -39,6 +40,27 @@ def _draws(model: Model) -> Array:
     for bone, tip in enumerate(TIPS):
         joints[:, tip] = joints[:, sk.PARENTS[tip]] + bones[:, bone] * np.linalg.norm(AVERAGE_OFFSETS[tip])
     return (joints @ axes(up[:, 0], np.array([1.0, 0, 0]))).astype(np.float32)
+
+
+@cache
+def _turns_on_torso(model: Model) -> tuple[Array, Array]:
+    """Of each part in each draw: quaternions [part, 4, draw], and matrices [part, draw, 3, 3]."""
+    frames = part_axes(_draws(model).astype(float))
+    matrices = (frames[:, [TORSO]].mT @ frames).swapaxes(0, 1)
+    return Rotation.from_matrix(matrices, assume_valid=True).as_quat().mT.astype(np.float32), matrices.astype(np.float32)
+
+
+def drawn_limbs(model: Model, body: Array, limb: tuple[int, ...], shape: Shape, count: int, random: np.random.Generator) -> Array:
+    """[part of the limb, 7, draw]: one limb of `count` draws, hung on this body's torso."""
+    (quaternions, matrices), first = _turns_on_torso(model), int(random.integers(_DRAWS - count + 1))
+    chosen, (x, y, z, w) = slice(first, first + count), body[3:, TORSO]
+    after_torso = np.array([(w, -z, y, x), (z, w, -x, y), (-y, x, w, z), (-x, -y, -z, w)])
+    torso, states = Rotation.from_quat(body[3:, TORSO]).as_matrix(), np.empty((len(limb), 7, count), np.float32)
+    origins_m = np.zeros((count, 3), np.float32)
+    for state, part in zip(states, limb, strict=True):
+        origins_m += (matrices[PART_PARENTS[part], chosen].reshape(-1, 3) @ shape.sockets_m[part]).reshape(-1, 3)
+        state[:3], state[3:] = body[:3, [TORSO]] + torso @ origins_m.T, after_torso @ quaternions[part, :, chosen]
+    return states
 
 
 def lookalikes(
