@@ -102,7 +102,10 @@ def _draw(pixels: Array, person: Person, vertices_m: Array, camera: Camera, ligh
 
 def render(folder: Path, kind: str, library: MotionLibrary, random: np.random.Generator) -> None:
     pose, person = _motion(kind, library, random), Person.random(random)
-    camera, roots_m = _camera(kind, pose, person.height_m, random), (pose.root_m - pose.root_m.mean(0)) * person.height_m
+    camera, roots_m = (
+        _camera(kind, pose, person.height_m, random),
+        (pose.root_m - pose.root_m.mean(0)) * person.height_m,
+    )
     scene = _scene(camera, random)
     light, pillar = unit(random.normal((0, 1, 0), 0.6) - camera.rotation[2]), np.zeros(SIZE[::-1], bool)
     height_px = camera.focal_px * person.height_m / camera.depths_m(roots_m)

@@ -50,7 +50,7 @@ def test_the_camera_projects_the_joints_and_the_world_is_upright(result):
 
 def test_json_holds_null_for_the_unknown_and_reads_back(result):
     content = result.to_json()
-    assert json.loads(content, parse_constant=pytest.fail)["radius90_m"][0][0] is None
+    assert json.loads(content, parse_constant=pytest.fail)["metrics"]["fit"]["per_frame"]["reprojection_px"][1] is None
     assert Result.from_json(content).to_json() == content
 
 
@@ -86,13 +86,13 @@ def test_a_photo_with_a_rough_part_of_a_pose(tmp_path):
     assert error_px(estimate(tmp_path / "a.png", initial_pose=rough, background=BACKGROUND, **PLAIN), 0, TRUE_PX[0]) < 7
 
 
-def test_a_person_who_leaves_is_null_and_found_again(tmp_path):
-    empty = empty_room()
-    video = write_video(tmp_path / "a.mp4", [*frames()[:3], empty, empty, *frames()[5:8]])
-    result = estimate(video, initial_pose=POSE, background=BACKGROUND, **PLAIN)
-    assert [warning.frames for warning in result.warnings if warning.code == "person_not_found"] == [(3, 4)]
-    assert np.isnan(result.xyz_m[3:5]).all() and not result.views[0].visible[3:5].any()
-    assert error_px(result, 7, TRUE_PX[7]) < 7
+@pytest.mark.parametrize(("absent", "code"), [(2, "bridged"), (40, "person_not_found")])
+def test_a_person_who_leaves_is_bridged_or_null_and_found_again(tmp_path, absent, code):
+    video = write_video(tmp_path / "a.mp4", [*frames()[:3], *[empty_room()] * absent, *frames()[5:8]])
+    result, gap = estimate(video, initial_pose=POSE, background=BACKGROUND, **PLAIN), slice(3, 3 + absent)
+    assert [warning.frames for warning in result.warnings if warning.code == code] == [tuple(range(3, 3 + absent))]
+    assert np.isnan(result.xyz_m[gap]).all() == (code != "bridged") and not result.views[0].visible[gap].any()
+    assert error_px(result, -1, TRUE_PX[7]) < 7
 
 
 def test_the_detector_needs_no_pose_or_background():

@@ -1,21 +1,23 @@
 """Tracking with a part-based sampler, outward from the frame in which the person is first known."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.parts import Shape
+from limbwise.body.parts import TORSO, Shape
 from limbwise.body.skeleton import JOINTS
 from limbwise.cameras.checks import mismatch
 from limbwise.inputs.request import Request
-from limbwise.methods.pins import keep_pins
+from limbwise.media.picture import Picture
+from limbwise.methods.pins import keep_pins, posed_rows
 from limbwise.methods.sampler_views import SamplerViews, sampler_views
 from limbwise.missing import known_mean
 from limbwise.motion import Motion
 from limbwise.particles.appearance import AppearanceModel, Observation
 from limbwise.particles.first_frame import fit_first
-from limbwise.particles.fitter import Fit, Fitter
+from limbwise.particles.fitter import EXACT_CLICK, GOOD_CLICK, Fit, Fitter
 from limbwise.particles.lift import ImagePoints
 from limbwise.particles.samplers.amdmc import Sampler
 from limbwise.particles.samplers.pose_prior import PosePrior
@@ -29,6 +31,7 @@ from limbwise.silhouettes.scene import background_for, background_without_pose
 from limbwise.tracking.routes import routes
 from limbwise.tracking.start import no_person, posed_picture
 
+_TRAIL_STEP_S = 0.06
 _UNKNOWN_SCENE = (
     "The scene behind the person is not known, because they stay in one place or the camera moves, so colours "
     "alone told them apart. Send a background image from a still camera, or set detector to true."
@@ -38,46 +41,49 @@ _UNKNOWN_SCENE = (
 def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     options, total, recording = request.options, len(request.frames), request.recordings[0]
     scorer, views = make_scorer(options.renderer), sampler_views(request, stages)
-    fitter = Fitter(
-        scorer, sampler, np.random.default_rng(options.seed), PosePrior(request.model), Shape(views.height_m), views.ground
-    )
+    random = np.random.default_rng(options.seed)
+    fitter = Fitter(scorer, sampler, random, PosePrior(request.model), Shape(views.height_m), views.ground)
     wide, narrow = Schedule(views.height_m).given(options), Schedule.for_tracking(views.height_m).given(options)
     appearances, start_s = [AppearanceModel(camera) for camera in views.cameras.cameras], views.start_s(request)
     motion, scene_trust = Motion.empty(total, views.cameras, views.height_m), np.full(total, np.nan)
     overlaps = np.full((total, len(appearances)), np.nan)
 
-    def record(frame: int, fit: Fit | None, observations: list[Observation], points: list[ImagePoints]) -> None:
+    def record_views(frame: int, fit: Fit | None, observations: list[Observation], points: list[ImagePoints]) -> None:
         if fit and (row := request.rows.get(frame)) is not None:
             used = [appearances.index(each.appearance) for each in fit.patches]
             errors_px = [np.linalg.norm(each.camera.project(fit.joints_m) - each.points_px, axis=-1) for each in points]
-            observed = {each.appearance: each.observed for each in observations}
+            observed = {each.appearance: each.observed(fit.joints_m) for each in observations}
             motion.observed[row, used, : len(JOINTS)] = [observed[each.appearance] for each in fit.patches]
-            motion.xyz_m[row, : len(JOINTS)] = fit.joints_m
             scene_trust[row], overlaps[row, used] = fit.scene_trusts.max(), fit.overlaps
-            motion.fit[row] = fit.overlaps.mean(), known_mean(fit.edge_distances_px), known_mean(np.array(errors_px))
+            motion.fit[row, -1] = known_mean(np.array(errors_px))
+
+    def record_body(frame: int, fit: Fit | None) -> None:
+        if fit and (row := request.rows.get(frame)) is not None:
+            motion.xyz_m[row, : len(JOINTS)] = fitter.as_clicked(fit.joints_m)
+            motion.fit[row, :-1] = fit.overlaps.mean(), known_mean(fit.edge_distances_px)
 
     stages.report("first pose", 0, total)
     observations = _first_observations(request, views, appearances)
-    first, points = _first_fit(request, views, appearances, observations, fitter, wide)
-    fitter.ground = fitter.ground and fitter.ground.under(first.body)
+    first, points = _first_fit(request, stages, views, appearances, observations, fitter, wide)
     start_frame = int(nearest(np.array(start_s), recording.clock_s))
-    record(start_frame, first, observations, points)
-    done = int(start_frame in request.rows)
-    for frames in routes(recording, request.frames, start_frame):
+    record_views(start_frame, first, observations, points)
+    record_body(start_frame, first)
+    done, posed = (
+        int(start_frame in request.rows),
+        [each.frame for each in recording.poses if not request.has_keypoints],
+    )
+    for frames in routes(recording, np.union1d(request.frames, posed).astype(int), start_frame):
         tracker, time_s = PartTracker(fitter, narrow, first, start_s), recording.clock_s[frames]
-        for frame, now_s, (observations, filmed) in zip(
-            frames, time_s, views.observations(request, appearances, time_s), strict=True
-        ):
+        clicks = _clicks(request, views, time_s)
+        for step, (observations, filmed) in enumerate(views.observations(request, appearances, time_s)):
             stages.report("tracking", done, total)
-            if frame in request.rows:
-                done, overlaps[request.rows[frame], filmed] = done + 1, 0
+            if frames[step] in request.rows:
+                done, overlaps[request.rows[frames[step]], filmed] = done + 1, 0
             if observations:
-                points = [each.points for each in observations if each.tracked]
-                record(frame, tracker.step(observations, now_s), observations, points)
-        settled = tracker.settled()
-        for frame, now_s in zip(frames, time_s, strict=True):
-            if frame in request.rows and now_s in settled:
-                motion.xyz_m[request.rows[frame], : len(JOINTS)] = fitter.as_clicked(settled[now_s])
+                fit = tracker.step(observations, time_s[step], clicks[step])
+                record_views(frames[step], fit, observations, [each.points for each in observations if each.tracked])
+        for frame, fit in zip(frames, map(tracker.settled().get, time_s), strict=True):
+            record_body(frame, fit)
 
     if not request.has_keypoints:
         _check_overlaps(request, views, overlaps)
@@ -89,6 +95,16 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
     return motion
 
 
+def _clicks(request: Request, views: SamplerViews, time_s: Array) -> list[list[ImagePoints]]:
+    """[time]: the user's poses."""
+    clicks: list[list[ImagePoints]] = [[] for _ in time_s]
+    for view, pose, rows in posed_rows(request, views.cameras, time_s):
+        sigma = EXACT_CLICK if pose.exact else GOOD_CLICK
+        for row in rows:
+            clicks[row].append(ImagePoints(views.cameras.cameras[view], pose.points_px()[: len(JOINTS)], sigma))
+    return clicks
+
+
 def _first_observations(request: Request, views: SamplerViews, appearances: list[AppearanceModel]) -> list[Observation]:
     """The first view's always comes first."""
     observations = next(views.observations(request, appearances, np.array([views.start_s(request)])))[0]
@@ -98,8 +114,8 @@ def _first_observations(request: Request, views: SamplerViews, appearances: list
 
 
 def _first_fit(
-    request: Request, views: SamplerViews, appearances: list[AppearanceModel], observations: list[Observation],
-    fitter: Fitter, schedule: Schedule,
+    request: Request, stages: Stages, views: SamplerViews, appearances: list[AppearanceModel],
+    observations: list[Observation], fitter: Fitter, schedule: Schedule,
 ) -> tuple[Fit, list[ImagePoints]]:  # fmt: skip
     """With the points that it was given in the first view: the user's joints where there are any, else keypoints."""
     recordings, masks = [request.recordings[view] for view in views.cameras.views], request.has_masks
@@ -119,14 +135,23 @@ def _first_fit(
     )
     for appearance, recording in zip(others, recordings[1:], strict=True):
         appearance.background = background_without_pose(recording, masks)
-    if lead.background and not request.has_keypoints:
-        height_px = fitter.shape.height_m * lead.camera.focal_px / lead.camera.depths_m(body[:3, 0])
-        pictures = (picture for _, picture in recordings[0].source.read(recordings[0].frames))
-        lead.background = replace(lead.background, occluders=occluders_of(pictures, lead.camera, lead.background, height_px))
+    if lead.background and not others and not request.has_keypoints and len(request.frames) > 1:
+        height_px = float(fitter.shape.height_m * lead.camera.focal_px / lead.camera.depths_m(body[:3, TORSO]))
+        occluders = occluders_of(_spaced_pictures(request, stages), lead.camera, lead.background, height_px)
+        lead.background = replace(lead.background, occluders=occluders)
     first = fit_first(fitter, observations, body, clicks_px if pose else None, schedule, bool(pose and pose.exact))
     if not request.has_keypoints and first.overlaps.max() < 2 * LOST_OVERLAP:
         raise no_person(f"at the initial pose in frame {views.start_frame}", "Check the pose, or set detector to true.")
+    fitter.ground = fitter.ground and fitter.ground.under(first.body)
     return first, points[:1]
+
+
+def _spaced_pictures(request: Request, stages: Stages) -> Iterator[Picture]:
+    """Of the selected frames, but no closer in time than a walker needs to leave an unbroken trail."""
+    spaced = np.unique(request.time_s // _TRAIL_STEP_S, return_index=True)[1]
+    for _, picture in request.recordings[0].source.read(request.frames[spaced]):
+        stages.report("first pose", 0, len(request.frames))
+        yield picture
 
 
 def _check_overlaps(request: Request, views: SamplerViews, overlaps: Array) -> None:

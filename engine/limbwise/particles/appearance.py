@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from limbwise.arrays import Array
 from limbwise.body.frames import trunk_axes
 from limbwise.body.parts import Shape
 from limbwise.body.skeleton import JOINTS
 from limbwise.geometry.camera import Camera
-from limbwise.media.picture import Picture
+from limbwise.media.picture import Picture, transform
 from limbwise.particles.cost_maps import Evidence, gather
 from limbwise.particles.facing import Head, HeadColours
 from limbwise.particles.lift import ImagePoints
@@ -55,10 +56,14 @@ class Observation(NamedTuple):
         points_px = self.tracked.xy_px[: len(JOINTS)] if self.tracked else np.full((len(JOINTS), 2), np.nan)
         return ImagePoints(self.appearance.camera, points_px)
 
-    @property
-    def observed(self) -> Array:
-        """[joint]: false where the keypoints say that it is hidden or outside the picture."""
-        return self.tracked.observed[: len(JOINTS)] if self.tracked else np.ones(len(JOINTS), bool)
+    def observed(self, joints_m: Array) -> Array:
+        """[joint]: false where the keypoints say that it is hidden or outside the picture, or an occluder hides it."""
+        if self.tracked:
+            return self.tracked.observed[: len(JOINTS)]
+        if not (background := self.appearance.background) or not (occluders := background.occluders):
+            return np.ones(len(JOINTS), bool)
+        column, row = transform(occluders.stored_from_shown, self.appearance.camera.project(joints_m)).T
+        return map_coordinates(occluders.pixels, [row, column], order=0) < 0.5
 
     def around(self, body: Array, shape: Shape, learning: bool = False) -> "Patch":
         """With `learning`, or in a view's first observation, the body says which colours are the person's."""
@@ -85,6 +90,11 @@ class Patch(NamedTuple):
         return self._replace(
             evidence=replace(self.evidence, maps=self.evidence.maps._replace(colours=self.appearance.colours))
         )
+
+    def shown(self, body: Array, shape: Shape) -> float:
+        """The share of a body that is within the frame and clear of occluders."""
+        covered = silhouette_of(body, shape, self.window.camera)
+        return float((self.window.inside & covered).sum() / max(covered.sum(), 1))
 
     def learn_bystanders(self, body: Array, shape: Shape) -> None:
         """Whoever stands clear of the body in a known scene is somebody else, and may pass close by later."""

@@ -39,11 +39,15 @@ class Head(NamedTuple):
         column, row = np.clip((top[:2] + top[3] * _DISC).round().astype(int), 0, len(odds) - 1).T
         own = odds[row, column] > 1
         normals = _NORMALS[own]
-        return cls(window.pixels[row, column][own], normals @ window.camera.rotation, normals @ unit(top[:3] - base[:3]))
+        return cls(
+            window.pixels[row, column][own], normals @ window.camera.rotation, normals @ unit(top[:3] - base[:3])
+        )
 
     def skin_chances(self, forwards: Array) -> Array:
         """[..., point] for a head that faces along [..., 3]."""
-        inside = expit(_HAIRLINE_SHARPNESS * (_HAIRLINE_SLOPE * forwards @ self.outward.T - self.upward - _HAIRLINE_DROP))
+        inside = expit(
+            _HAIRLINE_SHARPNESS * (_HAIRLINE_SLOPE * forwards @ self.outward.T - self.upward - _HAIRLINE_DROP)
+        )
         return _HAIRLINE_DOUBT + (1 - 2 * _HAIRLINE_DOUBT) * inside
 
 
@@ -55,7 +59,10 @@ class HeadColours:
 
     @classmethod
     def learn(cls, head: Head, forward: Array) -> "HeadColours":
-        chances, relit = head.skin_chances(forward), colour_bins((head.pixels * _LIGHTS[:, None, None]).clip(0, 255).astype(np.uint8))
+        chances, relit = (
+            head.skin_chances(forward),
+            colour_bins((head.pixels * _LIGHTS[:, None, None]).clip(0, 255).astype(np.uint8)),
+        )
         skin, hair = (density_table(relit[:, where], unseen_share=0.3) for where in (chances > 0.75, chances < 0.25))
         return cls(skin / (skin + hair))
 

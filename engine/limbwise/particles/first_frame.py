@@ -10,7 +10,16 @@ from limbwise.body.parts import KINDS, Shape
 from limbwise.body.skeleton import NECK, PELVIS, SHOULDERS
 from limbwise.geometry.camera import Camera
 from limbwise.particles.appearance import Observation, Patch
-from limbwise.particles.fitter import FREE_DEPTH, PIN_CEILING, Fit, Fitter
+from limbwise.particles.fitter import (
+    CLICK_CEILING,
+    EXACT_CLICK,
+    FREE_DEPTH,
+    GOOD_CLICK,
+    PIN_CEILING,
+    ROUGH_CLICK,
+    Fit,
+    Fitter,
+)
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.part_colours import NO_COLOURS
 from limbwise.particles.rivals import fresh_bodies
@@ -19,8 +28,6 @@ from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
 
 _ROUNDS, _RIVALS, _FINALISTS = 4, 8, 2
-_ROUGH_CLICK, _GOOD_CLICK, _EXACT_CLICK = 0.07, 0.018, 0.008  # in body heights
-_CLICK_CEILING = 12
 _MOST_DROP = 0.12  # of the spine's length
 
 # How far the capsules' ends may move from the average, in body heights: x, y, z, radius.
@@ -44,7 +51,7 @@ def fit_first(
     as far as the last fit agreed with them.
     """
     height_m, pointed_lengths = fitter.shape.height_m, fitter.shape.lengths
-    fitter.shape, body, click_sigma = Shape(height_m), start, _EXACT_CLICK if exact else _ROUGH_CLICK
+    fitter.shape, body, click_sigma = Shape(height_m), start, EXACT_CLICK if exact else ROUGH_CLICK
     camera = observations[0].appearance.camera
     for number in range(_ROUNDS):
         patches = fitter.cut(observations, body, learning=True)
@@ -57,19 +64,19 @@ def fit_first(
                     ImagePoints(camera, clicks_px, click_sigma),
                     body,
                     FREE_DEPTH,
-                    PIN_CEILING if exact else _CLICK_CEILING,
+                    PIN_CEILING if exact else CLICK_CEILING,
                 )
             )
         posterior = fitter.posterior(patches, *anchor_sets)
         body = best(posterior, body, fitter.anneal(slide(body, posterior, height_m, 0.03), posterior, schedule))
-        if not observations[0].tracked and (number < 2 or click_sigma > _GOOD_CLICK):
+        if not observations[0].tracked and (number < 2 or click_sigma > GOOD_CLICK):
             body = _best_of_rivals(fitter, camera, body, None if number % 2 else clicks_px, posterior, schedule)
         exactness = 0.5
         if clicks_px is not None:
             joints_m = fitter.shape.joints_m(body)
             errors_m = np.linalg.norm(camera.unproject(clicks_px, camera.depths_m(joints_m)) - joints_m, axis=1)
-            click_sigma = max(_EXACT_CLICK, 0.8 * (not exact) * float(np.nanmedian(errors_m)) / height_m)
-            exactness = min(1, (_GOOD_CLICK / click_sigma) ** 2)
+            click_sigma = max(EXACT_CLICK, 0.8 * (not exact) * float(np.nanmedian(errors_m)) / height_m)
+            exactness = min(1, (GOOD_CLICK / click_sigma) ** 2)
         fitter.shape = replace(fitter.shape, lengths=1 + exactness * (pointed_lengths - 1))
         if clicks_px is not None and exactness > 0.5:
             body = _on_clicks(fitter, camera, body, clicks_px, exactness)
@@ -86,9 +93,9 @@ def _best_of_rivals(
     fitter: Fitter, camera: Camera, body: Array, clicks_px: Array | None, posterior: Posterior, schedule: Schedule
 ) -> Array:
     """One outline suits many depths, such as a lunge toward the camera and a shorter person who stands upright."""
-    fresh, height_m = fresh_bodies(fitter, camera, body, clicks_px), fitter.shape.height_m
+    fresh = fresh_bodies(fitter, camera, body, schedule, clicks_px)
     starts = fresh[np.argsort(posterior.energy(fresh))[:_RIVALS]]
-    rivals = np.array([fitter.refine(slide(each, posterior, height_m, 0.02), posterior, schedule.brief) for each in starts])
+    rivals = np.array([fitter.try_briefly(each, posterior, schedule) for each in starts])
     finalists = rivals[np.argsort(posterior.energy(rivals))[:_FINALISTS]]
     return best(posterior, body, *(fitter.anneal(each, posterior, schedule.fine) for each in finalists))
 

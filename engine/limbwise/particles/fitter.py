@@ -15,7 +15,7 @@ from limbwise.particles.samplers.ground import Ground
 from limbwise.particles.samplers.pose_prior import PosePrior
 from limbwise.particles.samplers.potentials import Potentials, anchors
 from limbwise.particles.samplers.schedule import Schedule
-from limbwise.particles.samplers.search import anneal, best, final
+from limbwise.particles.samplers.search import anneal, best, final, finish, slide
 from limbwise.particles.scoring.scorer import Scorer
 from limbwise.tracking.person import TrackedPose
 
@@ -24,6 +24,9 @@ _KEYPOINT_SIGMA = np.where(np.isin(range(len(JOINTS)), [PELVIS, *HIPS]), 0.012, 
 _KEYPOINT_DEPTH_SIGMA, _KEYPOINT_CEILING = 0.06, 25
 PIN_CEILING = 300
 """The most that leaving a joint which the user insists on costs: more than any picture can offer for it."""
+EXACT_CLICK, GOOD_CLICK, ROUGH_CLICK = 0.008, 0.018, 0.07
+"""Sigmas of a user's joints, in body heights."""
+CLICK_CEILING = 12
 FREE_DEPTH = 1e3
 """A sigma, in body heights, that leaves a depth open."""
 
@@ -70,6 +73,12 @@ class Fitter:
     def refine(self, start: Array, posterior: Posterior, schedule: Schedule, parts: Sequence[int] = ALL_PARTS) -> Array:
         """One run of the sampler, with no search."""
         return best(posterior, start, final(self.sampler(start, posterior, schedule, self.random, parts)))
+
+    def try_briefly(self, guess: Array, posterior: Posterior, schedule: Schedule) -> Array:
+        return self.refine(slide(guess, posterior, self.shape.height_m, 0.015), posterior, schedule.brief)
+
+    def finish(self, body: Array, posterior: Posterior, schedule: Schedule) -> Array:
+        return finish(body, posterior, self.shape, self.sampler, schedule, self.random)
 
     def lift(self, points: Sequence[ImagePoints], depths_m: Array | None, depth_sigma: Array | float) -> Lift:
         return Lift(points, self.pose_prior.residuals, depths_m, depth_sigma)

@@ -1,7 +1,7 @@
 """Rival fits of each frame, linked to those of the frame before by Viterbi's algorithm."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.frames import trunk_axes
 from limbwise.body.skeleton import LEFT_ANKLE, LEFT_KNEE, PELVIS
+from limbwise.particles.fitter import Fit
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.rivals import turn_between_rad
 
@@ -50,12 +51,15 @@ class Hypothesis:
     """A fit of one frame, at the end of the cheapest path that leads to it."""
 
     time_s: float
-    body: Array  # [7, part]
-    joints_m: Array  # [joint, 3]
-    cost: float = 0  # of the whole path
+    fit: Fit  # without its patches
+    cost: float = 0  # of that path, over the best one's
     before: "Hypothesis | None" = None
     velocity_m_s: Array | float = 0  # [joint, 3]
     travel_m_s: Array | float = 0  # [3]: the pelvis's level velocity, which is steadier
+
+    @property
+    def joints_m(self) -> Array:
+        return self.fit.joints_m
 
     def expected_m(self, time_s: float) -> Array:
         """People keep travelling, while their limbs soon turn back."""
@@ -67,14 +71,14 @@ class Hypothesis:
         """[joint] about `expected_m`, in body heights."""
         return 0.003 + _SIGMAS_PER_S * abs(time_s - self.time_s)
 
-    def followed_by(self, time_s: float, body: Array, joints_m: Array, cost: float, shown: float = 1) -> "Hypothesis":
+    def followed_by(self, time_s: float, fit: Fit, cost: float = 0, shown: float = 1) -> "Hypothesis":
         """`shown` is the share of the body that could be seen. A half-hidden one says little of its pace."""
         elapsed_s = time_s - self.time_s
-        steps_m_s = (joints_m - self.joints_m) / (elapsed_s or np.inf)
+        steps_m_s = (fit.joints_m - self.joints_m) / (elapsed_s or np.inf)
         quick, slow = min(1, abs(elapsed_s) / _VELOCITY_MEMORY_S), 1 - np.exp(-abs(elapsed_s) / _TRAVEL_MEMORY_S)
         velocity_m_s = self.velocity_m_s + quick * (steps_m_s - self.velocity_m_s)
         travel_m_s = self.travel_m_s + shown**4 * slow * (_LEVEL * steps_m_s[PELVIS] - self.travel_m_s)
-        return Hypothesis(time_s, body, joints_m, cost, self, velocity_m_s, travel_m_s)
+        return Hypothesis(time_s, replace(fit, patches=()), cost, self, velocity_m_s, travel_m_s)
 
     def path(self) -> Iterator["Hypothesis"]:
         """From this one back to the first."""
@@ -106,7 +110,9 @@ class Forecast(NamedTuple):
         costs += _STEP.momentum * _surprise(off(camera.project(expected_m)) / sigmas).sum(1)
         sinking = (behind_m - depths_behind_pelvis_m(camera, source.joints_m)) / height_m
         costs += _surprise(sinking / (_STEP.depth_sigma_heights + sigmas)) @ _STEP.depths
-        costs += _STEP.turn * (turn_between_rad(joints_m, source.joints_m) / (0.1 + _STEP.turn_rad_s * abs(elapsed_s))) ** 2
+        costs += (
+            _STEP.turn * (turn_between_rad(joints_m, source.joints_m) / (0.1 + _STEP.turn_rad_s * abs(elapsed_s))) ** 2
+        )
         travel = _LEVEL * source.travel_m_s / height_m
         backing = np.linalg.norm(travel) - trunk_axes(joints_m)[..., 2] @ travel
         costs += _STEP.backing * np.maximum(backing - _STEP.shuffle_heights_s, 0)

@@ -1,25 +1,24 @@
 """Other bodies that show much the same picture as a fit. No small step leads to them, so they are made outright."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.frames import body_through
-from limbwise.body.parts import LIMBS, TORSO
+from limbwise.body.parts import LIMBS
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.particles.fitter import Fitter
-from limbwise.particles.samplers.postures import lookalikes, reaching
 from limbwise.particles.samplers.amdmc import Posterior
+from limbwise.particles.samplers.postures import lookalikes, reaching
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best
 
 _READINGS = sk.SIDE_SWAPS[:, : len(sk.JOINTS)]
 ARMS, LEGS = (*LIMBS[0], *LIMBS[1]), (*LIMBS[2], *LIMBS[3])
 _EXCHANGED = {LEGS: _READINGS[1], ARMS: _READINGS[2]}
-_EACH_HEADING, _DISTANCE_FIRMNESS = 6, 0.3
+_SAMPLES_PER_DRAW, _MOST_DRAWS = 25, 40  # at each heading
+_DISTANCE_FIRMNESS = 0.3
 _WORTH_POLISHING = 25  # the energy by which a rival may trail
 _OTHER_HEADING_RAD = np.radians(25)
 _TRUNK_AND_LEGS, _OTHER_DEPTH_M = [sk.NECK, *range(sk.LEFT_HIP, sk.LEFT_TOE)], 0.3
@@ -27,21 +26,28 @@ _TRUNK_AND_LEGS, _OTHER_DEPTH_M = [sk.NECK, *range(sk.LEFT_HIP, sk.LEFT_TOE)], 0
 
 def lefts(joints_m: Array) -> Array:
     """[..., 3]: the direction of the trunk's left."""
-    return unit((joints_m[..., [sk.LEFT_SHOULDER, sk.LEFT_HIP], :] - joints_m[..., [sk.RIGHT_SHOULDER, sk.RIGHT_HIP], :]).sum(-2))
+    return unit(
+        (joints_m[..., [sk.LEFT_SHOULDER, sk.LEFT_HIP], :] - joints_m[..., [sk.RIGHT_SHOULDER, sk.RIGHT_HIP], :]).sum(
+            -2
+        )
+    )
 
 
 def turn_between_rad(one_m: Array, other_m: Array) -> Array:
     return np.arccos((lefts(one_m) * lefts(other_m)).sum(-1).clip(-1, 1))
 
 
-def fresh_bodies(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array | None = None) -> Array:
+def fresh_bodies(
+    fitter: Fitter, camera: Camera, body: Array, schedule: Schedule, clicks_px: Array | None = None
+) -> Array:
     """[body, 7, part]: likely postures that face every way, with their limbs where this body has either side's."""
     joints_m = fitter.shape.joints_m(body)
     points_px, distance_m = camera.project(joints_m)[_READINGS], float(camera.depths_m(joints_m).mean())
     if clicks_px is not None:
         points_px = np.where(np.isnan(clicks_px), points_px[0], clicks_px)[None]
+    each_heading = min(-(-schedule.samples // _SAMPLES_PER_DRAW), _MOST_DRAWS)
     drawn_m, readings = lookalikes(
-        fitter.pose_prior.model, camera, points_px, fitter.shape, distance_m, _DISTANCE_FIRMNESS, _EACH_HEADING
+        fitter.pose_prior.model, camera, points_px, fitter.shape, distance_m, _DISTANCE_FIRMNESS, each_heading
     )
     return body_through(reaching(drawn_m, camera, points_px[readings], fitter.shape))
 

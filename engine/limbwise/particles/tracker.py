@@ -9,29 +9,26 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.parts import shifted
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
+from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.media.picture import transform
 from limbwise.particles.appearance import Observation, Patch
-from limbwise.particles.fitter import Fit, Fitter
+from limbwise.particles.beam import BeamSearch, promising
+from limbwise.particles.fitter import CLICK_CEILING, EXACT_CLICK, FREE_DEPTH, PIN_CEILING, ROUGH_CLICK, Fit, Fitter
 from limbwise.particles.flow import flow_both_ways, joint_steps_px, person_alone
 from limbwise.particles.hypotheses import Forecast, Hypothesis
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
-from limbwise.particles.rivals import ARMS, LEGS, cheapest_distinct, exchanged, fresh_bodies
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
-from limbwise.particles.samplers.search import recover_limbs, slide
-from limbwise.silhouettes.outlines import outlines_of, silhouette_of
+from limbwise.particles.samplers.search import slide
+from limbwise.silhouettes.outlines import outlines_of
 from limbwise.silhouettes.window import PERSON_PX, Window
 from limbwise.tracking.person import TrackedPose
 from limbwise.tracking.track import LONGEST_GAP_S
 
 LOST_OVERLAP = 0.25
 _LEAST_SHOWN = 0.4  # share of the body that must be clear of occluders and within the frame for a fit
-_LONGEST_FLOW_S = 0.35
+_LONGEST_FLOW_S, _SEARCH_EVERY_S = 0.35, 0.11
 _EXPECTATION_CEILING, _RESTART_HEIGHTS = 6, 0.14
-_CONTINUED, _FRESH_RIVALS, _FINALISTS = 3, 3, 3
-# In units of the image's energy: how far behind the best a hypothesis may be and still be worked on, or kept.
-_PROMISING, _BEAM_WIDTH = 50, 70
-LOG = []
 
 
 class PartTracker:
@@ -39,37 +36,47 @@ class PartTracker:
 
     def __init__(self, fitter: Fitter, schedule: Schedule, first: Fit, time_s: float) -> None:
         self._fitter, self._schedule = fitter, schedule
-        self._beam, self._patches = [Hypothesis(time_s, first.body, first.joints_m)], first.patches  # the best first
-        self._lost = False
+        self._beam, self._patches = [Hypothesis(time_s, first)], first.patches  # the best first
+        self._searched_s, self._lost, self._hidden = time_s, False, False
 
-    def step(self, observations: Sequence[Observation], time_s: float) -> Fit | None:
-        """The best fit so far; None where the person is not seen. Either all observations have keypoints, or none."""
-        last = self._beam[0]
+    def step(
+        self, observations: Sequence[Observation], time_s: float, clicks: Sequence[ImagePoints] = ()
+    ) -> Fit | None:
+        """The best fit so far; None where the person is not seen.
+
+        Either all the observations have keypoints, or none has. With none, `clicks` are the user's joints.
+        """
         if tracked := observations[0].tracked:
-            fit = self._with_keypoints(observations, tracked, abs(time_s - last.time_s))
-            beam = [last.followed_by(time_s, fit.body, fit.joints_m, 0)]
-        else:
-            body = shifted(last.body, last.expected_m(time_s)[PELVIS] - last.joints_m[PELVIS])
-            if self._lost or abs(time_s - last.time_s) > LONGEST_GAP_S:
-                body, self._lost = self._where_most_alike(observations[0]), True
-            patches = self._unblocked(self._fitter.cut(observations, body), body)
-            if not self._lost and max(self._shown(patch, body) for patch in patches) < _LEAST_SHOWN:
-                return None
-            self._fitter.ground = self._fitter.ground and self._fitter.ground.near(body)
-            beam = self._found_again(patches, body, time_s) if self._lost else self._followed(patches, time_s)
-            fit = self._fitter.scored(beam[0].body, patches)
-            # It takes more to claim a person than to keep one.
-            self._lost = fit.overlaps.max() < LOST_OVERLAP * (2 if self._lost else 1)
-            if self._lost:
-                return None
-            for patch in patches:
-                patch.learn_bystanders(fit.body, self._fitter.shape)
-        self._beam, self._patches = beam, fit.patches
-        return fit
+            fit = self._with_keypoints(observations, tracked, abs(time_s - self._beam[0].time_s))
+            self._beam = [self._beam[0].followed_by(time_s, fit)]
+            return fit
+        fitter, last = self._fitter, self._beam[0]
+        body = shifted(last.fit.body, last.expected_m(time_s)[PELVIS] - last.joints_m[PELVIS])
+        self._lost |= abs(time_s - last.time_s) > LONGEST_GAP_S and self._hidden
+        if clicks:
+            body = self._onto(clicks, body)
+        elif self._lost:
+            body = self._where_most_alike(observations[0])
+        patches = self._unblocked(fitter.cut(observations, body), body)
+        self._hidden = not clicks and max(patch.shown(body, fitter.shape) for patch in patches) < _LEAST_SHOWN
+        if self._hidden or (self._lost and not clicks and fitter.scored(body, patches).overlaps.max() < LOST_OVERLAP):
+            return None
+        fitter.ground = fitter.ground and fitter.ground.near(body)
+        beam = (
+            self._restarted(body, patches, time_s, clicks) if clicks or self._lost else self._followed(patches, time_s)
+        )
+        # It takes more to claim a person than to keep one.
+        self._lost = not clicks and beam[0].fit.overlaps.max() < LOST_OVERLAP * (2 if self._lost else 1)
+        if self._lost:
+            return None
+        self._beam, self._patches = beam, patches
+        for patch in patches:
+            patch.learn_bystanders(beam[0].fit.body, fitter.shape)
+        return replace(beam[0].fit, patches=patches)
 
-    def settled(self) -> dict[float, Array]:
-        """The joints at each time that had a fit, on the path that all the frames together favour."""
-        return {each.time_s: each.joints_m for each in self._beam[0].path()}
+    def settled(self) -> dict[float, Fit]:
+        """The fit at each time that had one, on the path that all the frames together favour."""
+        return {each.time_s: each.fit for each in self._beam[0].path()}
 
     def _with_keypoints(self, observations: Sequence[Observation], first: TrackedPose, elapsed_s: float) -> Fit:
         fitter, last, camera = self._fitter, self._beam[0], observations[0].appearance.camera
@@ -82,29 +89,55 @@ class PartTracker:
                 camera.depths_m(last.joints_m[PELVIS]), fitter.shape.height_m * first.depths[1 : len(JOINTS)]
             )
             depth_sigma = np.append(0.02 + elapsed_s, np.full(len(JOINTS) - 1, 0.05))
-            body = fitter.lift(points, depths_m, depth_sigma).near(last.body, fitter.shape)
+            body = fitter.lift(points, depths_m, depth_sigma).near(last.fit.body, fitter.shape)
         patches = fitter.cut(observations, body)
         posterior = fitter.posterior(patches, *fitter.keypoint_anchors(observations, body))
         return fitter.scored(fitter.anneal(body, posterior, self._schedule), patches)
 
     def _followed(self, patches: Sequence[Patch], time_s: float) -> list[Hypothesis]:
-        forecasts = self._forecasts(patches, time_s)
-        chosen = cheapest_distinct(np.array([each.joints_m for each in self._beam]), np.array([each.cost for each in self._beam]), _CONTINUED)
-        bodies = [self._continued(forecasts[index], patches, index == 0) for index in chosen if self._beam[index].cost < self._beam[0].cost + _PROMISING]
-        return self._with_rivals(bodies, patches, forecasts)
+        forecasts, costs = self._forecasts(patches, time_s), np.array([each.cost for each in self._beam])
+        searching = abs(time_s - self._searched_s) > _SEARCH_EVERY_S
+        # A search makes the exchanged limbs anew. Until the next one, they must be followed too.
+        chosen = promising(np.array([each.joints_m for each in self._beam]) if searching else None, costs)
+        bodies = [
+            self._continued(forecasts[index], patches, self._schedule.brief if index else self._schedule)
+            for index in chosen
+        ]
+        search = BeamSearch(self._fitter, self._schedule, patches, self._fitter.posterior(patches), forecasts)
+        if not searching:
+            return search.linked(bodies, bodies[0])
+        self._searched_s = time_s
+        return search.beam(bodies)
 
-    def _found_again(self, patches: Sequence[Patch], body: Array, time_s: float) -> list[Hypothesis]:
-        fitter, posterior = self._fitter, self._fitter.posterior(patches)
-        body = fitter.anneal(slide(body, posterior, fitter.shape.height_m, 0.06), posterior, self._schedule)
-        beam = self._with_rivals([body], patches, self._forecasts(patches, time_s))
+    def _restarted(
+        self, body: Array, patches: Sequence[Patch], time_s: float, clicks: Sequence[ImagePoints]
+    ) -> list[Hypothesis]:
+        """From a body that owes nothing to the last frame's motion, and so tells nothing of the next one's."""
+        fitter, forecasts = self._fitter, self._forecasts(patches, time_s)
+        ceilings = [PIN_CEILING if np.all(each.sigma == EXACT_CLICK) else CLICK_CEILING for each in clicks]
+        pins = [
+            fitter.anchors_at(each, body, FREE_DEPTH, ceiling) for each, ceiling in zip(clicks, ceilings, strict=True)
+        ]
+        posterior = fitter.posterior(patches, *pins)
+        body = fitter.refine(slide(body, posterior, fitter.shape.height_m, 0.06), posterior, self._schedule)
+        beam = BeamSearch(fitter, self._schedule, patches, posterior, forecasts).beam([body])
         return [replace(each, velocity_m_s=0, travel_m_s=0) for each in beam]
 
-    def _continued(self, forecast: Forecast, patches: Sequence[Patch], thorough: bool) -> Array:
+    def _onto(self, clicks: Sequence[ImagePoints], body: Array) -> Array:
+        """A whole pose is lifted afresh. A few joints only bend the body that there is."""
+        fitter, (camera, clicks_px, _) = self._fitter, clicks[0]
+        if np.isfinite(clicks_px[:, 0]).sum() >= MIN_JOINTS_WITHOUT_DETECTOR:
+            body = fitter.lift_from_scratch([ImagePoints(*each[:2]) for each in clicks], None)[0]
+        joints_m = fitter.shape.joints_m(body)
+        rest = ImagePoints(camera, camera.project(joints_m), ROUGH_CLICK)
+        return fitter.lift([rest, *clicks], depths_behind_pelvis_m(camera, joints_m), 0.1).near(body, fitter.shape)
+
+    def _continued(self, forecast: Forecast, patches: Sequence[Patch], schedule: Schedule) -> Array:
         fitter, (last, time_s, points), camera = self._fitter, forecast, patches[0].appearance.camera
         height_m, expected_m = fitter.shape.height_m, last.expected_m(time_s)
         depth_sigma = 0.01 + last.sigmas(time_s)
         depth_sigma[PELVIS] *= 2
-        body = shifted(last.body, expected_m[PELVIS] - last.joints_m[PELVIS])
+        body = shifted(last.fit.body, expected_m[PELVIS] - last.joints_m[PELVIS])
         body = fitter.lift(points, depths_behind_pelvis_m(camera, expected_m), depth_sigma).near(body, fitter.shape)
         # The body finds its distance first; after that, depths are held relative to it.
         near_last = anchors(camera.position_m, expected_m[:1], 1e3, height_m * depth_sigma[PELVIS], 20)
@@ -113,46 +146,7 @@ class PartTracker:
             fitter.anchors_at(each._replace(sigma=1.2 * each.sigma), body, 2 * depth_sigma, _EXPECTATION_CEILING)
             for each in points
         ]
-        return fitter.refine(body, fitter.posterior(patches, *expected), self._schedule if thorough else self._schedule.brief)
-
-    def _with_rivals(self, bodies: list[Array], patches: Sequence[Patch], forecasts: list[Forecast]) -> list[Hypothesis]:
-        """Many rivals get a brief fit, and only the promising ones a whole one."""
-        fitter, schedule, camera = self._fitter, self._schedule, patches[0].appearance.camera
-        posterior, shape = fitter.posterior(patches), fitter.shape
-
-        def costs(some: Sequence[Array]) -> Array:
-            """[forecast, body]."""
-            joints_m = shape.joints_m(np.array(some))
-            facing = sum(patch.facing_costs(bodies[0], shape, joints_m) for patch in patches)
-            return posterior.energy(np.array(some)) + facing + [each.costs(joints_m, shape.height_m) for each in forecasts]
-
-        def promising(some: list[Array], most: int) -> list[Array]:
-            least = costs(some).min(0)
-            return [some[index] for index in np.argsort(least)[:most] if least[index] < least.min() + _PROMISING]
-
-        def finished(body: Array) -> Array:
-            body = recover_limbs(slide(body, posterior, shape.height_m, 0.008), posterior, shape, fitter.sampler, schedule, fitter.random)
-            return fitter.refine(body, posterior, schedule.fine)
-
-        fresh = fresh_bodies(fitter, camera, promising(bodies, 1)[0])
-        for index in cheapest_distinct(shape.joints_m(fresh), costs(fresh).min(0), _FRESH_RIVALS):
-            bodies.append(fitter.refine(slide(fresh[index], posterior, shape.height_m, 0.015), posterior, schedule.brief))
-        least = costs(bodies).min(0)
-        finalists = cheapest_distinct(shape.joints_m(np.array(bodies)), least, _FINALISTS)
-        bodies = [finished(bodies[index]) for index in finalists if least[index] < least.min() + _PROMISING]
-        leader = promising(bodies, 1)[0]
-        bodies += [exchanged(fitter, camera, leader, parts, posterior, schedule) for parts in (LEGS, ARMS)]
-        table, time_s = costs(bodies), forecasts[0].time_s
-        shown = max(self._shown(patch, leader) for patch in patches)
-        LOG.append((time_s, shape.joints_m(np.array(bodies)), posterior.energy(np.array(bodies)), table.min(0), forecasts, patches[0].facing_costs(leader, shape, shape.joints_m(np.array(bodies))), shown))
-        return [
-            forecasts[table[:, index].argmin()].source.followed_by(time_s, bodies[index], shape.joints_m(bodies[index]), table[:, index].min() - table.min(), shown)
-            for index in np.argsort(table.min(0))
-            if table[:, index].min() < table.min() + _BEAM_WIDTH
-        ]
-
-    def _shown(self, patch: Patch, body: Array) -> float:
-        return float(patch.window.inside[silhouette_of(body, self._fitter.shape, patch.window.camera)].mean())
+        return fitter.refine(body, fitter.posterior(patches, *expected), schedule)
 
     def _unblocked(self, patches: list[Patch], body: Array) -> list[Patch]:
         """A view that shows nobody where the others show the person would only shrink the body."""
@@ -175,7 +169,7 @@ class PartTracker:
         for last in self._beam:
             before_px = before.window.camera.project(last.joints_m)
             steps_px, sigma_px = joint_steps_px(
-                *flows, outlines_of(last.body, self._fitter.shape, before.window.camera),
+                *flows, outlines_of(last.fit.body, self._fitter.shape, before.window.camera),
                 window.camera.project(last.expected_m(time_s)) - before_px, sigma * PERSON_PX,
             )  # fmt: skip
             points_px = camera.project(window.camera.unproject(before_px + steps_px, 1.0))
@@ -186,10 +180,9 @@ class PartTracker:
         """The last pose, set down wherever in the view's frame most pixels are the person's."""
         last, (appearance, picture, _) = self._beam[0], observation
         camera, distance_m = appearance.camera, float(appearance.camera.depths_m(last.joints_m[PELVIS]))
-        frame, palette = Window.of_frame(picture, camera, appearance.background), appearance.palette
+        frame, own = Window.of_frame(picture, camera, appearance.background), appearance.own_colours
         person_px = self._fitter.shape.height_m * frame.camera.focal_px / distance_m
         box = max(1, round(0.25 * person_px)), max(1, round(0.8 * person_px))
-        own = appearance.own_colours
-        alike = np.maximum(frame.person_odds(palette), 0) * (1 if own is None else own[frame.bins])
+        alike = np.maximum(frame.person_odds(appearance.palette), 0) * (1 if own is None else own[frame.bins])
         place_px = transform(camera.homography_from(frame.camera), np.array(cv2.minMaxLoc(cv2.blur(alike, box))[3]))
-        return shifted(last.body, camera.unproject(place_px, distance_m) - last.joints_m[PELVIS])
+        return shifted(last.fit.body, camera.unproject(place_px, distance_m) - last.joints_m[PELVIS])

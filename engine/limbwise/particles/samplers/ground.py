@@ -1,4 +1,4 @@
-"""The floor as a potential on the feet. A person who crouches looks much like one who stands farther off, sunk in it."""
+"""The floor as a potential on the feet. Whoever crouches looks much like someone farther off who is sunk in it."""
 
 from dataclasses import dataclass, replace
 
@@ -41,7 +41,9 @@ class Ground:
         if ankle_level_m * (ankle_m @ self.up) <= 0:
             return replace(self, floor_sigma_m=np.inf)
         away_m = np.linalg.norm(ankle_m * ankle_level_m / (ankle_m @ self.up) - self.foothold_m)
-        return replace(self, floor_sigma_m=float(np.hypot(_SIGMA_HEIGHTS * self.height_m, self.tilt_sigma_rad * away_m)))
+        return replace(
+            self, floor_sigma_m=float(np.hypot(_SIGMA_HEIGHTS * self.height_m, self.tilt_sigma_rad * away_m))
+        )
 
     def add(self, body: Array, part: int, samples: Array, energy: Array) -> None:
         if part in (_LEFT_FOOT, _RIGHT_FOOT):

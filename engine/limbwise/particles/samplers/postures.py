@@ -47,10 +47,14 @@ def _turns_on_torso(model: Model) -> tuple[Array, Array]:
     """Of each part in each draw: quaternions [part, 4, draw], and matrices [part, draw, 3, 3]."""
     frames = part_axes(_draws(model).astype(float))
     matrices = (frames[:, [TORSO]].mT @ frames).swapaxes(0, 1)
-    return Rotation.from_matrix(matrices, assume_valid=True).as_quat().mT.astype(np.float32), matrices.astype(np.float32)
+    return Rotation.from_matrix(matrices, assume_valid=True).as_quat().mT.astype(np.float32), matrices.astype(
+        np.float32
+    )
 
 
-def drawn_limbs(model: Model, body: Array, limb: tuple[int, ...], shape: Shape, count: int, random: np.random.Generator) -> Array:
+def drawn_limbs(
+    model: Model, body: Array, limb: tuple[int, ...], shape: Shape, count: int, random: np.random.Generator
+) -> Array:
     """[part of the limb, 7, draw]: one limb of `count` draws, hung on this body's torso."""
     (quaternions, matrices), first = _turns_on_torso(model), int(random.integers(_DRAWS - count + 1))
     chosen, (x, y, z, w) = slice(first, first + count), body[3:, TORSO]
@@ -86,7 +90,9 @@ def lookalikes(
         likeness = products.max(1) / np.sqrt(powers)
         for draw in np.argpartition(-likeness, each_heading)[:each_heading]:
             reading = int(products[draw].argmax())
-            centre_m = aimed.unproject(middles[reading], aimed.focal_px * shape.height_m * powers[draw] / products[draw, reading])
+            centre_m = aimed.unproject(
+                middles[reading], aimed.focal_px * shape.height_m * powers[draw] / products[draw, reading]
+            )
             offsets = (draws[draw] - draws[draw, matched].mean(0)) @ turn.T @ aimed.rotation
             joints_m.append(centre_m + shape.height_m * offsets)
             readings.append(reading)

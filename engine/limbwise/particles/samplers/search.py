@@ -44,10 +44,17 @@ def slide(body: Array, posterior: Posterior, height_m: float, reach_heights: flo
 def anneal(
     start: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
 ) -> Array:
-    """One whole fit: anneal, look for lost limbs, and polish."""
-    body = slide(final(sampler(start, posterior, schedule, random, ALL_PARTS)), posterior, shape.height_m, 0.008)
-    body = recover_limbs(body, posterior, shape, sampler, schedule, random)
-    return best(posterior, start, body, final(sampler(body, posterior, schedule.fine, random, ALL_PARTS)))
+    """One whole fit."""
+    body = final(sampler(start, posterior, schedule, random, ALL_PARTS))
+    return best(posterior, start, finish(body, posterior, shape, sampler, schedule, random))
+
+
+def finish(
+    body: Array, posterior: Posterior, shape: Shape, sampler: Sampler, schedule: Schedule, random: np.random.Generator
+) -> Array:
+    """Look for lost limbs, and polish."""
+    body = recover_limbs(slide(body, posterior, shape.height_m, 0.008), posterior, shape, sampler, schedule, random)
+    return best(posterior, body, final(sampler(body, posterior, schedule.fine, random, ALL_PARTS)))
 
 
 def recover_limbs(
@@ -60,13 +67,22 @@ def recover_limbs(
     return body
 
 
-def _guesses(body: Array, limb: tuple[int, ...], posterior: Posterior, shape: Shape, schedule: Schedule, random: np.random.Generator) -> Array:
+def _guesses(
+    body: Array,
+    limb: tuple[int, ...],
+    posterior: Posterior,
+    shape: Shape,
+    schedule: Schedule,
+    random: np.random.Generator,
+) -> Array:
     """Bodies whose limb is one of many drawn from the prior. Parts are scored far faster than bodies, so they pick."""
     count = min(_DRAWS_PER_SAMPLE * schedule.samples, _MOST_DRAWS)
     states = drawn_limbs(posterior.pose_prior.model, body, limb, shape, count, random)
     without = body.copy()
     without[0, limb] += _OUT_OF_SIGHT_HEIGHTS * shape.height_m
-    energy = sum(posterior.scorer.score_parts(without, [part], [samples])[0] for part, samples in zip(limb, states, strict=True))
+    energy = sum(
+        posterior.scorer.score_parts(without, [part], [samples])[0] for part, samples in zip(limb, states, strict=True)
+    )
     chosen = np.argsort(energy)[:_LIMB_GUESSES]
     guesses = np.repeat(body[None], len(chosen), 0)
     guesses[:, :, limb] = states[..., chosen].T
