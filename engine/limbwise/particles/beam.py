@@ -37,7 +37,7 @@ class BeamSearch:
         fitter, posterior, schedule = self.fitter, self.posterior, self.schedule
         camera = self.patches[0].appearance.camera
         leader = self._promising(continued, continued[0], 1)[0]
-        fresh = fresh_bodies(fitter, camera, leader, schedule)
+        fresh = fresh_bodies(fitter, camera, leader, schedule.samples)
         chosen = cheapest_distinct(fitter.shape.joints_m(fresh), self._costs(fresh, leader).min(0), _FRESH)
         rivals = [fitter.try_briefly(body, posterior, schedule) for body in fresh[chosen]]
         finalists = self._promising(continued + rivals, leader, _FINALISTS)

@@ -22,12 +22,13 @@ from limbwise.particles.fitter import (
 )
 from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.part_colours import NO_COLOURS
-from limbwise.particles.rivals import fresh_bodies
+from limbwise.particles.rivals import cheapest_distinct, fresh_bodies
 from limbwise.particles.samplers.amdmc import Posterior
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
 
-_ROUNDS, _RIVALS, _FINALISTS = 4, 8, 2
+_ROUNDS, _RIVALS, _FINALISTS, _DRAWS_PER_SAMPLE = 4, 12, 3, 4
+_OTHER_DEPTH_M = 0.12
 _MOST_DROP = 0.12  # of the spine's length
 
 # How far the capsules' ends may move from the average, in body heights: x, y, z, radius.
@@ -93,11 +94,15 @@ def _best_of_rivals(
     fitter: Fitter, camera: Camera, body: Array, clicks_px: Array | None, posterior: Posterior, schedule: Schedule
 ) -> Array:
     """One outline suits many depths, such as a lunge toward the camera and a shorter person who stands upright."""
-    fresh = fresh_bodies(fitter, camera, body, schedule, clicks_px)
-    starts = fresh[np.argsort(posterior.energy(fresh))[:_RIVALS]]
-    rivals = np.array([fitter.try_briefly(each, posterior, schedule) for each in starts])
-    finalists = rivals[np.argsort(posterior.energy(rivals))[:_FINALISTS]]
-    return best(posterior, body, *(fitter.anneal(each, posterior, schedule.fine) for each in finalists))
+    fresh = fresh_bodies(fitter, camera, body, _DRAWS_PER_SAMPLE * schedule.samples, clicks_px)
+    effort = min(schedule.samples / Schedule.samples, 1)
+
+    def distinct(bodies: Array, count: int) -> Array:
+        joints_m, count = fitter.shape.joints_m(bodies), max(1, round(effort * count))
+        return bodies[cheapest_distinct(joints_m, posterior.energy(bodies), count, _OTHER_DEPTH_M)]
+
+    rivals = np.array([fitter.try_briefly(each, posterior, schedule) for each in distinct(fresh, _RIVALS)])
+    return best(posterior, body, *(fitter.finish(each, posterior, schedule) for each in distinct(rivals, _FINALISTS)))
 
 
 def _on_clicks(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array, exactness: float) -> Array:

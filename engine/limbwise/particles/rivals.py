@@ -17,7 +17,6 @@ from limbwise.particles.samplers.search import best
 _READINGS = sk.SIDE_SWAPS[:, : len(sk.JOINTS)]
 ARMS, LEGS = (*LIMBS[0], *LIMBS[1]), (*LIMBS[2], *LIMBS[3])
 _EXCHANGED = {LEGS: _READINGS[1], ARMS: _READINGS[2]}
-_SAMPLES_PER_DRAW, _MOST_DRAWS = 25, 40  # at each heading
 _DISTANCE_FIRMNESS = 0.3
 _WORTH_POLISHING = 25  # the energy by which a rival may trail
 _OTHER_HEADING_RAD = np.radians(25)
@@ -37,29 +36,26 @@ def turn_between_rad(one_m: Array, other_m: Array) -> Array:
     return np.arccos((lefts(one_m) * lefts(other_m)).sum(-1).clip(-1, 1))
 
 
-def fresh_bodies(
-    fitter: Fitter, camera: Camera, body: Array, schedule: Schedule, clicks_px: Array | None = None
-) -> Array:
-    """[body, 7, part]: likely postures that face every way, with their limbs where this body has either side's."""
+def fresh_bodies(fitter: Fitter, camera: Camera, body: Array, count: int, clicks_px: Array | None = None) -> Array:
+    """[body, 7, part]: about `count` likely postures, facing every way, with their limbs where this body has either side's."""
     joints_m = fitter.shape.joints_m(body)
     points_px, distance_m = camera.project(joints_m)[_READINGS], float(camera.depths_m(joints_m).mean())
     if clicks_px is not None:
         points_px = np.where(np.isnan(clicks_px), points_px[0], clicks_px)[None]
-    each_heading = min(-(-schedule.samples // _SAMPLES_PER_DRAW), _MOST_DRAWS)
     drawn_m, readings = lookalikes(
-        fitter.pose_prior.model, camera, points_px, fitter.shape, distance_m, _DISTANCE_FIRMNESS, each_heading
+        fitter.pose_prior.model, camera, points_px, fitter.shape, distance_m, _DISTANCE_FIRMNESS, count
     )
     return body_through(reaching(drawn_m, camera, points_px[readings], fitter.shape))
 
 
-def cheapest_distinct(joints_m: Array, costs: Array, count: int) -> list[int]:
+def cheapest_distinct(joints_m: Array, costs: Array, count: int, other_depth_m: float = _OTHER_DEPTH_M) -> list[int]:
     """The cheapest few of [body, joint, 3], of which no two both face the same way and lie at the same depths."""
     costs, chosen = costs.astype(float), list[int]()
     while len(chosen) < count and np.isfinite(costs).any():
         chosen.append(int(costs.argmin()))
         best_m = joints_m[chosen[-1]]
         apart_m = np.linalg.norm((joints_m - best_m)[:, _TRUNK_AND_LEGS], axis=-1).mean(1)
-        costs[(turn_between_rad(joints_m, best_m) < _OTHER_HEADING_RAD) & (apart_m < _OTHER_DEPTH_M)] = np.inf
+        costs[(turn_between_rad(joints_m, best_m) < _OTHER_HEADING_RAD) & (apart_m < other_depth_m)] = np.inf
     return chosen
 
 

@@ -14,7 +14,7 @@ from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import axes, unit
 from limbwise.priors.model import Model
 
-_DRAWS, _HEADINGS = 3000, 16
+_DRAWS, _HEADINGS, _MOST_EACH_HEADING = 3000, 16, 60
 _CLASS_POWER, _SPREAD = 0.5, 0.8  # Rare classes are drawn more often than they occur, and each nearer to its mean.
 _TRUNK = [sk.NECK, *sk.SHOULDERS, *sk.HIPS]
 _MATCHED = np.array([sk.HEAD, *sk.LIMB_JOINTS])
@@ -68,7 +68,7 @@ def drawn_limbs(
 
 
 def lookalikes(
-    model: Model, camera: Camera, points_px: Array, shape: Shape, distance_m: float, firmness: float, each_heading: int
+    model: Model, camera: Camera, points_px: Array, shape: Shape, distance_m: float, firmness: float, count: int
 ) -> tuple[Array, Array]:
     """The draws that best match any of some readings [reading, joint, 2] of a picture, in which NaN is unknown.
 
@@ -80,7 +80,7 @@ def lookalikes(
     seen = aimed.project(camera.unproject(points_px[:, matched], distance_m))
     middles = seen.mean(1)
     seen = (seen - middles[:, None]).reshape(len(seen), -1).astype(np.float32)
-    draws = _draws(model)
+    draws, each_heading = _draws(model), int(np.clip(count // _HEADINGS, 1, _MOST_EACH_HEADING))
     centred = draws[:, matched] - draws[:, matched].mean(1, keepdims=True)
     weight, joints_m, readings = firmness * (seen[0] ** 2).sum(), [], []
     for turn in aimed.rotation @ camera.rotation.T @ _TURNS.as_matrix():
@@ -88,15 +88,13 @@ def lookalikes(
         products, powers = flat @ seen.T + weight, np.einsum("ij,ij->i", flat, flat) + weight
         # With each draw at the scale that suits it best, the squared distance falls as this rises.
         likeness = products.max(1) / np.sqrt(powers)
-        for draw in np.argpartition(-likeness, each_heading)[:each_heading]:
-            reading = int(products[draw].argmax())
-            centre_m = aimed.unproject(
-                middles[reading], aimed.focal_px * shape.height_m * powers[draw] / products[draw, reading]
-            )
-            offsets = (draws[draw] - draws[draw, matched].mean(0)) @ turn.T @ aimed.rotation
-            joints_m.append(centre_m + shape.height_m * offsets)
-            readings.append(reading)
-    return np.array(joints_m), np.array(readings)
+        chosen = np.argpartition(-likeness, each_heading)[:each_heading]
+        readings.append(products[chosen].argmax(1))
+        scales = products[chosen].max(1) / powers[chosen]
+        centres_m = aimed.unproject(middles[readings[-1]], aimed.focal_px * shape.height_m / scales.clip(0.3, 3))
+        offsets = (draws[chosen] - draws[chosen][:, matched].mean(1, keepdims=True)) @ turn.T @ aimed.rotation
+        joints_m.append(centres_m[:, None] + shape.height_m * offsets)
+    return np.concatenate(joints_m), np.concatenate(readings)
 
 
 def reaching(joints_m: Array, camera: Camera, points_px: Array, shape: Shape) -> Array:
