@@ -22,6 +22,7 @@ from clips import (
     write_video,
 )
 from limbwise import LimbwiseError, Result, estimate
+from limbwise.body.skeleton import MIRRORED
 
 PLAIN = {"method": "amdmc", "detector": False, "height_m": HEIGHT_M}
 
@@ -114,6 +115,25 @@ def test_real_footage_with_nothing_but_a_first_pose():
     pose = {"frame": 1, "xy_px": dict(zip(truth["joints"], truth["views"][0]["xy_px"][1], strict=True))}
     result = estimate(SHARED / "lab/walk/cam1.mp4", initial_pose=pose, reference=truth, **PLAIN | {"height_m": 1.62})
     assert result.metrics["reference"]["e2d_pct"] < 3.5
+
+
+@pytest.mark.parametrize("clip", ["walk_turn", "occluded"])
+def test_holds_through_a_turn_and_behind_a_pillar(clip):
+    need(SHARED.exists(), "the shared data")
+    folder = SHARED / "rendered" / clip
+    truth, options = (json.loads((folder / name).read_text()) for name in ("truth.json", "options.json"))
+    pose = {"xy_px": dict(zip(truth["joints"], truth["views"][0]["xy_px"][0], strict=True))}
+    inputs = {"initial_pose": pose, "background": folder / "cam1_background.jpg", "reference": truth}
+    scores = estimate(folder / "cam1.mp4", stride=4, **inputs, **PLAIN | options).metrics["reference"]
+    assert scores["frames_missed"] == 0 and scores["e2d_pct"] < 4
+
+
+def test_a_later_pose_mends_sides_that_were_exchanged():
+    mirrored = pose_at(0, TRUE_PX[0, MIRRORED[:15]]) | {"exact": True}
+    poses = [mirrored, pose_at(6) | {"exact": True}]  # The stride passes over the second.
+    result = estimate(VIDEO, initial_pose=poses, background=BACKGROUND, stride=4, end_s=0.7, **PLAIN)
+    assert error_px(result, 0, TRUE_PX[0]) > 25
+    assert error_px(result, slice(3, None), TRUE_PX[12:21:4]).max() < 7
 
 
 @pytest.mark.parametrize("method", ["apf", "bpmc", "mnbp"])

@@ -37,7 +37,10 @@ def turn_between_rad(one_m: Array, other_m: Array) -> Array:
 
 
 def fresh_bodies(fitter: Fitter, camera: Camera, body: Array, count: int, clicks_px: Array | None = None) -> Array:
-    """[body, 7, part]: about `count` likely postures, facing every way, with their limbs where this body has either side's."""
+    """[body, 7, part]: about `count` likely postures that face every way.
+
+    Their limbs reach for the clicks, or else for where this body has them, with its sides taken either way.
+    """
     joints_m = fitter.shape.joints_m(body)
     points_px, distance_m = camera.project(joints_m)[_READINGS], float(camera.depths_m(joints_m).mean())
     if clicks_px is not None:
