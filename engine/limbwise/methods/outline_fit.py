@@ -35,7 +35,7 @@ def sample_and_fit(request: Request, stages: Stages, sampler: Sampler) -> Motion
 
 def fit_to_outlines(request: Request, stages: Stages, rough: Motion, person: Person) -> Motion:
     """`person` has the joints of `rough` for keypoints."""
-    cameras, perspective = rough.cameras, scene_perspective(request.recordings[person.view], person)
+    cameras, perspective = rough.cameras, scene_perspective(request.recordings[person.view], person.start_frame)
     if not request.calibrated:
         cameras = replace(cameras, cameras=(replace(cameras.cameras[0], focal_px=perspective.focal_px),))
     ups = [perspective.up if perspective.measured and not view else None for view in range(len(cameras.views))]

@@ -8,7 +8,6 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.skeleton import HEAD, JOINTS, MIRRORED, NECK, PELVIS
 from limbwise.cameras.camera_set import CameraSet
-from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.request import Request
@@ -16,7 +15,7 @@ from limbwise.lifting.two_stage import TwoStage
 from limbwise.media.playback import frames_at, read_each
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.outlines import person_in_motion
-from limbwise.methods.subject import noise_of, people_by_view, subject_in_views
+from limbwise.methods.subject import noise_of, people_by_view, scene_perspective, subject_in_views
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.particles.appearance import AppearanceModel, Observation
@@ -26,7 +25,6 @@ from limbwise.progress import Stages
 from limbwise.result import Notice
 from limbwise.tracking.keyframes import EVERY_FRAME
 from limbwise.tracking.person import Person
-from limbwise.tracking.start import posed_picture
 
 _OUTLINE_SIGMAS = np.where(np.isin(range(len(JOINTS)), [PELVIS, NECK, HEAD]), 0.04, 0.15)
 _MEASURED_TILT_RAD, _ASSUMED_TILT_RAD = np.radians([2, 15])  # sigmas of up, with the scene's lines and without
@@ -75,11 +73,10 @@ def sampler_views(request: Request, stages: Stages) -> SamplerViews:
         recording.cameras[0] if recording.cameras else Camera.typical(recording.source.size), request.calibrated
     )
     if recording.initial_pose and not request.has_keypoints:
-        found = perspective_of(posed_picture(recording))
-        if found and not request.calibrated:
+        found = scene_perspective(recording, recording.initial_pose.frame)
+        if not request.calibrated:
             cameras = CameraSet.lone(Camera(recording.source.size, found.focal_px))
-        up = (found or Perspective.typical(recording.source.size)).up
-        ground = Ground(up, _MEASURED_TILT_RAD if found else _ASSUMED_TILT_RAD, height_m)
+        ground = Ground(found.up, _MEASURED_TILT_RAD if found.measured else _ASSUMED_TILT_RAD, height_m)
         return SamplerViews(cameras, height_m, recording.initial_pose.frame, ground=ground)
     person = people_by_view(request, EVERY_FRAME, stages)[0]
     return SamplerViews(cameras, height_m, person.start_frame, [person])
