@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from clips import CAMERA, TRUE_PX
+from clips import CAMERA, TRUE_PX, WALK_CAMERAS, WALK_TRUTH
 from limbwise.body import skeleton as sk
 from limbwise.body.bones import TIPS
 from limbwise.body.parts import LIMBS, PART_ORIGINS, PARTS, Shape, assemble, shifted
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture
+from limbwise.methods.leg_sides import with_legs_settled
 from limbwise.particles.fitter import Fit
 from limbwise.particles.hypotheses import Forecast, Hypothesis
 from limbwise.particles.joint_preferences import STANCE
@@ -23,6 +24,7 @@ from limbwise.particles.samplers.schedule import Schedule
 from limbwise.priors.model import bundled
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.occluders import occluders_of
+from limbwise.tracking.track import Track
 
 SHAPE, UP = Shape(1.7), np.array([0.0, -1, 0])
 
@@ -125,3 +127,20 @@ def test_a_pillar_shows_as_a_gap_in_the_trail(pillar):
         assert abs(columns[0] - pillar.start) <= 3 and abs(columns[-1] - pillar.stop) <= 3
     else:
         assert found is None
+
+
+@pytest.mark.parametrize("wrong", [slice(0, 0), slice(9, None)])
+def test_legs_that_were_exchanged_for_good_are_put_back(wrong):
+    view, unknown = WALK_TRUTH["views"][0], np.full((20, 1, len(sk.MARKERS)), np.nan)
+    true_px = np.pad(
+        np.array(view["xy_px"])[:80:4], ((0, 0), (0, len(sk.MARKERS) - 15), (0, 0)), constant_values=np.nan
+    )
+    given_px, each = true_px.copy(), np.ones((20, 1))
+    given_px[wrong] = true_px[wrong][:, sk.SIDE_SWAPS[1]]
+    known = np.isfinite(given_px[:, None, :, 0])
+    track = Track(
+        np.arange(20) * 4 / 30, np.arange(20) > 0, given_px[:, None], np.where(known, 0.008, np.nan), 1.0 * known, unknown,
+        np.array(view["height_px"])[:80:4, None], np.nan * given_px[:, None], each, each > 0,
+    )  # fmt: skip
+    settled = with_legs_settled(track, WALK_CAMERAS[0], bundled().temporal, np.arange(20) == 0, lambda: None)
+    assert np.nanmean(np.abs(settled.keypoints_px[:, 0] - true_px)) < 0.1

@@ -1,6 +1,7 @@
 """With no keypoints, the joints that were found frame by frame go through the whole-clip fit."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from limbwise.body.skeleton import HIPS, JOINTS, SHOULDERS
 from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
 from limbwise.methods.fitted_motion import fitted_motion
+from limbwise.methods.leg_sides import with_legs_settled
 from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.samplers import track_parts
 from limbwise.methods.subject import scene_perspective
@@ -18,6 +20,7 @@ from limbwise.optimize.problem import Problem
 from limbwise.optimize.windows import fit_track
 from limbwise.particles.samplers.amdmc import Sampler
 from limbwise.progress import Stages
+from limbwise.resampling import nearest
 from limbwise.tracking.person import Person
 from limbwise.tracking.track import Track
 
@@ -30,7 +33,14 @@ def sample_and_fit(request: Request, stages: Stages, sampler: Sampler) -> Motion
     if request.has_keypoints or np.isnan(rough.xyz_m).all():
         return rough
     person = person_in_motion(request, rough)
-    return fit_to_outlines(request, stages, rough, replace(person, track=_weighed(request, rough, person.track)))
+    track = _weighed(request, rough, person.track)
+    if len(rough.cameras.views) == 1:
+        posed = np.zeros(len(track.time_s), bool)
+        recording = request.recordings[person.view]
+        posed[nearest(recording.clock_s[[pose.frame for pose in recording.poses]], track.time_s)] = True
+        tick = partial(stages.report, "fitting", 0, len(request.frames))
+        track = with_legs_settled(track, rough.cameras.cameras[0], request.model.temporal, posed, tick)
+    return fit_to_outlines(request, stages, rough, replace(person, track=track))
 
 
 def fit_to_outlines(request: Request, stages: Stages, rough: Motion, person: Person) -> Motion:
