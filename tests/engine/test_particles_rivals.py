@@ -131,16 +131,15 @@ def test_a_pillar_shows_as_a_gap_in_the_trail(pillar):
 
 @pytest.mark.parametrize("wrong", [slice(0, 0), slice(9, None)])
 def test_legs_that_were_exchanged_for_good_are_put_back(wrong):
-    view, unknown = WALK_TRUTH["views"][0], np.full((20, 1, len(sk.MARKERS)), np.nan)
-    true_px = np.pad(
-        np.array(view["xy_px"])[:80:4], ((0, 0), (0, len(sk.MARKERS) - 15), (0, 0)), constant_values=np.nan
-    )
-    given_px, each = true_px.copy(), np.ones((20, 1))
+    camera, true_m = WALK_CAMERAS[0], np.full((20, len(sk.MARKERS), 3), np.nan)
+    true_m[:, :15] = np.array(WALK_TRUTH["xyz_m"])[:80:4]
+    true_px, given_px, each = camera.project(true_m), camera.project(true_m), np.ones((20, 1))
     given_px[wrong] = true_px[wrong][:, sk.SIDE_SWAPS[1]]
-    known = np.isfinite(given_px[:, None, :, 0])
+    known, height_px = np.isfinite(given_px[:, None, :, 0]), 1.66 * camera.focal_px / camera.depths_m(true_m[:, :1])
     track = Track(
-        np.arange(20) * 4 / 30, np.arange(20) > 0, given_px[:, None], np.where(known, 0.008, np.nan), 1.0 * known, unknown,
-        np.array(view["height_px"])[:80:4, None], np.nan * given_px[:, None], each, each > 0,
+        np.arange(20) * 4 / 30, np.arange(20) > 0, given_px[:, None], np.where(known, 0.008, np.nan), 1.0 * known,
+        np.nan * known, height_px, np.nan * given_px[:, None], each, each > 0,
     )  # fmt: skip
-    settled = with_legs_settled(track, WALK_CAMERAS[0], bundled().temporal, np.arange(20) == 0, lambda: None)
-    assert np.nanmean(np.abs(settled.keypoints_px[:, 0] - true_px)) < 0.1
+    settled = with_legs_settled(track, camera, bundled().temporal, np.arange(20) == 0, lambda: None)
+    mistaken = np.nanmax(np.abs(settled.keypoints_px[:, 0] - true_px), (1, 2)) > 0
+    assert set(np.flatnonzero(mistaken)) <= {8}  # There the ankles meet.
