@@ -92,6 +92,7 @@ def test_measures_are_cards_marks_and_curves(tab, url, job):
     time_s, flag = result.time_s.tolist(), "height_assumed"
     values = [{"side": "right", "value": 0.684, "error90": 0.001, "flags": [flag]}]
     rows = [{"name": "step_length_m", "label": "<b>Step</b>", "unit": "m", "digits": 2, "values": values}]
+    rows.append(rows[0] | {"label": "Speed", "unit": "m/s", "values": [values[0] | {"side": None, "flags": []}]})
     card = {"kind": "gait", "title": "Walking", "detail": "", "start_s": time_s[2], "end_s": time_s[9], "rows": rows}
     cycle = {"mean": np.linspace(0, 60, 51).tolist(), "sd": None, "error90": 5, "strides": 2}
     gait = {
@@ -104,6 +105,7 @@ def test_measures_are_cards_marks_and_curves(tab, url, job):
     tab.set_viewport_size({"width": 360, "height": 740})
     open_job(tab, url, job_id, with_company(replace(result, measures=measures)))
     expect(tab.locator(".measure tbody :is(th, td)")).to_have_text(["<b>Step</b> (m)", "\u2013", "0.68 ±0.01*"])
+    expect(tab.locator(".measure .figures")).to_have_text("Speed0.68 ±0.01 m/s")
     expect(tab.locator(".measure")).to_contain_text("* No height.")
     expect(tab.locator(".events .foot_strike")).to_have_attribute("d", "M3 0H3V1H3z")
     expect(tab.locator(".events .repetition")).to_have_attribute("d", "M5 0H8V1H5z")

@@ -12,7 +12,9 @@ import limbwise
 from clips import pose_at
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_service.client import ServiceError
-from service.support import ENDLESS, SHORT, eventually, submit, until
+from service.support import SHORT, eventually, submit, until
+
+LONG = {"detector": False, "samples": 40, "iterations": 12}  # It is soon past its first frame, and has 120.
 
 
 def get(served, path):
@@ -77,7 +79,7 @@ def test_an_egl_job_runs_on_egl(egl, client):
 
 
 def test_a_failing_and_a_cancelled_job_do_not_harm_the_next(client, served_folder):
-    running, doomed, sound = submit(client, ENDLESS), submit(client), submit(client)
+    running, doomed, sound = submit(client, LONG), submit(client), submit(client)
     (served_folder / "limbwise-data" / "jobs" / doomed / "media-0").write_text("rotted on disk")
     eventually(lambda: until(client, running, "running").progress.frames_done)
     assert client.cancel(running).status == "cancelled"
@@ -90,7 +92,7 @@ def test_a_failing_and_a_cancelled_job_do_not_harm_the_next(client, served_folde
 
 
 def test_deleting_a_running_job_frees_its_worker_and_leaves_no_byte(served, client, served_folder):
-    job_id = submit(client, ENDLESS)
+    job_id = submit(client, LONG)
     eventually(lambda: until(client, job_id, "running").progress.frames_done)
     client.delete(job_id)
     client.wait(submit(client))  # The one worker has moved on.

@@ -104,7 +104,8 @@ def _measures(measures: Mapping[str, Any]) -> list[str]:
         known = [row for row in card["rows"] if any(each["value"] is not None for each in row["values"])]
         for row in known[:_MOST_ROWS]:
             numbers = ", ".join(_number(each, row["digits"]) for each in row["values"] if each["value"] is not None)
-            lines.append("  " + printable(f"{row['label']}: {numbers} {row['unit']}"))
+            flags = ", ".join(dict.fromkeys(flag for each in row["values"] for flag in each["flags"]))
+            lines.append("  " + printable(f"{row['label']}: {numbers} {row['unit']} {flags and f'({flags})'}"))
     return lines + [f"And {len(cards) - _MOST_CARDS:,} more, in measures.csv."] * (len(cards) > _MOST_CARDS)
 
 
@@ -113,8 +114,6 @@ def _number(measured: Mapping[str, Any], digits: int) -> str:
     words = [measured["side"], f"{measured['value']:.{digits}f}"]
     if measured["error90"] is not None:
         words.append(f"+/-{max(measured['error90'], 10**-digits):.{digits}f}")
-    if measured["flags"]:
-        words.append(f"({', '.join(measured['flags'])})")
     return " ".join(filter(None, words))
 
 

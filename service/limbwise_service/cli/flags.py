@@ -88,8 +88,8 @@ def _flags(fields: Collection[str]) -> Iterator[tuple[str, Any, Any]]:
             text = field.description + (" Repeat it in the cameras' order." if field.per_camera else "")
             flag = typer.Option(help=text, metavar="FILE|JSON" if field.document else "FILE")
             yield name, list[str] if field.per_camera else str, flag
-    for name, option in Options.model_fields.items():
-        default = "" if option.default is None else f" Default: {str(option.default).lower()}."
+    for name, option in Options.model_fields.items():  # With no media, the defaults are another job's options.
+        default = "" if option.default is None or "media" not in fields else f" Default: {str(option.default).lower()}."
         metavar = "X,Y" if name == "subject" else None
         flag = typer.Option(help=f"{option.description}{default}", metavar=metavar, show_default=False)
         yield name, option.annotation, flag

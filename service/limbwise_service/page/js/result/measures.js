@@ -13,33 +13,43 @@ const fixed = (value, digits) => (Number(value.toFixed(digits)) || 0).toFixed(di
 const error = (error90, digits) =>
   error90 != null && el("small", {}, ` ±${fixed(Math.max(error90, 10 ** -digits), digits)}`);
 
-/** A card's table, and the notes on those of its numbers that rest on a guess. */
+const hasSides = ({ values }) => values.some(({ side }) => side);
+
+/** A card's numbers, and the notes on those that rest on a guess. Left beside right is a table; the others stand large. */
 function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek) {
-  const flags = [...new Set(rows.flatMap(({ values }) => values.flatMap(({ flags }) => flags ?? [])))];
+  const all = rows.flatMap(({ values }) => values);
+  const flags = [...new Set(all.flatMap(({ flags }) => flags ?? []))];
   const signOf = (flag) => SIGNS[flags.indexOf(flag) % SIGNS.length];
   const isRange = kind === "range";
 
-  function number({ value, low, high, error90, flags } = {}, digits) {
+  function number({ value, low, high, error90, low90, high90, flags } = {}, digits, unit) {
     if (value == null) return "–";
     const signs = flags?.length > 0 && el("sup", {}, flags.map(signOf));
+    if (!isRange)
+      return [el("b", {}, fixed(value, digits)), error(error90, digits), unit && el("small", {}, ` ${unit}`), signs];
     return [
-      isRange ? `${degrees(low)} to ${degrees(high)}` : el("b", {}, fixed(value, digits)),
-      error(error90, digits),
+      `${degrees(low)} to ${degrees(high)}`,
+      error(low90 == null ? null : Math.max(low90, high90), digits),
       signs,
     ];
   }
 
-  function row({ label, unit, digits, values }) {
+  const figure = ({ label, unit, digits, values }) =>
+    el("div", {}, el("dt", {}, label), el("dd", {}, number(values[0], digits, unit)));
+
+  function line(row) {
+    const { label, unit, digits, values } = row;
     const ofSide = (side) => values.find((each) => each.side === side);
-    const cells = values.some(({ side }) => side)
+    const cells = hasSides(row)
       ? ["left", "right"].map((side) => el("td", {}, number(ofSide(side), digits)))
       : el("td", { colspan: 2 }, number(values[0], digits));
     return el("tr", {}, el("th", { scope: "row" }, label, unit && !isRange && ` (${unit})`), cells);
   }
 
   const column = (side) => el(`th.${side}`, { scope: "col" }, spoken(side));
-  const sided = rows.some(({ values }) => values.some(({ side }) => side));
-  const bounded = rows.some(({ values }) => values.some(({ error90 }) => error90 != null));
+  const lines = rows.filter((row) => isRange || hasSides(row));
+  const figures = rows.filter((row) => !lines.includes(row));
+  const head = el("thead", {}, el("tr", {}, el("td"), column("left"), column("right")));
   const when =
     !isRange && start_s != null && button(".chip", `${timecode(start_s)} to ${timecode(end_s)}`, () => seek(start_s));
   return el(
@@ -47,12 +57,13 @@ function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek)
     {},
     el("header", {}, el("div", {}, el("h2", {}, title), el("small", {}, detail)), when),
     el(
-      "table.angles",
+      "div.numbers",
       {},
-      sided && el("thead", {}, el("tr", {}, el("td"), column("left"), column("right"))),
-      el("tbody", {}, rows.map(row)),
+      figures.length > 0 && el("dl.figures", {}, figures.map(figure)),
+      lines.length > 0 && el("table.angles", {}, head, el("tbody", {}, lines.map(line))),
     ),
-    bounded && el("small", {}, "The truth is within ± of a number, nine times in ten."),
+    all.some(({ error90 }) => error90 != null) &&
+      el("small", {}, "The truth is within ± of a number, nine times in ten."),
     flags.map((flag) => el("small", {}, `${signOf(flag)} ${inPageWords(notes?.[flag] ?? spoken(flag))}`)),
   );
 }
