@@ -83,7 +83,8 @@ def test_contacts_the_cameras_path_and_a_turn_are_shown(tab, url, job):
         json.loads(replace(result, **changes).to_json())["views"][0],
     )
     assert np.allclose(placed_m, Camera.from_fields(changes["views"][0].camera_at(7)).position_m, atol=1e-4)
-    turn = asked(tab, "**/rerun", "90° anticlockwise").post_data_json
+    expect(tab.locator(".warnings p").first).to_have_text("Set “Turn”.")
+    turn = asked(tab, "**/rerun", "90°").post_data_json
     assert turn == {"options": {"rotate_deg": 90, "subject": None}, "initial_pose": None}
 
 

@@ -12,6 +12,7 @@ const PAGE_WORDS = [
   ["initial_pose.frame", "the initial pose’s frame"],
   ["an initial_pose", "an initial pose"],
   ["initial_pose", "the initial pose"],
+  ['Set subject to choose another, or people to "all"', "the others are listed above the footage"],
   ["rotate_deg", "“Turn”"],
   ["For people all", "To fit everyone"],
   ["No height_m", "No height"],

@@ -14,8 +14,8 @@ const METHODS = [
 const TURNS = [
   ["", "As it is"],
   ["90", "90° clockwise"],
-  ["180", "Upside down"],
-  ["270", "90° anticlockwise"],
+  ["180", "180°"],
+  ["270", "270° clockwise"],
 ];
 const PEOPLE = [
   ["", "One person"],

@@ -19,23 +19,12 @@ const REFERENCE = [
   ["e2d_pct", "2D error", 1, "%", "In the picture, as a share of body height."],
   ["pck_pct", "Joints on target", 0, "%", "Within 5% of body height in the picture."],
 ];
-// By a warning's code: its title, and its text where the server's speaks of options that the page has buttons for.
-const WORDS = {
-  scene_cut: ["Cut in the video"],
-  several_people: ["Several people", "Other people were seen too. They are listed above the footage."],
-  maybe_turned: [
-    "Perhaps on its side",
-    "Either the person lies down, or the picture is turned. If it is, set it upright.",
-  ],
-};
-const TURNS = [
-  [90, "90° clockwise"],
-  [270, "90° anticlockwise"],
-  [180, "Upside down"],
-];
+// Where a warning's code does not read well as its title.
+const TITLES = { scene_cut: "Cut in the video", maybe_turned: "Perhaps on its side" };
+const TURNS_DEG = [0, 90, 180, 270];
 const MOST_LINKS = 6;
 
-const titleOf = (code) => WORDS[code]?.[0] ?? spoken(code);
+const titleOf = (code) => TITLES[code] ?? spoken(code);
 
 function figure(label, value, unit, meaning) {
   return el("div", { title: meaning }, el("dt", {}, label), el("dd", {}, value, unit && el("small", {}, ` ${unit}`)));
@@ -53,12 +42,13 @@ function medianRadius_m(radius90_m) {
   return Float32Array.from(radii).sort()[radii.length >> 1];
 }
 
-/** Each turns the picture on from how this job has it. Its mark and poses were in that picture. */
-function turnButtons({ rotate_deg = 0 }, rerun) {
-  const turn = (by_deg) =>
-    rerun({ options: { rotate_deg: (rotate_deg + by_deg) % 360, subject: null }, initial_pose: null });
-  const buttons = TURNS.map(([by_deg, label]) => button(".chip.strong", label, () => turn(by_deg)));
-  return el("div.actions", {}, el("small", {}, "Run again, turned"), buttons);
+/** The job's mark and poses are dropped, since they were in the picture as it is turned now. */
+function turnButtons({ rotate_deg: now_deg = 0 }, rerun) {
+  const turn = (rotate_deg) => rerun({ options: { rotate_deg, subject: null }, initial_pose: null });
+  const buttons = TURNS_DEG.filter((to_deg) => to_deg !== now_deg).map((to_deg) =>
+    button(".chip.strong", `${to_deg}°`, () => turn(to_deg)),
+  );
+  return el("div.actions", {}, el("small", {}, "Run again, turned clockwise by"), buttons);
 }
 
 function warning({ code, message, frames }, clock, showRow, remedy) {
@@ -74,7 +64,7 @@ function warning({ code, message, frames }, clock, showRow, remedy) {
     found.length > 0 && el("small", {}, ` · ${counted(frames.length, "frame")}`),
   );
   const times = found.length > 0 && el("div.actions", {}, links, rest);
-  return el("li", {}, title, el("p.muted", {}, WORDS[code]?.[1] ?? inPageWords(message)), times, remedy);
+  return el("li", {}, title, el("p.muted", {}, inPageWords(message)), times, remedy);
 }
 
 /** `showRow` gets the row of a warning's time that was pressed. `corrected` is shown below the figures. */
