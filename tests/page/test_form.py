@@ -150,6 +150,7 @@ def test_only_dragged_joints_are_exact_and_the_pose_outlasts_a_change_of_start(t
     press(tab, "Set the initial pose")
     wrist_px, knee_px = drawn_px(tab, "left_wrist"), drawn_px(tab, "left_knee")
     assert np.allclose(wrist_px, right_px[3, WRIST], atol=15)
+    tab.locator(".stage").scroll_into_view_if_needed()
     tab.mouse.click(*on_screen(tab, drawn_px(tab, "head"), (640, 240)))  # A tap is no drag.
     untouched = form_sent(tab)["initial_pose"]
     assert not untouched["exact"]

@@ -107,6 +107,13 @@ def test_a_stored_result_gives_every_released_export(http, name):
     assert_holds_the_released(name, reply.content)
 
 
+def test_a_stored_job_gives_its_person_and_can_be_run_again(http):
+    path = PATHS["finished"]
+    assert http.get(f"{path}/result?person=0").json() == http.get(f"{path}/result").json()
+    again = http.post(f"{path}/rerun", json={"options": {"end_s": 0, "iterations": 2}})
+    assert http.get(f"{again.headers['location']}/result").json()["format"] == 2
+
+
 def test_a_queued_job_runs_and_its_idempotency_key_holds(http):
     assert http.get(PATHS["queued"]).json()["status"] == "succeeded"
     assert http.get(f"{PATHS['queued']}/result").json()["time_s"] == RESULT["time_s"]
