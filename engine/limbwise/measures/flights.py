@@ -6,13 +6,15 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
+from limbwise.geometry.rotations import unit
 from limbwise.measures.signals import falls_to, runs, smoothed
 from limbwise.measures.stretch import Stretch
 
 GRAVITY_M_S2 = 9.81
-_CLEAR_M = 0.02  # A sole this far up has left the ground.
+CLEAR_M = 0.02  # A sole this far up has left the ground.
 _LEAST_CLEARANCE = 0.03  # in body heights; a fit's planted feet wander by half this
 _FALLING, _LEAST_FALL_S = 0.4, 0.12  # the share of gravity that smoothing leaves of a short flight, and for how long
+_TOES = 0.035  # from the ball of the foot to their tips, in heights. They leave the ground last.
 _SIGMA_S = 0.035
 _GROUND_WITHIN_S = 0.3  # of a free fall's ends
 # Shares of the body's mass, with each segment's split between its ends.
@@ -29,7 +31,8 @@ class Flight(NamedTuple):
 
 def soles_m(stretch: Stretch) -> Array:
     """[frame, side]: the height of each foot's lowest point, up to a constant."""
-    return np.minimum(stretch.joints_m("heel")[..., 1], stretch.joints_m("toe")[..., 1])
+    heels_m, balls_m = stretch.joints_m("heel"), stretch.joints_m("toe")
+    return np.minimum(heels_m, balls_m + _TOES * stretch.height_m * unit(balls_m - heels_m))[..., 1]
 
 
 def find_flights(stretch: Stretch) -> list[Flight]:
@@ -49,8 +52,8 @@ def find_flights(stretch: Stretch) -> list[Flight]:
         least_m = _LEAST_CLEARANCE * stretch.height_m
         if sole_m[top] - after_m < least_m / 2 or sole_m[top] - min(before_m, after_m) < least_m:
             continue
-        takeoff = falls_to(sole_m, before_m + _CLEAR_M, top, start)  # A drop from a height begins at its top.
-        landing = falls_to(sole_m, after_m + _CLEAR_M, top, stop)
+        takeoff = falls_to(sole_m, before_m + CLEAR_M, top, start)  # A drop from a height begins at its top.
+        landing = falls_to(sole_m, after_m + CLEAR_M, top, stop)
         # A flight that the stretch's end cuts short would take some moment in the air for the ground.
         whole = first > reach / 3 and final - last > reach / 3
         if whole and landing - takeoff >= _LEAST_FALL_S * rate_hz and not (flights and takeoff < flights[-1].landing):

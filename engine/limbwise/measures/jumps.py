@@ -8,7 +8,7 @@ import numpy as np
 from limbwise.body import skeleton as sk
 from limbwise.measures.cards import card
 from limbwise.measures.estimates import UNKNOWN, Estimate, Numbers, fields, mean_of, unseen
-from limbwise.measures.flights import GRAVITY_M_S2, Flight
+from limbwise.measures.flights import CLEAR_M, GRAVITY_M_S2, Flight
 from limbwise.measures.signals import at
 from limbwise.measures.steps import Bout
 from limbwise.measures.stretch import Stretch
@@ -62,7 +62,7 @@ def _jump(stretch: Stretch, flight: Flight, frames: slice, last_landing: float) 
     flags = unseen(stretch.seen[frames][:, sk.ANKLES].max(1, keepdims=True))
     foot_m = _VERTICAL_SHARE * float(stretch.radius90_m[frames][:, sk.TOES].mean())
     # A foot that is placed too high leaves early, by its error over the speed at takeoff.
-    moment_s = float(np.hypot(foot_m / np.sqrt(2 * GRAVITY_M_S2 * max(height_m, foot_m)), 0.3 / rate_hz))
+    moment_s = float(np.hypot(foot_m / np.sqrt(2 * GRAVITY_M_S2 * max(height_m, foot_m, CLEAR_M)), 0.3 / rate_hz))
     contact_s = (flight.takeoff - last_landing) / rate_hz
     lead_in_m = pelvis_m[int(max(flight.takeoff - _DIP_WITHIN_S * rate_hz, last_landing, 0)) : frames.start + 1]
     lowest = len(lead_in_m) - 1 - int(lead_in_m[::-1].argmin())

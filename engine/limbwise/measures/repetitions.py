@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from limbwise.body import skeleton as sk
+from limbwise.geometry.rotations import unit
 from limbwise.measures.cards import card
 from limbwise.measures.cycles import Cycle
 from limbwise.measures.estimates import SIDES, UNKNOWN, Estimate, Numbers, fields, joints_showing, mean_of, unseen
 from limbwise.measures.flights import Flight
 from limbwise.measures.ranges import ranges_in, side_by_side
-from limbwise.measures.stretch import Stretch
+from limbwise.measures.stretch import UP, Stretch
 
 # Those that say what an exercise moves. The others repeat them, or are too uncertain.
 _ANGLES = (
@@ -23,6 +24,7 @@ _MOVES_DEG, _MOVES_SHARE = 12, 0.25  # An angle moves if its range is over both:
 _ONE_SIDED = 0.55  # the ratio of the sides' ranges under which a repetition is one side's
 _LEAST_DEPTH, _LEAST_KNEE_DEG = 0.05, 25  # in body heights
 _UPRIGHT, _FEET_APART = 0.4, 0.15  # in heights: the hips over the feet at the top; a move of a foot, or a split stance
+_SEATED = 0.1  # in heights; a squatting trunk stays within half this of the ankles
 _TIMING_SHARE = 0.1  # of a way out or back, whose slow ends are hard to place
 _VERTICAL_SHARE, _SCALE_ERROR = 0.5, 0.03
 _TITLES = {"squat": "Squats", "rise": "Rises from a seat", "other": "Repetitions"}
@@ -146,7 +148,11 @@ def _kind(stretch: Stretch, cycle: Cycle) -> str | None:
     moved_m = np.ptp(np.linalg.norm(feet_m[:, 0] - feet_m[:, 1], axis=1))
     if max(split_m, moved_m) > _FEET_APART * height_m or bends_deg.min() < _ONE_SIDED * bends_deg.max():
         return "other"
-    return "squat" if hips_m[0] > hips_m[round((cycle.arrival + cycle.departure) / 2) - frames.start] else "rise"
+    # Only a seat can hold up a trunk that is well behind the feet.
+    trunk_m = stretch.xyz_m[frames][:, [sk.PELVIS, sk.NECK]].mean(1) - feet_m.mean(1)
+    behind_m = (trunk_m @ unit(np.cross(UP, across)))[hips_m < hips_m.min() + _LEAST_DEPTH * height_m / 2].max()
+    starts_low = hips_m[0] < hips_m[round((cycle.arrival + cycle.departure) / 2) - frames.start]
+    return "rise" if starts_low or behind_m > _SEATED * height_m else "squat"
 
 
 def _depth(stretch: Stretch, cycle: Cycle) -> Numbers:

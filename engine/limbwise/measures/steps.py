@@ -27,8 +27,9 @@ _MOST_SLIP = 0.5  # of what should stand still, over the speed: the standing foo
 _LEAST_LIFT = 0.01  # of the swinging foot over the other, on average
 _STAIR = 0.07  # a change of level between steps that no wrongly tilted floor explains
 _SHARPEST_RAD, _UNEVEN = np.radians(30), 1.5  # a step's turn; the ratio of its time to the same foot's last
-_STEP_S = (0.18, 2.0)
-_FEWEST_SWINGS = 4  # People take three steps to reach things, and in any dance. A stretch's end counts as one.
+_STEP_S = (0.14, 2.0)
+# People take a few small steps to reach things, and in any dance. A stretch's end in the midst of them counts as one.
+_FEWEST_SWINGS_SPEEDS, _FEWEST_SWINGS = (0.2, 0.35), (5, 4)
 _HEADING_SIGMA_S = 0.3  # takes out most of the hips' swing
 _NOISE_SIGMA_S = 0.012
 # A foot is down while its speed is under these shares of the body's. With them, events in motion capture of healthy
@@ -97,6 +98,10 @@ def find_bouts(legs: Legs) -> list[Bout]:
     lead_m = ((legs.feet_m[:, 0] - legs.feet_m[:, 1]) * legs.forward).sum(-1)
     lead_m = smoothed(lead_m, 2 * _NOISE_SIGMA_S, legs.rate_hz)
     swings = [_swing(legs, lead_m, *span) for span in pairwise(turning_points(lead_m, _LEAST_SWING * legs.height_m))]
+    for number, (before, swing, after) in enumerate(zip(swings, swings[1:], swings[2:], strict=False), 1):
+        # A fit's feet slip now and then, which must not part a walk.
+        if before.is_step and after.is_step and abs(swing.speed_m_s / (before.speed_m_s + after.speed_m_s) - 0.5) < 0.2:
+            swings[number] = swing._replace(is_step=True)
     joined = [
         one.is_step and other.is_step and _STEP_S[0] < (other.middle - one.middle) / legs.rate_hz < _STEP_S[1]
         for one, other in pairwise(swings)
@@ -152,11 +157,14 @@ def _is_gait(legs: Legs, chain: list[_Swing]) -> bool:
     alike = (turns_rad(legs.forward[middles]) < _SHARPEST_RAD) & (np.abs(np.diff(levels_m)) < _STAIR * legs.height_m)
     alike[2:] &= np.abs(np.log(steps[2:] / steps[:-2])) < np.log(_UNEVEN)  # A limp's two sides may differ at will.
     before, after = _cut_short(legs, middles)
-    return any(
-        end - first + 1 + before * (first == 0) + after * (end == len(alike)) >= _FEWEST_SWINGS
-        and (end - first > 1 or before + after == 2)
-        for first, end in runs(alike)
-    )
+    for first, end in runs(alike):
+        count = end - first + 1 + before * (first == 0) + after * (end == len(alike))
+        speed = np.median([swing.speed_m_s for swing in chain[first : end + 1]]) / legs.height_m
+        if count >= np.interp(speed, _FEWEST_SWINGS_SPEEDS, _FEWEST_SWINGS) and (
+            end - first > 1 or before + after == 2
+        ):
+            return True
+    return False
 
 
 def _timed(legs: Legs, chain: list[_Swing]) -> Bout | None:
