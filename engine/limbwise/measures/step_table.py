@@ -65,15 +65,16 @@ def steps_of(stretch: Stretch, legs: Legs, bout: Bout, turn_spans: Array) -> lis
     ground_m = (
         np.column_stack([np.interp(frames, bout.middles, each) for each in bout.ground_m_s.T]).cumsum(0) / rate_hz
     )
-    hips_m = legs.pelvis_m[frames] * (1 - UP)
+    hips_m = legs.pelvis_m[frames]
     on_belt = np.linalg.norm(ground_m[-1]) > _BELT_SHARE * _path_m((hips_m - ground_m)[middles - frames[0]])
     hips_m = hips_m - on_belt * ground_m
     ankles_m = stretch.joints_m("ankle")[frames] - on_belt * ground_m[:, None]
+    # It follows the floor's slope, which may be the fit's error.
     ahead = unit(hips_m[middles[2:] - frames[0]] - hips_m[middles[:-2] - frames[0]])
     places_m = _places_m(ankles_m, bout, middles - frames[0], frames[0], rate_hz)
     moves_m = np.diff(places_m, axis=0)
     length_m = (moves_m * ahead).sum(1)
-    width_m = (moves_m * np.cross(UP, ahead)).sum(1) * (1 - 2 * bout.sides)
+    width_m = (moves_m * unit(np.cross(UP, ahead))).sum(1) * (1 - 2 * bout.sides)
     travel_m = ((at(hips_m, bout.strikes - frames[0]) - at(hips_m, before - frames[0])) * ahead).sum(1)
 
     known = np.isfinite(overlap_s)

@@ -25,11 +25,12 @@ _LOWEST_HIPS = 0.35  # over the lower foot. A crouched gait stays above it, and 
 _DEEPEST_DIP, _DIP_BY_SPEED_S = 0.09, 0.05  # of the hips within a step, which a walking lunge passes
 _MOST_SLIP = 0.5  # of what should stand still, over the speed: the standing foot, or the hips on a treadmill
 _LEAST_LIFT = 0.01  # of the swinging foot over the other, on average
-_STAIR = 0.07  # a change of level between steps that no wrongly tilted floor explains
-_SHARPEST_RAD, _UNEVEN = np.radians(30), 1.5  # a step's turn; the ratio of its time to the same foot's last
+_STAIR, _STEEPEST = 0.07, 0.4  # A step up or down, and its slope's sine. Past both, no wrongly tilted floor explains it.
+_SHARPEST_RAD = np.radians(30)  # of a step's turn
+_UNEVEN, _MOST_LIMP = 1.5, 2.5  # the ratio of a step's time to the same foot's last, and to the other's
 _STEP_S = (0.14, 2.0)
 # People take a few small steps to reach things, and in any dance. A stretch's end in the midst of them counts as one.
-_FEWEST_SWINGS_SPEEDS, _FEWEST_SWINGS = (0.2, 0.35), (5, 4)
+_FEWEST_SWINGS_SPEEDS, _FEWEST_SWINGS = (0.2, 0.35), (6, 4)
 _HEADING_SIGMA_S = 0.3  # takes out most of the hips' swing
 _NOISE_SIGMA_S = 0.012
 # A foot is down while its speed is under these shares of the body's. With them, events in motion capture of healthy
@@ -153,10 +154,14 @@ def _cut_short(legs: Legs, middles: Array) -> tuple[int, int]:
 def _is_gait(legs: Legs, chain: list[_Swing]) -> bool:
     """Several steps in a row keep their way, their beat and their level."""
     middles = np.array([swing.middle for swing in chain])
-    steps, levels_m = np.diff(middles), legs.toes_m[middles, [1 - swing.side for swing in chain], 1]
-    alike = (turns_rad(legs.forward[middles]) < _SHARPEST_RAD) & (np.abs(np.diff(levels_m)) < _STAIR * legs.height_m)
-    alike[2:] &= np.abs(np.log(steps[2:] / steps[:-2])) < np.log(_UNEVEN)  # A limp's two sides may differ at will.
-    before, after = _cut_short(legs, middles)
+    steps, (before, after) = np.diff(middles), _cut_short(legs, middles)
+    moves_m = np.diff(legs.toes_m[middles, [1 - swing.side for swing in chain]], axis=0)
+    level = np.abs(moves_m[:, 1]) < np.maximum(_STAIR * legs.height_m, _STEEPEST * np.linalg.norm(moves_m, axis=1))
+    alike = level & (turns_rad(legs.forward[middles]) < _SHARPEST_RAD)
+    alike[1:] &= np.abs(np.log(steps[1:] / steps[:-1])) < np.log(_MOST_LIMP)
+    even = np.abs(np.log(steps[2:] / steps[:-2])) < np.log(_UNEVEN)
+    even[:before] = even[len(even) - after :] = True  # A swing that is cut short has a false middle.
+    alike[2:] &= even
     for first, end in runs(alike):
         count = end - first + 1 + before * (first == 0) + after * (end == len(alike))
         speed = np.median([swing.speed_m_s for swing in chain[first : end + 1]]) / legs.height_m
