@@ -2,20 +2,25 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from zipfile import ZipFile
 
 import numpy as np
 import pygltflib
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from limbwise import LimbwiseError, Result
+from limbwise.body import model
 from limbwise.body import skeleton as sk
 from limbwise.geometry.distortion import Distortion
 from limbwise.geometry.rotations import rotation_by
 from limbwise.inputs.keypoint_sets import COCO_17
 from limbwise.result import Notice
-from motions import CAMERA, SIZES_M, joints_m, lost, result_of, walking
+from motions import CAMERA, SIZES_M, joints_m, lost, posed, result_of, walking
 
 TIME_S = np.arange(12) / 30
 
@@ -36,15 +41,35 @@ def drawn(result, folder, **arguments):
     return np.asarray(Image.open(folder / "a.jpg")).max(-1) > 60
 
 
+def stored(file, number):
+    accessor = file.accessors[number]
+    view, dtype = file.bufferViews[accessor.bufferView], np.float32 if accessor.componentType == 5126 else np.uint16
+    content = file.binary_blob()[view.byteOffset : view.byteOffset + view.byteLength]
+    return np.frombuffer(content, dtype).reshape(accessor.count, -1)
+
+
+def skinned_m(path):
+    """[key, vertex, 3] of a lone figure, by glTF's own rule."""
+    file, tracks = channels(path)
+    places = np.tile(np.eye(4), (len(file.skins[0].joints), len(tracks[0, "rotation"][0]), 1, 1))
+    for joint, place in enumerate(places):
+        place[:, :3, :3] = Rotation.from_quat(tracks[joint, "rotation"][1]).as_matrix()
+        place[:, :3, 3] = file.nodes[joint].translation if joint else tracks[0, "translation"][1]
+    for joint, place in enumerate(places):
+        places[file.nodes[joint].children] = place @ places[file.nodes[joint].children]
+    places = places @ stored(file, file.skins[0].inverseBindMatrices).reshape(-1, 1, 4, 4).mT
+    vertices_m, bones, weights = (
+        np.vstack([stored(file, getattr(each.attributes, name)) for each in file.meshes[0].primitives])
+        for name in ("POSITION", "JOINTS_0", "WEIGHTS_0")
+    )
+    points = np.column_stack([vertices_m, np.ones(len(bones))])
+    return np.einsum("vb,vbkij,vj->kvi", weights[:, :2], places[bones[:, :2], :, :3], points)
+
+
 def channels(path):
     """Each animated node's number and kind, with its keys and values."""
     file = pygltflib.GLTF2().load(path)
-
-    def read(number):
-        view = file.bufferViews[file.accessors[number].bufferView]
-        content = file.binary_blob()[view.byteOffset : view.byteOffset + view.byteLength]
-        return np.frombuffer(content, np.float32).reshape(file.accessors[number].count, -1)
-
+    read = partial(stored, file)
     [motion] = file.animations
     samplers = {(each.target.node, each.target.path): motion.samplers[each.sampler] for each in motion.channels}
     return file, {key: (read(sampler.input)[:, 0], read(sampler.output)) for key, sampler in samplers.items()}
@@ -131,3 +156,27 @@ def test_nothing_lies_between_the_two_sides_of_a_cut(tmp_path, gap):
     leap = np.diff(root_m[:, 0]).argmax()
     assert 0 < keys_s[leap + 1] - keys_s[leap] < 1e-6 and keys_s[leap + 1] == pytest.approx(time_s[6] - time_s[0])
     assert root_m[leap + 1, 0] == pytest.approx(joints_m(pose)[8 if gap else 6, 0, 0])
+
+
+def grounded(time_s, clearance_m, **turns_deg):
+    pose = posed(time_s, **turns_deg)
+    pose.root_m[:, 1] += clearance_m - joints_m(pose)[..., 1].min(1)
+    return result_of(time_s, pose)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 999))
+def test_the_mesh_stays_over_the_floor_whatever_part_is_on_it(tmp_path_factory, seed):
+    random, path = np.random.default_rng(seed), tmp_path_factory.mktemp("floor") / "a.glb"
+    turns_deg = {name: random.uniform(-40, 40, (3, 4)) for name in model.SEGMENTS}
+    grounded(np.arange(4.0), 0.01, **turns_deg | {"pelvis": random.uniform(-180, 180, (3, 4))}).save(path)
+    lowest_m = skinned_m(path)[..., 1].min(1)
+    assert lowest_m.min() > -0.001 and lowest_m.max() < 0.05
+
+
+def test_toes_bend_on_the_floor_and_keep_their_length(tmp_path):
+    result = grounded(np.arange(2.0), 0.022, left_foot=(0, np.array([0, 50]), 0))
+    result.save(tmp_path / "a.glb")
+    vertices_m, balls_m = skinned_m(tmp_path / "a.glb"), result.xyz_m[:, sk.LEFT_TOE]
+    tips_m = np.where((vertices_m[..., 0] > 0) & (vertices_m[..., 1] < 0.06), vertices_m[..., 2], -9).max(1)
+    assert vertices_m[..., 1].min() > -0.001 and (tips_m - balls_m[:, 2] > 0.05).all()

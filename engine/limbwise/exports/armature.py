@@ -4,6 +4,7 @@ With no rotation it stands in a T-pose, with Y up, facing +Z. Its joints have Mi
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ _SPINE_SHARES = {"Spine": 0, "Spine1": 0.28, "Spine2": 0.6}  # of the way from t
 _TIP_HEIGHTS = {"Head": (0, 0.07, 0), "Hand": (0.085, 0, 0), "ToeBase": (0, 0, 0.03)}
 _FOREARM_TWIST_SHARE = 0.5  # With no twist bone, skin pinches least if the elbow and the wrist share the pronation.
 _BENT_SINES = (0.4, 0.85)  # Between these a knee becomes a pure hinge.
+_MOST_TOE_BEND_RAD = np.radians(80)
 _Y = np.eye(3)[1]
 
 
@@ -53,6 +55,7 @@ class Armature:
     body: PosedBody  # with Y up
     joints: list[Joint]
     quaternions: Array  # [frame, joint, 4] as x, y, z, w, each on the near side of the one before
+    _ups: Array  # [frame, joint, 3]: up, in each joint's own axes
 
     @classmethod
     def of(cls, result: Result) -> "Armature":
@@ -70,17 +73,25 @@ class Armature:
             local.append(from_world @ track.rotation)
         quaternions = Rotation.from_matrix(np.stack(local, 1), assume_valid=True).as_quat(canonical=True)
         quaternions[1:] *= np.where((quaternions[1:] * quaternions[:-1]).sum(-1, keepdims=True) < 0, -1, 1).cumprod(0)
-        return cls(body, joints, quaternions)
+        return cls(body, joints, quaternions, np.stack([track.rotation[:, 1] for track in tracks], 1))
 
     @property
     def segment_bones(self) -> Array:
         """[segment]: the joint that carries it."""
-        return np.array([self._index(_BONES[segment]) for segment in model.SEGMENTS])
+        return np.array([self.index(_BONES[segment]) for segment in model.SEGMENTS])
 
     @property
     def segment_origins(self) -> Array:
         """[segment]: the joint that it turns about."""
-        return np.where(self.segment_bones == self._index("Spine2"), self._index("Spine"), self.segment_bones)
+        return np.where(self.segment_bones == self.index("Spine2"), self.index("Spine"), self.segment_bones)
+
+    @cached_property
+    def height_rows(self) -> Array:
+        """[frame, joint, 4]: times (x, y, z, 1) in the T-pose, the height of a point that the joint carries."""
+        heights_m = [self.body.marker_m("pelvis")[:, 1]]
+        for joint in self.joints[1:]:
+            heights_m.append(heights_m[joint.parent] + self._ups[:, joint.parent] @ joint.offset_m)
+        return np.dstack([self._ups, np.column_stack(heights_m) - (self._ups * self.rest_m()).sum(-1)])
 
     def at(self, time_s: Array) -> tuple[Array, Array]:
         """The root and the quaternions at any times. Animations have no way to say "unknown", so gaps are bridged."""
@@ -95,9 +106,9 @@ class Armature:
         positions_m = np.zeros((len(self.joints), 3))
         for index, joint in list(enumerate(self.joints))[1:]:
             positions_m[index] = positions_m[joint.parent] + joint.offset_m
-        return positions_m + _Y * (model.ANKLE_HEIGHT * self.body.height_m - positions_m[self._index("LeftFoot"), 1])
+        return positions_m + _Y * (model.ANKLE_HEIGHT * self.body.height_m - positions_m[self.index("LeftFoot"), 1])
 
-    def _index(self, name: str) -> int:
+    def index(self, name: str) -> int:
         return [joint.name for joint in self.joints].index(name)
 
 
@@ -123,10 +134,18 @@ def _tracks(body: PosedBody) -> list[_Track]:
         tracks += chain("Spine2", *(f"{side}_{name}" for name in ("clavicle", "upper_arm", "forearm", "hand")))
     for side in ("left", "right"):
         tracks += chain("Hips", *(f"{side}_{name}" for name in ("thigh", "shin", "foot")))
-        tracks.append(
-            _Track(f"{side.title()}ToeBase", tracks[-1].name, body.marker_m(f"{side}_toe"), tracks[-1].rotation)
-        )
+        ball_m = body.marker_m(f"{side}_toe")
+        toes = _on_floor(tracks[-1].rotation, ball_m[:, 1] / body.height_m)
+        tracks.append(_Track(f"{side.title()}ToeBase", tracks[-1].name, ball_m, toes))
     return tracks
+
+
+def _on_floor(foot: Array, ball_heights: Array) -> Array:
+    """The toes follow the foot, but bend up where they would point into the floor."""
+    room = (ball_heights - model.ANKLE_HEIGHT - model.OFFSETS[sk.LEFT_TOE, 1]) / _TIP_HEIGHTS["ToeBase"][2]
+    down_rad = np.arctan2(-foot[:, 1, 2], np.abs(foot[:, 1, 1]))
+    bend_rad = np.where(room < 1, down_rad - np.arcsin(room.clip(0, 1)), 0).clip(0, _MOST_TOE_BEND_RAD)
+    return foot @ rotation_by(np.outer(-bend_rad, (1, 0, 0)))
 
 
 def _spine(body: PosedBody) -> list[_Track]:

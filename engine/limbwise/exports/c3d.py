@@ -11,7 +11,7 @@ from limbwise.exports.clock import Clock
 from limbwise.result import Result
 
 _MOST_ITEMS = 255  # of one parameter
-_MOST_EVENTS = 15 * _MOST_ITEMS  # All parameters together have 127 kB.
+_MOST_EVENTS = 9 * _MOST_ITEMS  # All parameters together have 255 blocks, and the library counts each of them twice.
 
 
 class _Writer(c3d.Writer):

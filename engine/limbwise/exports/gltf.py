@@ -9,6 +9,7 @@ from limbwise.arrays import Array
 from limbwise.body.model import T_POSE
 from limbwise.exports.armature import Armature
 from limbwise.exports.colours import colour_of
+from limbwise.exports.floor import above_floor
 from limbwise.exports.posed_body import with_bodies
 from limbwise.exports.skin import Piece, skin_of
 from limbwise.result import Result
@@ -93,17 +94,19 @@ def _add_figure(file: _File, armature: Armature, suffix: str) -> None:
 
 
 def _primitives(file: _File, armature: Armature, pieces: list[Piece]) -> list[gltf.Primitive]:
-    origins_m, bones = armature.rest_m()[armature.segment_origins], armature.segment_bones
-    colours = list(_PAINTS.values())
-    primitives = []
+    rest_m, colours, primitives = armature.rest_m(), list(_PAINTS.values()), []
     for piece in pieces:
-        vertices_m = piece.posed_m(T_POSE, origins_m)
+        vertices_m, weights = piece.posed_m(T_POSE, rest_m[armature.segment_origins]), piece.weights
+        bones = np.where(weights > 0, armature.segment_bones[piece.segments], 0)
+        if piece.name.endswith("foot"):
+            toes = armature.index(f"{piece.name.split('_')[0].title()}ToeBase")
+            bones[vertices_m[:, 2] > rest_m[toes, 2]] = toes
         padding = (0, 0), (0, 4 - len(piece.segments))  # glTF gives each vertex four joints
         columns = {
-            "POSITION": vertices_m,
+            "POSITION": above_floor(armature, piece.name, vertices_m, bones, weights),
             "NORMAL": piece.normals(T_POSE),
-            "JOINTS_0": np.pad(np.where(piece.weights > 0, bones[piece.segments], 0), padding),
-            "WEIGHTS_0": np.pad(piece.weights, padding),
+            "JOINTS_0": np.pad(bones, padding),
+            "WEIGHTS_0": np.pad(weights, padding),
         }
         attributes = gltf.Attributes(**{key: file.store(values, gltf.ARRAY_BUFFER) for key, values in columns.items()})
         faces = file.store(piece.faces.ravel(), gltf.ELEMENT_ARRAY_BUFFER)

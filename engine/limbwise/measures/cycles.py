@@ -13,7 +13,7 @@ from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.geometry.rotations import unit
 from limbwise.measures.excursions import BACK, Excursions, from_line
-from limbwise.measures.postures import mirrored, postures
+from limbwise.measures.postures import lifts_limbs, mirrored, postures
 from limbwise.measures.signals import falls_to, runs
 from limbwise.measures.stretch import Stretch
 
@@ -34,6 +34,7 @@ _OTHER_EXERCISE = (
     0.85,
     0.93,
 )  # Paths are less alike than the first across a change, and more than the second beside it.
+_TIE = 0.3  # of a repetition
 _EDGE = 0.05  # of a repetition's way: it starts and ends this far out, and is at its peak from this far in
 
 
@@ -151,7 +152,8 @@ class _Search:
         steadiness = np.clip(np.median(with_next) / _STEADY, 0, 1) ** 3 * np.minimum(
             _SAME_TIME * np.percentile(lengths, 25) / lengths, 1
         )
-        return _Proposal(found, frames.start, (end - start) * steadiness)
+        # Where a clip ends half way, the rest and the peak could trade places. The straighter one is then the rest.
+        return _Proposal(found, frames.start, (end - start) * steadiness * (1 + _TIE * lifts_limbs(way) / len(start)))
 
     def _possible(self, spans: Array) -> Array:
         """[excursion]: it is no twitch, no step and no turn on the spot. Lunges may travel."""

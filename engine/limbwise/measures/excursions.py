@@ -13,7 +13,9 @@ BACK = 0.55  # An excursion comes back to under this share of its own peak.
 _LEAST = 0.35
 _MIRROR_MARGIN = 0.15  # by which a posture must lie nearer to the mirror image, to be the other side's
 _ACROSS = 0.2  # the least cosine that progress is reckoned with: a rise from a chair sets out across its way
-_FOOT, _STILL = 0.3, 0.015  # An excursion ends once it is this low, and falls less than this in a frame.
+# An excursion ends once it falls less than `_STILL` in a frame, and is under the second of `_FEET`; or under the first, if
+# the rest of the way is only a slow drift.
+_FEET, _STILL = np.array([0.3, 0.08]), 0.015
 _SAMPLES = np.linspace(0, 1, 7)[1:-1]  # of the way out, and of the way back
 
 
@@ -88,8 +90,9 @@ def _spans(progress: Array) -> Array:
 
 def _foot(progress: Array, peak: int, trough: int) -> int:
     """Where the way down from a peak toward a trough ends. A pause may lie between that and the trough."""
-    step, level = 1 if trough > peak else -1, progress[trough] + _FOOT * (progress[peak] - progress[trough])
-    frame = peak + step * int(np.ceil(abs(falls_to(progress, level, peak, trough) - peak)))
+    step, levels = 1 if trough > peak else -1, progress[trough] + _FEET * (progress[peak] - progress[trough])
+    near, far = (int(np.ceil(abs(falls_to(progress, level, peak, trough) - peak))) for level in levels)
+    frame = peak + step * (far if far <= 2.5 * near else near)
     while frame != trough and progress[frame] - progress[frame + step] > _STILL:
         frame += step
     return frame

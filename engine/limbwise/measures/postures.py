@@ -44,3 +44,8 @@ def postures(stretch: Stretch) -> Array:
 def mirrored(values: Array) -> Array:
     """[..., value], left for right."""
     return values[..., _MIRROR_ORDER] * _MIRROR_SIGNS
+
+
+def lifts_limbs(way: Array) -> bool:
+    """Whether a change of posture takes the limbs, on the whole, away from hanging along the trunk."""
+    return bool(way.reshape(-1, 3)[_MIDLINE:, 1].sum() > 0)

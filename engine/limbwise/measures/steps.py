@@ -25,7 +25,10 @@ _LOWEST_HIPS = 0.35  # over the lower foot. A crouched gait stays above it, and 
 _DEEPEST_DIP, _DIP_BY_SPEED_S = 0.09, 0.05  # of the hips within a step, which a walking lunge passes
 _MOST_SLIP = 0.5  # of what should stand still, over the speed: the standing foot, or the hips on a treadmill
 _LEAST_LIFT = 0.01  # of the swinging foot over the other, on average
-_STAIR, _STEEPEST = 0.07, 0.4  # A step up or down, and its slope's sine. Past both, no wrongly tilted floor explains it.
+_STAIR, _STEEPEST = (
+    0.07,
+    0.4,
+)  # a step's rise, and its slope's sine; past both, it is no wrongly tilted floor
 _SHARPEST_RAD = np.radians(30)  # of a step's turn
 _UNEVEN, _MOST_LIMP = 1.5, 2.5  # the ratio of a step's time to the same foot's last, and to the other's
 _STEP_S = (0.14, 2.0)

@@ -15,7 +15,10 @@ _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 def room_picture(camera: Camera, random: np.random.Generator) -> Array:
     """RGB of a tiled floor at y = 0 and four walls with things on them, all around the camera and the origin."""
-    half_m, turn = np.linalg.norm(camera.position_m[::2]) + random.uniform(0.5, 2), rotation_by([0, random.uniform(0, 7), 0])
+    half_m, turn = (
+        np.linalg.norm(camera.position_m[::2]) + random.uniform(0.5, 2),
+        rotation_by([0, random.uniform(0, 7), 0]),
+    )
     pixels = np.full((*camera.size[::-1], 3), random.uniform(170, 230), np.uint8)
 
     def paint(corner_m: Array, sides_m: Array, colour: Array) -> None:
