@@ -45,7 +45,9 @@ def walking_pose(time_s, step_m=(0.6, 0.6), step_s=(0.55, 0.55), stance=0.62, be
         # A foot takes 60 ms to start, and to stop.
         strides, phase = np.divmod((time_s + np.linspace(-0.03, 0.03, 9)[:, None] - strike_s) / stride_s, 1)
         swung = ((phase - stance - 0.025 / stride_s) / (1 - stance - 0.05 / stride_s)).clip(0, 1)
-        ankles_m.append(np.mean([place_m + stride_m * (strides + swung), ANKLE_M + 0.1 * np.sin(np.pi * swung) ** 2], 1))
+        ankles_m.append(
+            np.mean([place_m + stride_m * (strides + swung), ANKLE_M + 0.1 * np.sin(np.pi * swung) ** 2], 1)
+        )
     reach_m = max(np.abs(forward_m - hips_m).max() for forward_m, _ in ankles_m)
     pose = legs_pose(
         time_s, (hips_m, ANKLE_M + np.sqrt((STANDING_M - ANKLE_M) ** 2 - reach_m**2)), ankles_m, toes_down_deg
@@ -65,7 +67,7 @@ def squatting_pose(time_s, down, depth_m=0.35, back_m=0.2):
 
 
 def jumping_pose(time_s, takeoffs_s=(1.5,), height_m=0.35, dip_m=0.25, push_s=0.45):
-    """The hips rise by `height_m` from standing, and dip before and after."""
+    """The hips rise by `height_m` from when the toes leave the floor, and dip before and after."""
     speed_m_s, up_m = np.sqrt(2 * 9.81 * height_m), np.zeros_like(time_s)
     for takeoff_s in takeoffs_s:
         flown_s = time_s - takeoff_s
@@ -73,7 +75,9 @@ def jumping_pose(time_s, takeoffs_s=(1.5,), height_m=0.35, dip_m=0.25, push_s=0.
     ends_s = np.add.outer(takeoffs_s, (0, 2 * speed_m_s / 9.81)).ravel()
     grounded_s = np.abs(time_s[:, None] - ends_s).min(1) * (up_m == 0)
     down_m = dip_m * np.sin(np.pi * (grounded_s / push_s).clip(0, 1))
-    return legs_pose(time_s, (0, STANDING_M + up_m - down_m), [(0, ANKLE_M + up_m)] * 2)
+    pointed_rad = np.radians(22) * (1 - grounded_s / 0.08).clip(0)  # on the tips of the toes
+    up_m = up_m + 0.222 * np.sin(pointed_rad) + 0.062 * (np.cos(pointed_rad) - 1)
+    return legs_pose(time_s, (0, STANDING_M + up_m - down_m), [(0, ANKLE_M + up_m)] * 2, np.degrees(pointed_rad))
 
 
 def measured(time_s, pose, **changes):

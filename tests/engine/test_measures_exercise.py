@@ -15,7 +15,17 @@ from limbwise.measures import measure
 from limbwise.result import Notice
 from motions import CASES, posed
 from movements import (
-    ANKLE_M, STANDING_M, jump, jumping_pose, legs_pose, measured, pulses, squats, squatting_pose, times, walking_pose,
+    ANKLE_M,
+    STANDING_M,
+    jump,
+    jumping_pose,
+    legs_pose,
+    measured,
+    pulses,
+    squats,
+    squatting_pose,
+    times,
+    walking_pose,
 )  # fmt: skip
 
 

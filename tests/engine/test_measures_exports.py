@@ -75,7 +75,8 @@ def test_one_table_holds_everyone_in_many_files_and_names_stay_text(tmp_path):
     )
     rows = table(tmp_path / "a.csv")
     assert [(row["file"], row["person"], row["activity"]) for row in rows if row["measure"] in ("count", "")] == [
-        ("'=SUM(A1),\n", "0", "Jump"), ("'=SUM(A1),\n", "4", "Squats"), ("歩行.mp4", "0", "Walking"), ("'-photo", "0", ""),
+        ("'=SUM(A1),\n", "0", "Jump"), ("'=SUM(A1),\n", "4", "Squats"),
+        ("歩行.mp4", "0", "Walking"), ("'-photo", "0", ""),
     ]  # fmt: skip
     assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,13 +7,13 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from clips import WALK, WALK_TRUTH
 from limbwise import estimate
 from limbwise.body import skeleton as sk
 from limbwise.body.pose import Pose
 from limbwise.geometry.rotations import rotation_by
 from limbwise.measures import measure
 from limbwise.result import Notice
+from limbwise_service.cli.demo import DEMO
 from motions import as_format_1, lost, result_of
 from movements import WIDTH_M, measured, times, walk, walking_pose
 
@@ -69,9 +70,11 @@ def test_running_has_flight_and_its_strides_are_no_jumps(belt):
 
 @pytest.mark.slow
 def test_a_job_measures_a_filmed_walk_as_its_true_joints_do():
-    time_s = np.array(WALK_TRUTH["time_s"][:54])
-    true = measure(replace(as_format_1(result_of(time_s)), xyz_m=np.array(WALK_TRUTH["xyz_m"])[:54, [*range(15), 13, 14]]))["gait"]
-    measures = estimate(WALK / "cam1.mp4", height_m=1.66).measures
+    truth, options = (json.loads((DEMO / name).read_text()) for name in ("truth.json", "options.json"))
+    known = as_format_1(result_of(np.array(truth["time_s"])))
+    joints = [truth["joints"].index(name.replace("toe", "ankle")) for name in sk.JOINTS]
+    true = measure(replace(known, xyz_m=np.array(truth["xyz_m"])[:, joints], run={"options": options}))["gait"]
+    measures = estimate(DEMO / "walk.mp4", **options).measures
     for name in ("speed_m_s", "cadence_steps_min", "stride_length_m"):
         assert abs(measures["gait"][name] - true[name]) < measures["gait"]["error90"][name] < 0.2 * true[name]
     assert measures["repetitions"] == measures["jumps"] == []

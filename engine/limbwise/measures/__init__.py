@@ -11,7 +11,7 @@ from limbwise.measures.flights import find_flights
 from limbwise.measures.gait import gait
 from limbwise.measures.jumps import Jump, jumps, jumps_of
 from limbwise.measures.ranges import whole_ranges
-from limbwise.measures.repetitions import ExerciseSet, repetitions, without_jumps
+from limbwise.measures.repetitions import ExerciseSet, exercise_only, repetitions
 from limbwise.measures.step_table import Step, steps_of, turns
 from limbwise.measures.steps import Legs, find_bouts
 from limbwise.measures.stretch import stretches
@@ -50,7 +50,7 @@ def measure(result: Result) -> dict[str, Any] | None:
             if not free[max(first - reach, 0) : last + reach].all()
         ]
         found_jumps += jumps_of(stretch, flights, bouts)
-        exercises = (without_jumps(stretch, cycles, flights) for cycles in find_sets(stretch, free))
+        exercises = (exercise_only(stretch, cycles, flights) for cycles in find_sets(stretch, free))
         sets += [ExerciseSet(stretch, cycles) for cycles in exercises if cycles]
     walked, gait_cards = gait(steps, turns_s)
     listed_repetitions, listed_sets, set_cards = repetitions(sets)

@@ -53,6 +53,22 @@ def weights() -> dict[str, float]:
     return json.loads(WEIGHTS_PATH.read_text())
 
 
+def weight_name(name: str) -> str:
+    """Numbers that come of the same errors share a weight."""
+    if name.endswith("_range_deg"):
+        return "range"
+    if name.endswith("_variability_pct"):
+        return "variability"
+    return {"flight_pct": "double_support_pct", "depth_m": "dip_m"}.get(name, name)
+
+
+def vertical_length(stretch: Stretch, frames: slice, name: str, value_m: float) -> Estimate:
+    """Of the hips over the feet."""
+    error_m = weights()[weight_name(name)] * stretch.doubt(frames) * stretch.height_m
+    flags = unseen(stretch.seen[frames][:, sk.ANKLES].max(1, keepdims=True))
+    return Estimate(value_m, error_m, flags).as_length(stretch)
+
+
 def mean_of(estimates: Iterable[Estimate]) -> Estimate:
     """The errors of one fit's cycles are mostly alike, so they do not shrink."""
     known = [each for each in estimates if np.isfinite(each.value)]

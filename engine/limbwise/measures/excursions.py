@@ -13,8 +13,8 @@ BACK = 0.55  # An excursion comes back to under this share of its own peak.
 _LEAST = 0.35
 _MIRROR_MARGIN = 0.15  # by which a posture must lie nearer to the mirror image, to be the other side's
 _ACROSS = 0.2  # the least cosine that progress is reckoned with: a rise from a chair sets out across its way
-# An excursion ends once it falls less than `_STILL` in a frame, and is under the second of `_FEET`; or under the first, if
-# the rest of the way is only a slow drift.
+# An excursion ends once it falls less than `_STILL` in a frame, and is under the second of `_FEET`; or under the first,
+# if the rest of the way is only a slow drift.
 _FEET, _STILL = np.array([0.3, 0.08]), 0.015
 _SAMPLES = np.linspace(0, 1, 7)[1:-1]  # of the way out, and of the way back
 

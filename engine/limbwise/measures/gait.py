@@ -7,21 +7,21 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.measures.cards import card
-from limbwise.measures.estimates import SIDES, UNKNOWN, Z90, Estimate, Numbers, fields, unseen, weights
+from limbwise.measures.estimates import SIDES, UNKNOWN, Z90, Estimate, Numbers, fields, unseen, weight_name, weights
 from limbwise.measures.gait_cycles import cycles_deg
-from limbwise.measures.step_table import Step, ankle_radius_m, legs_were_seen
+from limbwise.measures.step_table import Step
 from limbwise.missing import known_mean
 
 _FEWEST_STEPS = 2  # for a mean, below which turns, starts and stops are let in
 _FEWEST_FOR_VARIABILITY, _FEWEST_OF_SECOND_KIND = 6, 4
 _EVENT_ERROR_S = 0.025  # of the rule itself, which the rendered walks cannot show: they are timed by the same rule
-_USUAL_STEP_S = 1 / 30
+_IN_DEPTH = 1.5  # Walks along a lone camera's line of sight have this many times more error than those across it.
 _LENGTHS = ("speed_m_s", "step_length_m", "stride_length_m", "step_width_m")
 
 
 def gait(steps: list[Step], turns_s: list[tuple[float, float]]) -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
     """The result's `gait`, and its cards."""
-    steps = list(filter(legs_were_seen, steps))
+    steps = [step for step in steps if step.stretch.thighs_seen(step.frames)]
     kinds = sorted(([step for step in steps if step.running == running] for running in (False, True)), key=len)
     timed = [[step for step in kind if step.time_s > 0] for kind in kinds]
     if not timed[1]:
@@ -117,7 +117,8 @@ def _numbers(steps: list[Step]) -> Numbers:
     values, stretch = _values(steps), steps[0].stretch
     flags = unseen(np.vstack([step.stretch.seen[step.frames][:, sk.ANKLES] for step in steps]))
     flags |= {"turning"} if any(step.turning for step in steps) else set()
-    doubt = fit_doubt(steps)
+    doubt = np.mean([step.stretch.doubt(step.frames) for step in steps])
+    depth_factor = 1 + _IN_DEPTH * np.mean([step.in_depth for step in steps])
     step_s = values["stride_time_s"][0] / 2
     by_rule = dict.fromkeys(("stance_time_s", "swing_time_s"), _EVENT_ERROR_S)
     by_rule |= dict.fromkeys(("stance_pct", "swing_pct"), 50 * _EVENT_ERROR_S / step_s)
@@ -127,7 +128,7 @@ def _numbers(steps: list[Step]) -> Numbers:
         if not np.isfinite(value):
             return UNKNOWN
         size = stretch.height_m if name in _LENGTHS else 1
-        by_fit = weights()[name.replace("flight", "double_support")] * doubt * size
+        by_fit = weights()[weight_name(name)] * doubt * size * (1 if name == "step_width_m" else depth_factor)
         found = Estimate(float(value), float(np.linalg.norm([by_fit, spread, by_rule.get(name, 0)])), flags)
         return found.as_length(stretch) if name in _LENGTHS else found
 
@@ -137,10 +138,3 @@ def _numbers(steps: list[Step]) -> Numbers:
         else estimate(name, value, spread)
         for name, (value, spread) in values.items()
     }
-
-
-def fit_doubt(steps: list[Step]) -> float:
-    """The ankles' `radius90_m` in body heights, and more where frames are far apart."""
-    stretch = steps[0].stretch
-    sparse = max(1, 1 / (stretch.rate_hz * _USUAL_STEP_S))
-    return float(np.mean([ankle_radius_m(step) for step in steps]) / stretch.height_m * sparse)

@@ -9,7 +9,17 @@ from limbwise.body import skeleton as sk
 from limbwise.geometry.rotations import unit
 from limbwise.measures.cards import card
 from limbwise.measures.cycles import Cycle
-from limbwise.measures.estimates import SIDES, UNKNOWN, Estimate, Numbers, fields, joints_showing, mean_of, unseen
+from limbwise.measures.estimates import (
+    SIDES,
+    UNKNOWN,
+    Estimate,
+    Numbers,
+    fields,
+    joints_showing,
+    mean_of,
+    unseen,
+    vertical_length,
+)
 from limbwise.measures.flights import Flight
 from limbwise.measures.ranges import ranges_in, side_by_side
 from limbwise.measures.stretch import UP, Stretch
@@ -24,9 +34,10 @@ _MOVES_DEG, _MOVES_SHARE = 12, 0.25  # An angle moves if its range is over both:
 _ONE_SIDED = 0.55  # the ratio of the sides' ranges under which a repetition is one side's
 _LEAST_DEPTH, _LEAST_KNEE_DEG = 0.05, 25  # in body heights
 _UPRIGHT, _FEET_APART = 0.4, 0.15  # in heights: the hips over the feet at the top; a move of a foot, or a split stance
+_ON_FLOOR = 0.3  # the neck's height in a plank, in body heights
+_STEP = 0.1  # in heights
 _SEATED = 0.1  # in heights; a squatting trunk stays within half this of the ankles
 _TIMING_SHARE = 0.1  # of a way out or back, whose slow ends are hard to place
-_VERTICAL_SHARE, _SCALE_ERROR = 0.5, 0.03
 _TITLES = {"squat": "Squats", "rise": "Rises from a seat", "other": "Repetitions"}
 
 
@@ -36,21 +47,30 @@ class ExerciseSet:
     cycles: list[Cycle]
 
 
-def without_jumps(stretch: Stretch, cycles: list[Cycle], flights: list[Flight]) -> list[Cycle]:
-    """A cycle with one flight is a jump, unless it goes down to the floor, as a burpee does. A jumping jack has two."""
+def exercise_only(stretch: Stretch, cycles: list[Cycle], flights: list[Flight]) -> list[Cycle]:
+    """Without jumps, and without steps that were too unsteady for gait.
+
+    A cycle with a flight is a jump, unless it goes down to the floor as a burpee does, or is a jumping jack.
+    """
+    takeoffs, landings = np.reshape(flights, (-1, 2)).T
 
     def is_jump(cycle: Cycle) -> bool:
-        margin = (cycle.end - cycle.start) / 8
-        count = sum(cycle.start - margin < each.landing and each.takeoff < cycle.end + margin for each in flights)
-        inside = sum(cycle.start < (each.takeoff + each.landing) / 2 < cycle.end for each in flights)
-        lowest_m = stretch.xyz_m[_frames(cycle), sk.NECK, 1].min()
-        feet_m = stretch.joints_m("ankle")[_frames(cycle)]
-        spread_m = np.ptp(np.linalg.norm(feet_m[:, 0] - feet_m[:, 1], axis=1))
-        return (
-            count > 0 and inside < 2 and lowest_m > 0.3 * stretch.height_m and spread_m < _FEET_APART * stretch.height_m
-        )
+        frames = _frames(cycle)
+        xyz = stretch.xyz_m[frames] / stretch.height_m
+        across = unit(xyz[:, sk.LEFT_HIP] - xyz[:, sk.RIGHT_HIP])
+        spread = ((xyz[:, sk.LEFT_ANKLE] - xyz[:, sk.RIGHT_ANKLE]) * across).sum(1)
+        flies = ((frames.start < landings) & (takeoffs < frames.stop)).any()
+        return bool(flies and xyz[:, sk.NECK, 1].min() > _ON_FLOOR and np.ptp(spread) < _FEET_APART)
 
-    kept = [cycle for cycle in cycles if not is_jump(cycle)]
+    def is_stride(cycle: Cycle) -> bool:
+        """Each foot is ahead of the other in turn, and both stay near the floor under level hips."""
+        xyz = stretch.xyz_m[_frames(cycle)] / stretch.height_m
+        forward = unit(np.cross(xyz[:, sk.LEFT_HIP] - xyz[:, sk.RIGHT_HIP], UP))
+        ahead = ((xyz[:, sk.ANKLES] - xyz[:, [sk.PELVIS]]) * forward[:, None]).sum(-1)
+        lead, under = ahead[:, 0] - ahead[:, 1], xyz[:, [sk.PELVIS], 1] - xyz[:, sk.ANKLES, 1]
+        return bool(min(lead.max(), -lead.min(), *np.ptp(ahead, axis=0)) > _STEP and under.min() > _UPRIGHT - _STEP)
+
+    kept = [cycle for cycle in cycles if not (is_jump(cycle) or is_stride(cycle))]
     return kept if 2 * len(kept) > len(cycles) else []
 
 
@@ -68,7 +88,7 @@ def repetitions(sets: list[ExerciseSet]) -> tuple[list[dict[str, Any]], list[dic
             sides if 2 * sum(map(bool, sides)) > len(sides) and kind not in ("squat", "rise") else [None] * len(sides)
         )
         numbers = [
-            _tempo(stretch, cycle) | (_depth(stretch, cycle) if kind else {}) | side_by_side(own)
+            _tempo(stretch, cycle, own) | (_depth(stretch, cycle) if kind else {}) | side_by_side(own)
             for cycle, own in zip(cycles, widths, strict=True)
         ]
         for cycle, side, own in zip(cycles, sides, numbers, strict=True):
@@ -78,14 +98,14 @@ def repetitions(sets: list[ExerciseSet]) -> tuple[list[dict[str, Any]], list[dic
         means = _means(numbers, sides)
         if kind in ("squat", "rise") and len(cycles) >= 5:
             five_s = (cycles[4].end - cycles[0].start) / stretch.rate_hz
-            means = {"five_s": replace(mean_of([_tempo(stretch, cycles[0])["duration_s"]]), value=five_s), **means}
+            means = {"five_s": replace(_tempo(stretch, cycles[0], widths[0])["duration_s"], value=five_s), **means}
         start_s, end_s = listed[-len(cycles)]["start_s"], listed[-1]["end_s"]
         about = {"kind": kind or "other", "count": len(cycles), "start_s": start_s, "end_s": end_s}
         summaries.append(about | fields(means))
         by_side = ", ".join(f"{sides.count(side)} {side}" for side in SIDES if side in sides)
         detail = f"{len(cycles)} repetitions" + f" ({by_side})" * bool(by_side)
         cards.append(card("repetitions", _TITLES[kind or "other"], len(cycles), detail, start_s, end_s, means))
-    return listed, summaries, cards
+    return sorted(listed, key=lambda each: each["start_s"]), summaries, cards
 
 
 def _frames(cycle: Cycle) -> slice:
@@ -119,14 +139,16 @@ def _side(widths: dict[str, Estimate]) -> str | None:
     return "left" if right < _ONE_SIDED * left else "right" if left < _ONE_SIDED * right else None
 
 
-def _tempo(stretch: Stretch, cycle: Cycle) -> dict[str, Estimate]:
+def _tempo(stretch: Stretch, cycle: Cycle, widths: dict[str, Estimate]) -> dict[str, Estimate]:
+    """It rests on the angle that moves most."""
+    flags = max(widths.values(), key=lambda width: width.value, default=UNKNOWN).flags
     out_s, hold_s, back_s = (np.diff(cycle) / stretch.rate_hz).tolist()
     out90_s, back90_s = np.hypot(_TIMING_SHARE * np.array([out_s, back_s]), 1 / stretch.rate_hz).tolist()
     return {
-        "duration_s": Estimate(out_s + hold_s + back_s, float(np.hypot(out90_s, back90_s))),
-        "out_s": Estimate(out_s, out90_s),
-        "hold_s": Estimate(hold_s, float(np.hypot(out90_s, back90_s))),
-        "back_s": Estimate(back_s, back90_s),
+        "duration_s": Estimate(out_s + hold_s + back_s, float(np.hypot(out90_s, back90_s)), flags),
+        "out_s": Estimate(out_s, out90_s, flags),
+        "hold_s": Estimate(hold_s, float(np.hypot(out90_s, back90_s)), flags),
+        "back_s": Estimate(back_s, back90_s, flags),
     }
 
 
@@ -159,8 +181,6 @@ def _depth(stretch: Stretch, cycle: Cycle) -> Numbers:
     frames = _frames(cycle)
     hips_m = stretch.xyz_m[frames, sk.PELVIS, 1] - stretch.joints_m("ankle")[frames, :, 1].min(1)
     lowest, depth_m = frames.start + int(hips_m.argmin()), float(np.ptp(hips_m))
-    error_m = np.hypot(_VERTICAL_SHARE * stretch.radius90_m[lowest, sk.ANKLES].mean(), _SCALE_ERROR * depth_m)
-    flags = unseen(stretch.seen[frames][:, sk.ANKLES].max(1, keepdims=True))
 
     def angle(name: str, frame: int | None = None) -> Estimate:
         """In that frame, or else where it is largest."""
@@ -173,7 +193,7 @@ def _depth(stretch: Stretch, cycle: Cycle) -> Numbers:
         )
 
     return {
-        "depth_m": Estimate(depth_m, float(error_m), flags).as_length(stretch),
+        "depth_m": vertical_length(stretch, frames, "depth_m", depth_m),
         "trunk_lean_deg": angle("trunk_flexion"),
         "peak_knee_flexion_deg": (angle("left_knee_flexion"), angle("right_knee_flexion")),
         "knee_valgus_deg": (angle("left_knee_valgus", lowest), angle("right_knee_valgus", lowest)),

@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import binary_dilation, median_filter
 
 from limbwise.arrays import Array
-from limbwise.body import skeleton as sk
 from limbwise.geometry.rotations import unit
 from limbwise.measures.signals import at, runs, smoothed
 from limbwise.measures.steps import Bout, Legs
 from limbwise.measures.stretch import UP, Stretch
+from limbwise.missing import filled
 
 _TURN_SIGMA_S, _TURNING_RAD_S, _LEAST_TURN_RAD = 0.3, np.radians(20), np.radians(40)
 _TURN_TAILS = 0.1  # of its angle at each end, which is mostly the smoothing's
 _SETTLED_S = 0.07  # after its strike, a foot has stopped rolling down
 _BELT_SHARE = 0.5  # of the speed, past which the ground moves and not the person
+_SLOWEST_RUNNING_S, _FALSE_FLIGHT_S = 0.48, 0.06  # a step; a flight in a walk
 _ODD_RATIO = 1.4  # A step this much longer or shorter in time than that foot's others is a stop, a hop or a miss.
 
 
@@ -35,6 +36,7 @@ class Step:
     length_m: float
     width_m: float
     travel_m: float  # of the hips over the ground, in `time_s`
+    in_depth: float  # from 0 across a lone camera's line of sight to 1 along it
     running: bool
     on_belt: bool
     turning: bool
@@ -77,31 +79,21 @@ def steps_of(stretch: Stretch, legs: Legs, bout: Bout, turn_spans: Array) -> lis
     width_m = (moves_m * unit(np.cross(UP, ahead))).sum(1) * (1 - 2 * bout.sides)
     travel_m = ((at(hips_m, bout.strikes - frames[0]) - at(hips_m, before - frames[0])) * ahead).sum(1)
 
-    known = np.isfinite(overlap_s)
-    overlaps_s = np.interp(range(count), np.flatnonzero(known), overlap_s[known]) if known.any() else np.ones(count)
-    running = median_filter(np.convolve(np.pad(overlaps_s, (1, 0), "edge"), (0.5, 0.5), "valid"), 5, mode="mirror") < 0
+    running = _running(time_s, overlap_s)
     turning = np.any((turn_spans[:, :1] <= bout.middles) & (bout.middles <= turn_spans[:, 1:]), 0)
-    steady = ~_odd(time_s)
+    in_depth = (ahead * stretch.sights[bout.middles.clip(0, final)]).sum(1) ** 2
+    # A walker who seems to fly has had left and right mistaken, which spoils the steps on both sides too.
+    steady = ~_odd(time_s) & ~binary_dilation(~running & (overlap_s < -_FALSE_FLIGHT_S))
     steady[0] &= bout.middles[0] < 1.5 * usual
     steady[-1] &= final - bout.middles[-1] < 1.5 * usual
     return [
         Step(
             stretch, int(bout.sides[n]), bout.offs[n], bout.strikes[n], last[n],
             slice(middles[n], middles[n + 2] + 1), time_s[n], (bout.strikes[n] - bout.offs[n]) / rate_hz, overlap_s[n],
-            length_m[n], width_m[n], travel_m[n], running[n], bool(on_belt), turning[n], steady[n],
+            length_m[n], width_m[n], travel_m[n], in_depth[n], running[n], bool(on_belt), turning[n], steady[n],
         )
         for n in range(count)
     ]  # fmt: skip
-
-
-def legs_were_seen(step: Step) -> bool:
-    """With the thighs out of the picture, steps are the fit's own invention."""
-    hips_deg = [step.stretch.angles_deg[f"{side}_hip_flexion"][step.frames] for side in ("left", "right")]
-    return bool(np.isfinite(hips_deg).mean() > 0.5)
-
-
-def ankle_radius_m(step: Step) -> float:
-    return float(step.stretch.radius90_m[step.frames][:, sk.ANKLES].mean())
 
 
 def _places_m(ankles_m: Array, bout: Bout, middles: Array, origin: int, rate_hz: float) -> Array:
@@ -114,6 +106,17 @@ def _places_m(ankles_m: Array, bout: Bout, middles: Array, origin: int, rate_hz:
             first = min(round(strikes[number] + _SETTLED_S * rate_hz), middles[number + 1])
             places_m[number] = np.median(ankles_m[max(first, 0) : middles[number + 1] + 1, side], 0)
     return places_m
+
+
+def _running(time_s: Array, overlap_s: Array) -> Array:
+    """[step]: it and most of its neighbours are quick, and have more flight than double support over a stride."""
+
+    def usual(values: Array) -> Array:
+        known = np.isfinite(values)
+        whole = filled(values[known], known) if known.any() else np.ones(len(values))
+        return median_filter((whole + np.append(whole[1], whole[:-1])) / 2, 5, mode="mirror")
+
+    return (usual(overlap_s) < 0) & (usual(time_s) < _SLOWEST_RUNNING_S)
 
 
 def _path_m(points_m: Array) -> float:

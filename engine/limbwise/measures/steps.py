@@ -29,7 +29,7 @@ _STAIR, _STEEPEST = (
     0.07,
     0.4,
 )  # a step's rise, and its slope's sine; past both, it is no wrongly tilted floor
-_SHARPEST_RAD = np.radians(30)  # of a step's turn
+_SHARPEST_RAD = np.radians(35)  # of a step's turn
 _UNEVEN, _MOST_LIMP = 1.5, 2.5  # the ratio of a step's time to the same foot's last, and to the other's
 _STEP_S = (0.14, 2.0)
 # People take a few small steps to reach things, and in any dance. A stretch's end in the midst of them counts as one.

@@ -9,7 +9,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.model import NEAREST_JOINTS
-from limbwise.geometry.rotations import swing
+from limbwise.geometry.rotations import rotation_by, swing, unit
 from limbwise.measures.signals import runs
 from limbwise.resampling import interpolate, nearest, usual_step_s
 from limbwise.result import Result
@@ -18,6 +18,7 @@ from limbwise.shots import shot_starts_s, shots
 UP = np.array([0.0, 1, 0])
 _FEWEST_FRAMES = 5
 _LONGEST_STEP_S = 0.26  # With fewer frames than this, a step or a jump could pass between two.
+_USUAL_RATE_HZ = 30
 _HIGHEST_RATE_HZ = 120  # Slow motion is thinned: nothing here is that quick.
 
 
@@ -27,6 +28,7 @@ class Stretch:
     xyz_m: Array  # [frame, result joint, 3] with the floor at y = 0. A joint that the method lacks is its parent
     radius90_m: Array  # [frame, result joint]
     seen: Array  # [frame, result joint] by some camera
+    sights: Array  # [frame, 3]: the way in which a lone camera sees the pelvis; 0 with several
     angles_deg: dict[str, Array]
     angles90_deg: dict[str, Array]
     height_m: float
@@ -39,6 +41,17 @@ class Stretch:
     def joints_m(self, name: str) -> Array:
         """[frame, side, 3]."""
         return self.xyz_m[:, sk.markers(name)]
+
+    def doubt(self, frames: slice) -> float:
+        """The ankles' `radius90_m` in body heights, and more where frames are far apart."""
+        return float(
+            self.radius90_m[frames][:, sk.ANKLES].mean() / self.height_m * max(1, _USUAL_RATE_HZ / self.rate_hz)
+        )
+
+    def thighs_seen(self, frames: slice) -> bool:
+        """With them out of the picture, steps and jumps are the fit's own invention."""
+        hips_deg = [self.angles_deg[f"{side}_hip_flexion"][frames] for side in ("left", "right")]
+        return bool(np.isfinite(hips_deg).mean() > 0.5)
 
     def time_at_s(self, place: float) -> float:
         """Of a place between frames."""
@@ -77,15 +90,26 @@ def _stretch(result: Result, rows: slice) -> Stretch:
         table = np.column_stack([tracks.get(name, unknown)[rows] for name in result.angles_deg])
         return dict(zip(result.angles_deg, interpolate(time_s, rows_s, table).T, strict=True))
 
-    upright_m = result.xyz_m[rows][:, joints] @ swing(np.array(result.up), UP).T - result.floor_m * UP
+    turn = swing(np.array(result.up), UP)
+    upright_m = result.xyz_m[rows][:, joints] @ turn.T - result.floor_m * UP
     closest = rows.start + nearest(time_s, rows_s)
     return Stretch(
         time_s,
         interpolate(time_s, rows_s, upright_m),
         result.radius90_m[closest][:, joints],
         np.any([view.visible[closest][:, joints] for view in result.views], 0),
+        _sights(result, closest) @ turn.T,
         sampled(result.angles_deg),
         sampled(result.angles90_deg),
         result.height_m,
         frozenset(notice.code for notice in result.warnings),
     )
+
+
+def _sights(result: Result, rows: Array) -> Array:
+    used = [view for view in result.views if view.time_offset_s is not None and view.camera]
+    if len(used) != 1:
+        return np.zeros((len(rows), 3))
+    fields = used[0].camera | {name: values[rows] for name, values in (used[0].camera_path or {}).items()}
+    behind_m = (np.asarray(fields["translation"])[..., None, :] @ rotation_by(fields["rotation"]))[..., 0, :]
+    return unit(result.xyz_m[rows, sk.PELVIS] + behind_m)
