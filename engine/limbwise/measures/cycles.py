@@ -29,12 +29,13 @@ _SAME_TIME = 1.7  # as a ratio
 # The least cosine between a typical path and the most like of its neighbours, by the count. Any lively motion does some
 # two things alike.
 _COUNTS, _LEAST_LIKENESS = (2, 3, 5), (0.95, 0.9, 0.85)
+_NEIGHBOURS = 3  # on each side
 _STEADY = 0.8  # the cosine between neighbours from which on a set explains its motion in full
 _OTHER_EXERCISE = (
     0.85,
     0.93,
 )  # Paths are less alike than the first across a change, and more than the second beside it.
-_TIE = 0.3  # of a repetition
+_TIE = 0.6  # of a repetition
 _EDGE = 0.05  # of a repetition's way: it starts and ends this far out, and is at its peak from this far in
 
 
@@ -194,10 +195,12 @@ def _shapes(found: Excursions) -> Array:
 
 
 def _likeness(shapes: Array) -> tuple[Array, Array]:
-    """[repetition]: the cosine with the more like of its two neighbours, and with the most like of its four."""
-    one, two = (np.pad((shapes[apart:] * shapes[:-apart]).sum(1), apart) for apart in (1, 2))
-    with_next = np.maximum(one[1:], one[:-1])
-    return with_next, np.max([with_next, two[2:], two[:-2]], 0)
+    """[repetition]: the cosine with the more like of the two beside it, and with the most like of its neighbours."""
+    by_distance = []
+    for apart in range(1, min(_NEIGHBOURS + 1, len(shapes))):
+        cosines = np.pad((shapes[apart:] * shapes[:-apart]).sum(1), apart)
+        by_distance.append(np.maximum(cosines[apart:], cosines[:-apart]))
+    return by_distance[0], np.max(by_distance, 0)
 
 
 def _changes(shapes: Array) -> list[int]:

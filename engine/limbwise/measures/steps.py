@@ -80,9 +80,9 @@ class Legs:
 
     @cached_property
     def velocities_m_s(self) -> list[Array]:
-        """Of the heels and of the toes, midway between each frame and the next."""
+        """Of the heels and of the toes, half a frame before each frame and after the last. The ends are extrapolated."""
         tracks_m = (smoothed(each, _NOISE_SIGMA_S, self.rate_hz) for each in (self.heels_m, self.toes_m))
-        return [np.diff(each, axis=0) * self.rate_hz for each in tracks_m]
+        return [np.pad(np.diff(each, axis=0) * self.rate_hz, ((1, 1), (0, 0), (0, 0)), "reflect", reflect_type="odd") for each in tracks_m]
 
     @cached_property
     def forward(self) -> Array:
@@ -178,7 +178,7 @@ def _is_gait(legs: Legs, chain: list[_Swing]) -> bool:
 def _timed(legs: Legs, chain: list[_Swing]) -> Bout | None:
     """None where the feet never move fast enough to have events."""
     sides, middles, ground_m_s, speeds_m_s, _ = map(np.array, zip(*chain, strict=True))
-    final, step = len(legs.hips_m) - 2, int(np.median(np.diff(middles)))
+    final, step = len(legs.hips_m), int(np.median(np.diff(middles)))
     ground_m_s = median_filter(ground_m_s, (5, 1), mode="mirror")
     paces_m_s = np.clip(median_filter(speeds_m_s, 3, mode="nearest"), *np.multiply(_PACE, legs.height_m))
     # A swing that the stretch's end cuts short shows no passing, but may still show an event.
@@ -187,11 +187,12 @@ def _timed(legs: Legs, chain: list[_Swing]) -> Bout | None:
     sides = (sides[0] + before + np.arange(len(alike))) % 2
     middles = np.array([middles[0] - step] * before + [*middles] + [middles[-1] + step] * after)
     edges = np.array([middles[0] - 2 * step, *middles, middles[-1] + 2 * step]).clip(0, final)
+    forward = np.vstack([legs.forward, legs.forward[-1]])
     events = np.full((len(sides), 2), np.nan)
     for swing, (side, like) in enumerate(zip(sides, alike, strict=True)):
         frames = slice(edges[swing], edges[swing + 2] + 1)
         heel, toe = (
-            _speed(each[frames, side] - ground_m_s[like], legs.forward[frames]) for each in legs.velocities_m_s
+            _speed(each[frames, side] - ground_m_s[like], forward[frames]) for each in legs.velocities_m_s
         )
         foot, near = np.minimum(heel, toe), middles[swing] - frames.start + np.array([-step, step]) // 3
         near = near.clip(0, len(foot) - 1)
@@ -200,13 +201,13 @@ def _timed(legs: Legs, chain: list[_Swing]) -> Bout | None:
             events[swing, 0] = _stop(toe, level_m_s, peak, 0, frames.start == 0)
         if foot[peak] > (level_m_s := _STRIKE_SHARE * paces_m_s[like]):
             events[swing, 1] = _stop(foot, level_m_s, peak, len(foot) - 1, frames.stop > final)
-        events[swing] += frames.start + 0.5
+        events[swing] = (events[swing] + frames.start - 0.5).clip(0, final - 1)
     timed = np.flatnonzero(np.isfinite(events).any(1))
     if len(timed) < 2:
         return None
     kept = slice(timed[0], timed[-1] + 1)
     offs, strikes = events[kept].T
-    first, last = int(np.nan_to_num(offs[0])), int(np.nan_to_num(strikes[-1], nan=final))
+    first, last = int(np.nan_to_num(offs[0])), int(np.nan_to_num(strikes[-1], nan=final - 2))
     return Bout(sides[kept], offs, strikes, middles[kept], ground_m_s[alike[kept]], first, last + 1)
 
 
