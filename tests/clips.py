@@ -86,6 +86,16 @@ def write_video(path, pictures, codec="libx264", stamps_ms=None, prepare=None, r
     return path
 
 
+def two_views(folder):
+    """Four frames of the walk from each camera: `front` at 644 x 488, and `wide` at twice that."""
+
+    def cut(name, scale):
+        pictures = np.array([picture.whole() for _, picture in open_media(WALK / name).read(range(4))])
+        return pictures.repeat(scale, 1).repeat(scale, 2)
+
+    return [write_video(folder / "front.mp4", cut("cam1.mp4", 1)), write_video(folder / "wide.mp4", cut("cam2.mp4", 2))]
+
+
 def error_px(result, rows, truth_px):
     """[frame]: mean over the limb joints."""
     return np.linalg.norm(result.views[0].xy_px[rows, 3:15] - truth_px[..., 3:15, :], axis=-1).mean(-1)

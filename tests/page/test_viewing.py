@@ -11,7 +11,7 @@ from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
 
-from clips import VIDEO, frames, write_video
+from clips import two_views
 from limbwise.exports import EXPORTS
 from limbwise.geometry.camera import Camera
 from limbwise.result import Notice
@@ -208,12 +208,11 @@ def test_long_camera_names_show_where_they_differ(tab, url, job):
 
 
 def test_several_cameras_get_a_picker(tab, client, saved, tmp_path):
-    wide = write_video(tmp_path / "wide.mp4", frames()[:4].repeat(2, 1).repeat(2, 2))
-    tab.set_input_files("#media", [VIDEO, wide])
+    tab.set_input_files("#media", two_views(tmp_path))
     result = client.wait(capture(tab, end_s=0.1))
-    expect(tab.locator(".footage video")).to_have_js_property("videoWidth", 320)
+    expect(tab.locator(".footage video")).to_have_js_property("videoWidth", 644)
     tab.get_by_label("Camera", exact=True).select_option("wide")
-    expect(tab.locator(".footage video")).to_have_js_property("videoWidth", 640)
+    expect(tab.locator(".footage video")).to_have_js_property("videoWidth", 1280)
     assert np.allclose(drawn_px(tab, "head"), result.views[1].xy_px[0, result.joints.index("head")])
     _, content = saved(lambda: press(tab, "overlay.jpg"))
-    assert Image.open(io.BytesIO(content)).size == (640, 480)
+    assert Image.open(io.BytesIO(content)).size == (1288, 976)

@@ -17,7 +17,7 @@ from PIL import Image
 import limbwise
 from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from motions import result_of
-from service.support import LIMBWISE, PATIENCE_S, Command, clean_environment, problem
+from service.support import LIMBWISE, PATIENCE_S, Command, clean_environment, eventually, problem
 
 RELEASED = Path(__file__).with_name("0.1.0")
 MANIFEST = json.loads((RELEASED / "manifest.json").read_text())
@@ -111,7 +111,8 @@ def test_a_stored_job_gives_its_person_and_can_be_run_again(http):
     path = PATHS["finished"]
     assert http.get(f"{path}/result?person=0").json() == http.get(f"{path}/result").json()
     again = http.post(f"{path}/rerun", json={"options": {"end_s": 0, "iterations": 2}})
-    assert http.get(f"{again.headers['location']}/result").json()["format"] == 2
+    eventually(lambda: http.get(again.headers["location"]).json()["finished_at"])
+    assert http.get(f"{again.headers['location']}/result").raise_for_status().json()["format"] == 2
 
 
 def test_a_queued_job_runs_and_its_idempotency_key_holds(http):

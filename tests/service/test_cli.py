@@ -20,7 +20,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from clips import frames, write_video
+from clips import frames, two_views, write_video
 from limbwise import Result
 from limbwise.inputs.options import Options
 from limbwise.media import open_media
@@ -150,10 +150,9 @@ def test_a_folders_outputs_are_distinct_or_refused(names):
 
 
 def test_several_files_are_the_cameras_of_one_job(limbwise, tmp_path):
-    wide = write_video(tmp_path / "wide.mp4", frames()[:4].repeat(2, 1).repeat(2, 2))
-    ended = limbwise("run", EXAMPLE_MEDIA, wide, "--end-s", "0.1", "--view", "1", "-o", "second.jpg")
+    ended = limbwise("run", *two_views(tmp_path), "--view", "1", "-o", "second.jpg")
     assert "from 2 cameras" in ended.stdout, ended.stderr
-    assert open_media(tmp_path / "second.jpg").size == (640, 480)
+    assert open_media(tmp_path / "second.jpg").size == (1288, 976)
 
 
 def test_an_export_that_fails_does_not_cost_the_result(limbwise, tmp_path):
