@@ -82,7 +82,10 @@ class Legs:
     def velocities_m_s(self) -> list[Array]:
         """Of the heels and of the toes, half a frame before each frame and after the last. The ends are extrapolated."""
         tracks_m = (smoothed(each, _NOISE_SIGMA_S, self.rate_hz) for each in (self.heels_m, self.toes_m))
-        return [np.pad(np.diff(each, axis=0) * self.rate_hz, ((1, 1), (0, 0), (0, 0)), "reflect", reflect_type="odd") for each in tracks_m]
+        return [
+            np.pad(np.diff(each, axis=0) * self.rate_hz, ((1, 1), (0, 0), (0, 0)), "reflect", reflect_type="odd")
+            for each in tracks_m
+        ]
 
     @cached_property
     def forward(self) -> Array:
@@ -191,9 +194,7 @@ def _timed(legs: Legs, chain: list[_Swing]) -> Bout | None:
     events = np.full((len(sides), 2), np.nan)
     for swing, (side, like) in enumerate(zip(sides, alike, strict=True)):
         frames = slice(edges[swing], edges[swing + 2] + 1)
-        heel, toe = (
-            _speed(each[frames, side] - ground_m_s[like], forward[frames]) for each in legs.velocities_m_s
-        )
+        heel, toe = (_speed(each[frames, side] - ground_m_s[like], forward[frames]) for each in legs.velocities_m_s)
         foot, near = np.minimum(heel, toe), middles[swing] - frames.start + np.array([-step, step]) // 3
         near = near.clip(0, len(foot) - 1)
         peak = near[0] + int(foot[near[0] : near[1] + 1].argmax())
