@@ -18,7 +18,7 @@ from limbwise.geometry.camera_path import CameraPath
 from limbwise.inputs.request import Request
 from limbwise.metrics.reference import compare
 from limbwise.missing import known_mean, plain
-from limbwise.motion import FIT_METRICS, Motion
+from limbwise.motion import ASSUMED_HEIGHT_M, FIT_METRICS, Motion
 from limbwise.progress import Stages
 from limbwise.result import Notice, Result, SeenPerson, View
 from limbwise.version import __version__
@@ -148,12 +148,10 @@ def _view(
 
 def _input_notices(request: Request, motion: Motion) -> list[Notice]:
     notices = []
-    if (
-        request.options.height_m is None
-        and not motion.person
-        and not (request.calibrated and len(motion.cameras.views) > 1)
-    ):
-        message = f"No height_m was given, so {motion.height_m:.2f} m is assumed. All lengths scale with it."
+    if request.options.height_m is None and not (request.calibrated and len(motion.cameras.views) > 1):
+        message = (
+            f"No height_m was given, so the subject's is taken as {ASSUMED_HEIGHT_M:.2f} m. All lengths scale with it."
+        )
         notices.append(Notice("height_assumed", message))
     for recording in request.recordings:
         if recording.source.cut_off:

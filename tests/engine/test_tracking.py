@@ -1,17 +1,23 @@
 """Left and right, and who is who in a file of keypoints."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clips import HEIGHT_M
-from limbwise.body.skeleton import LEFT_HIP, MARKERS, NECK, SHOULDERS, SIDE_SWAPS
+from clips import HEIGHT_M, WALK_TRUTH
+from limbwise.body.skeleton import ANKLES, LEFT_HIP, MARKERS, NECK, SHOULDERS, SIDE_SWAPS
+from limbwise.geometry.rotations import axes
 from limbwise.inputs.keypoint_sets import KEYPOINT_SETS
 from limbwise.inputs.request import prepare
+from limbwise.methods.gait_sides import with_steps_in_turn
+from limbwise.priors.model import bundled
 from limbwise.tracking.linking import people_in_file
 from limbwise.tracking.sides import true_sides
-from tracks import LEVEL, TRUE_M, blank_video, keypoints_of, write_coco
+from scenes import UP, camera_at
+from tracks import LEVEL, SIZES_M, TRUE_M, blank_video, keypoints_of, pose_of, track_of, write_coco
 
 FRAMES = 90
 PATH_M = np.linspace(-2, 2, FRAMES)[:, None, None] * (1, 0, 0)
@@ -70,3 +76,16 @@ def test_openpose_s_neck_between_the_shoulders_is_not_taken_for_ours(tmp_path):
     [person] = people_in_file(prepare(blank_video(tmp_path, LEVEL.size, 1), keypoints=file).recordings[0], True).people
     [keyframe] = person.keyframes
     assert np.linalg.norm(keyframe.xy_px[NECK] - NEAR_PX[0, NECK]) < 4
+
+
+@pytest.mark.parametrize("exchanged", [False, True])
+def test_legs_that_are_exchanged_for_a_whole_step_are_set_right(exchanged):
+    camera = camera_at((0, 1.3, 5), (0, 0.9, 0), 900, (1280, 720))
+    true_m = pose_of(WALK_TRUTH).only(slice(70)).markers_m(SIZES_M)
+    true_m = (true_m - true_m[:, 0].mean(0) * (1, 0, 1)) @ axes(UP, true_m[-1, 0] - true_m[0, 0])
+    true = track_of(true_m, (camera,))
+    first, last = np.flatnonzero(np.diff(np.sign(np.diff(true_m[:, ANKLES, 0])[:, 0])))[1:3] + 1
+    seen_px = true.keypoints_px.copy()
+    seen_px[first:last] = seen_px[first:last][:, :, SIDE_SWAPS[int(exchanged)]]
+    found = with_steps_in_turn(replace(true, keypoints_px=seen_px), camera, bundled().temporal, lambda: None)
+    assert np.abs(found.keypoints_px - true.keypoints_px)[:, 0, ANKLES].mean() < 2

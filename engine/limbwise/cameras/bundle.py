@@ -11,7 +11,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera_path import CameraPath
-from limbwise.geometry.rotations import rotation_by, tangents, unit
+from limbwise.geometry.rotations import cross, rotation_by, tangents, unit
 
 _ROBUST_SCALE = 1.5  # in sigmas
 _INVERSE_DEPTH_SIGMA = 0.4  # per metre, about the guess. It alone sets the scale.
@@ -124,7 +124,7 @@ def _normal_equations(bundle: Bundle, pairs: tuple[Array, ...], priors: Array, m
     )
     by_world = by_seen @ bundle.path.rotations[frames]
     columns = [
-        np.cross(seen[:, None], by_seen), -by_world * bundle.inverse_depths[points, None, None],
+        cross(seen[:, None], by_seen), -by_world * bundle.inverse_depths[points, None, None],
         (flat * scales[:, None])[..., None], by_world @ tangents(bundle.directions)[points],
         by_world @ levers_m[..., None] * model.travels, errors[..., None],
     ]  # fmt: skip

@@ -8,13 +8,12 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.media.picture import Picture, resizing, transform
-from limbwise.resampling import nearest
 from limbwise.tracking.camera_motion import standardised_grey, tracked_corners
 from limbwise.tracking.track import LONGEST_GAP_S, Track
 
 SIDE_PX = 640
-_CORNERS, _REFILL_BELOW, _REFILL_EVERY, _APART_PX, _QUALITY = 260, 0.85, 5, 16, 0.004
-_BORDER_PX = 6
+_CORNERS, _REFILL_BELOW, _REFILL_EVERY, _APART_PX, _QUALITY = 180, 0.85, 5, 20, 0.004
+_BORDER_PX, _NEAR_S = 6, LONGEST_GAP_S / 2
 _FLESH_HEIGHTS = 0.09  # about the hull of a person's keypoints
 _LARGE_STEP_SHARE = (
     0.5  # Where fewer corners than this survive a step, it is tried again from the whole picture's shift.
@@ -33,12 +32,14 @@ def scene_features(
     pictures: Iterable[tuple[int, Picture]], clock_s: Array, people: Sequence[Track]
 ) -> Iterator[Features]:
     before, ids, corners_px, flow_px = None, np.empty(0, int), np.empty((0, 2), np.float32), np.zeros(2, np.float32)
-    born, most = 0, 0
+    born, most, people = 0, 0, [track.only(np.flatnonzero(track.seen[:, 0])) for track in people]
+    spans_s = np.reshape([(track.time_s[0] - _NEAR_S, track.time_s[-1] + _NEAR_S) for track in people], (-1, 2))
     for step, (frame, picture) in enumerate(pictures):
         if (grey := standardised_grey(picture, SIDE_PX)) is None:
             continue
         small_from_shown = resizing(picture.size, grey.shape[::-1])
-        free = _free_of(people, clock_s[frame], grey.shape, small_from_shown)
+        present = np.flatnonzero((spans_s[:, 0] < clock_s[frame]) & (clock_s[frame] < spans_s[:, 1]))
+        free = _free_of([people[each] for each in present], clock_s[frame], grey.shape, small_from_shown)
         if before is not None and len(ids):
             found_px, kept = tracked_corners(before, grey, corners_px, corners_px + flow_px)
             if kept.mean() < _LARGE_STEP_SHARE:
@@ -61,18 +62,17 @@ def scene_features(
 
 
 def _free_of(people: Sequence[Track], time_s: float, shape: tuple[int, ...], small_from_shown: Array) -> Array:
-    """A mask that is 0 on everyone, and along the border."""
+    """A mask that is 0 on everyone, and along the border. Their tracks have only keyframes that show them."""
     free = np.zeros(shape, np.uint8)
     free[_BORDER_PX:-_BORDER_PX, _BORDER_PX:-_BORDER_PX] = 255
     for track in people:
-        rows = np.flatnonzero(track.seen[:, 0])
-        place = np.searchsorted(track.time_s[rows], time_s)
-        closest = rows[nearest(np.array(time_s), track.time_s[rows])]
-        if abs(track.time_s[closest] - time_s) < LONGEST_GAP_S / 2:
-            points_px = track.keypoints_px[rows[max(place - 1, 0) : place + 1], 0].reshape(-1, 2)
+        place = int(np.searchsorted(track.time_s, time_s))
+        around = slice(max(place - 1, 0), place + 1)
+        if np.abs(track.time_s[around] - time_s).min() < _NEAR_S:
+            points_px = track.keypoints_px[around, 0].reshape(-1, 2)
             points_px = transform(small_from_shown, points_px[np.isfinite(points_px[:, 0])]).clip(-SIDE_PX, 2 * SIDE_PX)
             hull = cv2.convexHull(points_px.astype(np.int32))
-            flesh_px = min(_FLESH_HEIGHTS * track.height_px[closest, 0] * small_from_shown[0, 0], SIDE_PX)
+            flesh_px = min(_FLESH_HEIGHTS * track.height_px[around].max() * small_from_shown[0, 0], SIDE_PX)
             cv2.fillConvexPoly(free, hull, 0)
             cv2.polylines(free, [hull], True, 0, 1 + int(2 * flesh_px))
     return free

@@ -22,7 +22,7 @@ class Orientation(NamedTuple):
 
 
 def orientation_of(track: Track) -> Orientation:
-    """A straight body that points sideways or down, and of which only the feet rest, is standing."""
+    """A straight body that points sideways or down, and of which only the feet rest in the picture, is standing."""
     rows = track.seen[:, 0]
     xy_px, height_px = track.keypoints_px[rows, 0], float(np.median(track.height_px[rows, 0]))
     shoulders, hips, ankles = (known_mean(xy_px[:, each], 1) for each in (sk.SHOULDERS, sk.HIPS, sk.ANKLES))
@@ -39,12 +39,7 @@ def orientation_of(track: Track) -> Orientation:
         return float(known_mean(np.where(np.isnan(ranges_px), np.nan, ranges_px < _RESTING_HEIGHTS * height_px)))
 
     on_hands, lying = (resting(each, _WINDOW_S) for each in (sk.markers("wrist", "elbow"), sk.SHOULDERS + sk.HIPS))
-    if (
-        on_hands < _SELDOM
-        and lying < _SELDOM
-        and resting(sk.ANKLES, _FEET_WINDOW_S) > _OFTEN
-        and track.still_camera.all()
-    ):
+    if on_hands < _SELDOM and lying < _SELDOM and resting(sk.ANKLES, _FEET_WINDOW_S) > _OFTEN:
         return Orientation(turns)
     leaning = on_hands > _SELDOM > lying  # as in a push-up
     return Orientation() if leaning else Orientation(turns, sure=False)

@@ -64,7 +64,7 @@ def choose(detector: Detector, picture: Picture, choice: Choice, thorough: bool 
         ]
         if people and choice.centre_px is not None:
             return min(people, key=choice.distance)
-        for one in sorted(people, key=_prominence, reverse=True):
+        for one in sorted(people, key=prominence, reverse=True):
             if is_human(detector, picture, one):
                 return one
     if choice.joints_px is not None and not choice.sparse:
@@ -85,7 +85,7 @@ def is_human(detector: Detector, picture: Picture, detection: Detection) -> bool
     return bool(np.average(scatter_px[sk.LIMB_JOINTS], weights=weights) < _STEADY_SIDES * detection.crop.side_px)
 
 
-def _prominence(detection: Detection) -> float:
+def prominence(detection: Detection) -> float:
     return detection.crop.side_px * float(detection.confidence[: len(sk.JOINTS)].mean())
 
 
@@ -108,9 +108,9 @@ def searches(size: tuple[int, int], near_px: Array | None, thorough: bool) -> It
     yield [whole._replace(roll_rad=quarter * np.pi / 2) for quarter in range(4)], 0.25
 
 
-def regions_of(picture: Picture, tiled: bool) -> list[Crop]:
-    """The whole picture, and if asked its large tiles."""
-    return [region for level, _ in islice(searches(picture.size, None, tiled), 2) for region in level]
+def regions_of(picture: Picture, tiled: bool, fine: bool = False) -> list[Crop]:
+    """The whole picture, and if asked its large tiles, and its small ones."""
+    return [region for level, _ in islice(searches(picture.size, None, tiled), 2 + fine) for region in level]
 
 
 def people_in(

@@ -5,9 +5,16 @@ from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+
 
 def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def cross(one: Array, other: Array) -> Array:
+    """As `np.cross`, which spends most of its time on moving axes when arrays are small."""
+    return one[..., _NEXT] * other[..., _PREVIOUS] - one[..., _PREVIOUS] * other[..., _NEXT]
 
 
 def axes(up: Array, left: Array) -> Array:
@@ -27,8 +34,8 @@ def level_axes(camera: Array, up: Array) -> Array:
 
 def tangents(directions: Array) -> Array:
     """[..., 3, 2]: two axes square to each direction."""
-    first = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(-1)]))
-    return np.stack([first, np.cross(directions, first)], -1)
+    first = unit(cross(directions, np.eye(3)[np.abs(directions).argmin(-1)]))
+    return np.stack([first, cross(directions, first)], -1)
 
 
 def rotation_by(vectors_rad: Array | list[float]) -> Array:

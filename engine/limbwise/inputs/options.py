@@ -62,7 +62,7 @@ class Options(BaseModel):
     def _check_ranges(self) -> Self:
         if self.rotate_deg not in _QUARTER_TURNS_DEG:
             raise ValueError(f"rotate_deg must be 0, 90, 180 or 270, not {self.rotate_deg}")
-        if self.people == "all" and (self.method != "auto"):
+        if self.people == "all" and self.method != "auto":
             raise ValueError(f"{self.method} follows one person. For people all, use the method auto")
         if self.end_s is not None and self.end_s < self.start_s:
             raise ValueError(f"end_s ({self.end_s:g}) lies before start_s ({self.start_s:g})")

@@ -4,29 +4,24 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from limbwise.body.model import OFFSETS
-from limbwise.cameras.orientation import Orientation, orientation_of
+from limbwise.cameras.orientation import Orientation
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.inputs.request import Request
-from limbwise.lifting.temporal import lift
 from limbwise.lifting.two_stage import TwoStage
 from limbwise.limits import Limits
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.corrections import with_corrections
 from limbwise.methods.everyone import everyone_in
-from limbwise.methods.fitted_motion import fitted_motion
+from limbwise.methods.outline_fit import fit_to_outlines, sample_and_fit
 from limbwise.methods.outlines import person_in_motion
-from limbwise.methods.samplers import track_parts
 from limbwise.methods.scene_fit import fit_scene
 from limbwise.methods.scene_notices import scene_notices
-from limbwise.methods.shots import shots_of, with_moving_views_marked
-from limbwise.methods.subject import Subject, noise_of, people_by_view, scene_perspective, subject_in_views
+from limbwise.methods.shots import orientation_in, shots_of, with_moving_views_marked
+from limbwise.methods.subject import Subject, noise_of, people_by_view, subject_in_views
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import Motion
-from limbwise.optimize.problem import Problem
 from limbwise.optimize.settings import FitSettings
-from limbwise.optimize.windows import fit_track
 from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings
@@ -41,6 +36,8 @@ class Settings:
 
 def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> Motion:
     if not request.has_keypoints:
+        if request.options.people == "all":
+            raise LimbwiseError("invalid_options", "To fit all people, set detector to true, or send keypoints.")
         return _without_network(request, stages)
     try:
         keyframes = replace(settings.keyframes, everyone=request.options.people == "all")
@@ -54,7 +51,7 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
 def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stages: Stages) -> Motion:
     """From the 2D tracks on."""
     total, lead = len(request.frames), subject.people[0]
-    orientation = orientation_of(lead.track) if len(subject.people) == 1 else Orientation()
+    orientation = orientation_in(request, lead, stages) if len(subject.people) == 1 else Orientation()
     if len(subject.people) > 1:
         subject = with_moving_views_marked(request, subject, stages)
     stages.report("lifting", 0, total)
@@ -86,20 +83,10 @@ def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseErr
 
 def _without_network(request: Request, stages: Stages) -> Motion:
     """AMDMC from the initial pose, or else the two-stage model, gives the keypoints."""
-    posed, total = any(recording.initial_pose for recording in request.recordings), len(request.frames)
-    rough = track_parts(request, stages, amdmc) if posed else infer_frames(request, stages, TwoStage)
-    person, cameras = person_in_motion(request, rough), rough.cameras
-    perspective = scene_perspective(request.recordings[person.view], person.start_frame)
-    if not request.calibrated:
-        cameras = replace(cameras, cameras=(replace(cameras.cameras[0], focal_px=perspective.focal_px),))
-    lifts = lift(person.track, cameras.cameras, [None] * len(cameras.views), request.model.temporal)
-    problem = Problem(
-        person.track, lifts, cameras, (perspective,), rough.height_m, np.zeros_like(OFFSETS), request.model,
-        tick=lambda: stages.report("fitting", 0, total),
-    )  # fmt: skip
-    motion = fitted_motion(problem, fit_track(problem), request.time_s, np.random.default_rng(request.options.seed))
+    if any(recording.initial_pose for recording in request.recordings):
+        return sample_and_fit(request, stages, amdmc)
+    rough = infer_frames(request, stages, TwoStage)
+    motion = fit_to_outlines(request, stages, rough, person_in_motion(request, rough))
     message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
-    motion.warn("outlines_only", message, np.full(total, not posed))
-    return replace(
-        motion, fit=rough.fit, device=rough.device, settings=rough.settings, notices=rough.notices + motion.notices
-    )
+    motion.warn("outlines_only", message, np.ones(len(request.frames), bool))
+    return motion

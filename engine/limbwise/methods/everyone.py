@@ -30,6 +30,7 @@ from limbwise.tracking.track import Track
 _SAME_PERSON_M = 0.06  # the median distance of two views' rays from their point
 _HEIGHT_SIGMA = 0.2  # of the log, among adults and children
 _FLOOR_SIGMA_M = 0.04
+_STANDING_M = (0.7, 2.2)  # Whoever would be shorter or taller stands on another level.
 
 
 class Figure(NamedTuple):
@@ -98,7 +99,8 @@ def height_in(problem: Problem, world: State) -> float:
     # Seen from the floor's own level, every height stands on it.
     trust = 1 / (1 + (_FLOOR_SIGMA_M / over_floor_m / _HEIGHT_SIGMA) ** 2)
     factor = np.clip(np.median((camera_m - world.floor_m) / over_soles_m), 0.1, 10) ** trust
-    return round(float(np.clip(problem.height_m * factor, *HUMAN_M)), 2)
+    height_m = round(float(problem.height_m * factor), 2)
+    return height_m if _STANDING_M[0] < height_m < _STANDING_M[1] else ASSUMED_HEIGHT_M
 
 
 def _track_of(request: Request, views: Views, group: dict[int, Person]) -> Track:

@@ -10,6 +10,7 @@ from limbwise.cameras.voting import outvoted
 from limbwise.inputs.request import Request
 from limbwise.methods.everyone import Figure, height_in
 from limbwise.methods.fitted_motion import CAMERA_MOVING, fit_metrics, fitted_motion
+from limbwise.methods.gait_sides import with_steps_in_turn
 from limbwise.methods.joining import joined, joined_path, placements
 from limbwise.methods.shots import Shot, with_travel
 from limbwise.motion import ASSUMED_HEIGHT_M, Motion
@@ -84,6 +85,7 @@ def _fit_shot(
         if len(shot.cameras.views) > 1:
             track = outvoted(shot.cameras.cameras, track, height_m)
         else:
+            track = with_steps_in_turn(track, shot.cameras.cameras[0], request.model.temporal, tick)
             track, shot = (
                 replace(track, still_camera=np.ones_like(track.still_camera)),
                 with_travel(request, shot, track, height_m),

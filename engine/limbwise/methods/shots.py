@@ -11,7 +11,7 @@ from limbwise.body.support import CLEARANCES, SUPPORTS
 from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.features import scene_features
 from limbwise.cameras.odometry import Odometry, odometry_of
-from limbwise.cameras.orientation import Orientation, roll_of
+from limbwise.cameras.orientation import Orientation, orientation_of, roll_of
 from limbwise.cameras.stabilisation import levelled, stabilised, steadied
 from limbwise.cameras.vanishing_points import Perspective
 from limbwise.geometry.camera import Camera
@@ -77,6 +77,16 @@ class Shot:
             request.model,
             path=path if moves else None,
         )
+
+
+def orientation_in(request: Request, person: Person, stages: Stages) -> Orientation:
+    """Under a camera that moves, someone who lies still seems to move too."""
+    found, recording = orientation_of(person.track), request.recordings[person.view]
+    if not (found.quarter_turns and found.sure) or person.track.still_camera.all():
+        return found
+    camera, up = Camera.typical(recording.source.size), roll_of(found.quarter_turns).T @ (0, -1, 0)
+    odometry = _odometry(recording, recording.frames, person, camera, up, 0, stages)
+    return found._replace(sure=not odometry or odometry.still)
 
 
 def shots_of(request: Request, views: Views, orientation: Orientation, stages: Stages) -> list[Shot]:
@@ -157,7 +167,7 @@ def _with_odometry(request: Request, person: Person, shot: Shot, stages: Stages)
     scene, camera = shot.perspectives[0], shot.cameras.cameras[0]
     focal_sigma = 0 if request.calibrated else scene.focal_sigma
     odometry = _odometry(recording, np.arange(first, last + 1), person, camera, scene.up, focal_sigma, stages)
-    if not odometry or len(odometry.frames) < 2 or (odometry.still and odometry.known.all()):
+    if not odometry or (odometry.still and odometry.known.all()):
         return shot
     time_s, at = recording.clock_s[odometry.frames], int(nearest(np.array(anchor), odometry.frames))
     path = levelled(odometry.path, time_s, scene.up)

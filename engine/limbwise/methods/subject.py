@@ -28,6 +28,7 @@ from limbwise.tracking.person import Person, person_of
 from limbwise.tracking.reidentification import colours_of
 from limbwise.tracking.selection import follow_subject
 from limbwise.tracking.start import Start, possible_starts, subject_not_found
+from limbwise.tracking.tracker import everyone_beside
 
 _MOST_PEOPLE, _MOST_PEOPLE_IN_FILE = 4, 16  # followed in one view, before it is given up
 _SAME_PERSON_HEIGHTS = 0.14
@@ -66,7 +67,8 @@ def people_by_view(
         tried: list[Person] = []
         for other in possible_starts(recordings[view], detector, start, stages):
             if not any(_covers(person, recordings[view], other) for person in tried):
-                there = follow_people(recordings[view], detector, other, settings, stages)
+                first = everyone_beside(detector, other.picture, other.detection, settings.everyone)
+                there = follow_people(recordings[view], detector, other.frame, first, settings, stages)
                 for place in range(len(there.people) if settings.everyone else 1):
                     tried.append(_person(request, view, there, place, other.frame))
                     yield tried[-1]

@@ -1,6 +1,7 @@
 """Which parts of the body are at rest, and where the floor is. Arrays are [keyframe, support]."""
 
 import numpy as np
+from scipy.special import expit
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
@@ -14,6 +15,7 @@ _FLOOR_PERCENTILE, _LOWEST_PERCENTILE = 35, 4
 # In body heights: a lower level that is a step of its own; how near the floor a part bears on it; and how far
 # behind the heels a seat must be.
 _STEP, _TOUCHING, _SEATED = 0.07, 0.022, 0.13
+_SLIDING_WIDTH_S, _SLIDING_SIGMA_M_S = 0.06, 0.05
 _RESTING_M_S, _SPEED_WIDTH_S, _NEARBY_S = 0.3, 0.04, 1.0
 
 
@@ -21,6 +23,11 @@ def at_rest(problem: Problem, state: State) -> Array:
     """From 0 to 1, by the keypoints. A hidden hand is taken to rest while the other does."""
     track = problem.track
     still = stillness(track, keypoint_speeds_px_s(track, state), state.px_per_m)
+    # From the front, a foot on a belt rests in the picture, and only the body's pose shows it go.
+    velocities_m_s = local_derivative(track, state.markers_m[:, None], _SLIDING_WIDTH_S, 1)[:, 0]
+    still *= expit(
+        (problem.settings.sliding_m_s - np.nan_to_num(np.linalg.norm(velocities_m_s, axis=-1))) / _SLIDING_SIGMA_M_S
+    )
     wrists = sk.markers("wrist")
     hidden = track.confidence[..., wrists].max(1) < SURE_HAND
     still[:, wrists] = still[:, sk.markers("hand")] = np.maximum(still[:, wrists], hidden * still[:, wrists[::-1]])

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limbwise.body.support import FEET, SIDES, SUPPORTS, supports
+from limbwise.body.skeleton import ANKLES
+from limbwise.body.support import FEET, SIDES, supports
 from limbwise.optimize.contacts import at_rest, floor_under, gaps, lowest_level
 from limbwise.optimize.costs.contact import OnFloor, Planted
 from limbwise.optimize.costs.hands import HandsTogether, hands_joined
@@ -37,12 +38,13 @@ class Round(NamedTuple):
 
 FREE, _GROUNDING, FINE, _FIRM, _BUNDLE = (
     Round(3),
-    Round(3, 20, 0.1),
+    Round(3, 6, 0.1),
     Round(3, 2, 0.04),
     Round(3, 2, 0.03, True),
     Round(5),
 )
 _SINKING_ROBUST_SCALE = 30
+_RAISED_HEIGHTS = 0.25  # A foot so far over the body's lowest part is off the floor, whatever up is.
 _PIN_ROBUST_SCALE = 1e3  # A user's joint is no outlier.
 
 
@@ -87,9 +89,10 @@ def costs(problem: Problem, state: State, round_: Round) -> list[Cost]:
 def _contact_costs(problem: Problem, state: State, round_: Round) -> list[Cost]:
     track, settings, still = problem.track, problem.settings, at_rest(problem, state)
     assert round_.floor_robust_scale is not None
-    in_view, near = track.observed[..., SUPPORTS].any((0, 1)), gaps(problem, state) < round_.reach_heights
+    in_view, over = track.observed[..., ANKLES].any(), gaps(problem, state)
+    near = (over < round_.reach_heights) | (FEET & (over < over.min(1, keepdims=True) + _RAISED_HEIGHTS))
     # The heel says little that the ankle does not, and a hand little that the wrist does not.
-    on_floor = still * (FEET | near) * ~supports("heel", "hand")
+    on_floor = still * near * ~supports("heel", "hand")
     sinking = (settings.firm_sinking_weight if round_.firm else settings.sinking_weight) * in_view * np.ones_like(still)
     chosen: list[Cost] = [
         OnFloor(problem, on_floor, round_.floor_robust_scale),

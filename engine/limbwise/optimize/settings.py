@@ -31,6 +31,7 @@ class FitSettings:
     acceleration_robust_scale: float = 2  # Impacts and throws are rare but real.
 
     contact_weight: float = 1.0
+    sliding_m_s: float = 0.55  # A part that the fit has going faster is not planted, however still its keypoint is.
     slip_m_s: float = 0.08
     firm_slip_m_s: float = 0.035  # in the last round
     hold_slip_m_s: float = 0.005  # of a hand that holds on

@@ -29,9 +29,14 @@ def standardised_grey(picture: Picture, side_px: int) -> Array | None:
 
 def tracked_corners(before: Array, after: Array, corners_px: Array, guess_px: Array) -> tuple[Array, Array]:
     """Lucas-Kanade: where [corner, 2] went, and whether each comes back from there."""
-    options = {"winSize": (15, 15), "maxLevel": 3, "flags": cv2.OPTFLOW_USE_INITIAL_FLOW}
+    options = {
+        "winSize": (13, 13),
+        "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02),
+        "maxLevel": 3,
+        "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+    }
     found_px, status, _ = cv2.calcOpticalFlowPyrLK(before, after, corners_px, guess_px.copy(), **options)  # type: ignore[call-overload]
-    back_px = cv2.calcOpticalFlowPyrLK(after, before, found_px, found_px + corners_px - guess_px, **options)[0]  # type: ignore[call-overload]
+    back_px = cv2.calcOpticalFlowPyrLK(after, before, found_px, corners_px + 1, **options | {"maxLevel": 1})[0]  # type: ignore[call-overload]
     return found_px, (status[:, 0] > 0) & (np.linalg.norm(back_px - corners_px, axis=1) < _RETURN_PX)
 
 

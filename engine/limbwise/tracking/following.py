@@ -21,15 +21,23 @@ from limbwise.tracking.erasing import with_erased_hidden, without
 from limbwise.tracking.identities import Followed, TrackRecord, identities_of
 from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe, KeyframeSettings, first_in_each_step
 from limbwise.tracking.routes import onward
-from limbwise.tracking.start import Start
-from limbwise.tracking.tracker import Tracker, everyone_beside
+from limbwise.tracking.tracker import Tracker
 from limbwise.tracking.tracklet import SAME_MASK_SHARE, Observation, Tracklet, share_on
 
 
 def follow_people(
-    recording: Recording, detector: Detector, start: Start, settings: KeyframeSettings, stages: Stages
+    recording: Recording,
+    detector: Detector,
+    frame: int,
+    first: list[Observation],
+    settings: KeyframeSettings,
+    stages: Stages,
 ) -> Followed:
-    """The recording's first and last frames, and those with a pose of the user's, are always keyframes."""
+    """Both ways from a `frame` that shows the people of `first`, of whom the first is followed as the subject.
+
+    The recording's first and last frames, and those with a pose of the user's, are always keyframes.
+    """
+    start = Step(frame, first[0].picture)
     forced = {*recording.frames[[0, -1]].tolist(), *(pose.frame for pose in recording.poses)}
     # What is never asked for need not be decoded.
     spaced = first_in_each_step(recording.clock_s[recording.frames] - recording.clock_s[start.frame])
@@ -38,7 +46,7 @@ def follow_people(
     total, done = len(recording.frames), 0
     with BoundedThreadPool() as pool:
         following = _Following(recording, detector, settings, pool, forced)
-        first = following.begin(start)
+        following.begin(start, first)
         for run in onward(recording, start.frame):
             for _ in following.along(start, first, run):
                 stages.report("detecting", min(done := done + 1, total), total)
@@ -84,22 +92,19 @@ class _Following:
     cuts: list[int] = field(default_factory=list)
     camera_may_move: bool = False
 
-    def begin(self, start: Start) -> list[Observation]:
-        """Everyone in the start's frame."""
-        found = everyone_beside(self.detector, start.picture, Observation.of(start.picture, start.detection))
+    def begin(self, start: Step, found: list[Observation]) -> None:
         self.people = [TrackRecord(at_start=True) for _ in found]
         for index, (person, seen) in enumerate(zip(self.people, found, strict=True)):
             wanted = self.settings.augmentations and (index == 0 or self.settings.everyone)
-            self._record(person, Step(start.frame, start.picture), seen, MOST_AUGMENTATIONS if wanted else 0)
-        return found
+            self._record(person, start, seen, MOST_AUGMENTATIONS if wanted else 0)
 
-    def along(self, start: Start, first: list[Observation], run: Iterator[tuple[int, Picture]]) -> Iterator[None]:
+    def along(self, start: Step, first: list[Observation], run: Iterator[tuple[int, Picture]]) -> Iterator[None]:
         """Yields at each frame."""
         settings, start_s = self.settings, self.recording.clock_s[start.frame]
-        tracklets, people = [Tracklet(seen, start_s) for seen in first], self.people[: len(first)]
-        tracker = Tracker(self.detector, tracklets, settings.search_every_s, settings.everyone, start_s)
+        tracker = Tracker(self.detector, first, start_s, settings.search_every_s, settings.everyone)
+        tracklets, people = tracker.tracklets, self.people[: len(first)]
         schedules = {index: _Schedule(start_s, last=seen) for index, seen in enumerate(first)}
-        before, camera = Step(start.frame, start.picture), CameraMotionDetector()
+        before, camera = start, CameraMotionDetector()
         camera.moved(start.picture, start_s, [seen.detection.crop for seen in first])
         for step in steps_of(self.recording.source, before, run):
             yield
@@ -120,7 +125,7 @@ class _Following:
                     people.append(TrackRecord())
                     self.people.append(people[-1])
                 if seen and index not in schedules:
-                    self.newcomers.append((people[index], seen, step.frame, step.frame > before.frame))
+                    self.newcomers.append((people[index], tracklets[index].last, step.frame, step.frame > before.frame))
                 # While the subject is lost, someone who was never seen beside them may turn out to be them.
                 closely = not index or settings.everyone or (tracklets[0].lost and not people[index].beside(people[0]))
                 schedule, known = schedules.setdefault(index, _Schedule(time_s)), len(people[index].xy_px) > 0

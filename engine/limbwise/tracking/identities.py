@@ -8,7 +8,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import JOINTS, LIMB_JOINTS, PELVIS
-from limbwise.detection.detector import Crop, Detection
+from limbwise.detection.detector import Crop
 from limbwise.detection.search import Choice
 from limbwise.media.picture import Picture
 from limbwise.missing import known_mean
@@ -19,7 +19,7 @@ from limbwise.tracking.track import LONGEST_GAP_S
 from limbwise.tracking.tracklet import Observation
 
 _SAME_COLOURS = 0.72  # between the means of two fragments
-_FLEETING_S, _LEAST_CONFIDENCE = 0.4, 0.55
+_FLEETING_S, _LEAST_CONFIDENCE = 0.4, 0.72
 _ECHO_S, _ECHO_HEIGHTS = 1.5, 0.25
 _LONGEST_STEP_S = 0.6  # that counts as time in view
 # Someone whose joints keep this close to one shape, in body heights, counts for this share of one who moves.
@@ -35,17 +35,19 @@ class TrackRecord:
     keyframes: dict[int, Keyframe | Future[Keyframe]] = field(default_factory=dict)
     xy_px: dict[int, Array] = field(default_factory=dict)
     colours: Array = field(default_factory=lambda: np.zeros(1))  # their sum
-    best: tuple[float, int, Detection] | None = None  # the clearest detection, with its prominence and its frame
+    best: tuple[float, int, Crop] | None = None  # the clearest detection, with its prominence and its frame
     patch: tuple[Crop, Array] | None = None  # the pixels where they were first seen, until those change
     changed: bool = False
+    sureness: list[float] = field(default_factory=list)
     at_start: bool = False
 
     def note(self, frame: int, picture: Picture, seen: Observation) -> None:
         detection = seen.detection
+        self.sureness.append(seen.sureness)
         self.xy_px[frame], self.colours = detection.xy_px, self.colours + seen.colours
         prominence = detection.crop.side_px * float(detection.confidence[: len(JOINTS)].mean()) ** 4
         if not self.best or prominence > self.best[0]:
-            self.best = prominence, frame, detection
+            self.best = prominence, frame, detection.crop
         if not self.changed:
             crop = self.patch[0] if self.patch else detection.crop._replace(side_px=detection.crop.side_px / 3)
             pixels = picture.crop(crop.shown_from_crop(_PATCH_PX), (_PATCH_PX, _PATCH_PX)).mean(2)
@@ -65,8 +67,9 @@ class TrackRecord:
 class Identity:
     keyframes: list[Keyframe]  # in the order of time
     time_s: Array  # [keyframe]
-    best: tuple[int, Detection] | None = None  # a frame that shows them well
+    best: tuple[int, Crop] | None = None  # a frame that shows them well, and where
     poster: bool = False
+    sureness: float = 1.0
 
     @cached_property
     def seen(self) -> Array:
@@ -91,8 +94,7 @@ class Identity:
         return bool(steps_s[steps_s < _LONGEST_STEP_S].sum() >= min(_FLEETING_S, clip_s / 2))
 
     def is_credible(self, clip_s: float) -> bool:
-        confidence = known_mean(np.array([each.confidence[: len(JOINTS)] for each in self.keyframes]))
-        return self.is_lasting(clip_s) and bool(confidence > _LEAST_CONFIDENCE)
+        return self.is_lasting(clip_s) and self.sureness > _LEAST_CONFIDENCE
 
     def is_echo_of(self, other: "Identity") -> bool:
         """A brief track that never leaves someone else is a second detection of them."""
@@ -150,4 +152,10 @@ def _identity(group: list[TrackRecord], clock_s: Array) -> Identity:
     keyframes = [by_frame[frame].keyframe(frame) for frame in sorted(by_frame)]
     best = max((one.best for one in group if one.best), key=lambda each: each[0])
     poster = not any(one.changed for one in group) and np.ptp(clock_s[[*group[0].xy_px]]) > _POSTER_S
-    return Identity(keyframes, clock_s[sorted(by_frame)], best[1:], bool(poster))
+    return Identity(
+        keyframes,
+        clock_s[sorted(by_frame)],
+        best[1:],
+        bool(poster),
+        float(np.median(np.concatenate([one.sureness for one in group]))),
+    )

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from limbwise.detection.detector import Detector
-from limbwise.detection.search import Choice
+from limbwise.detection.search import Choice, prominence
 from limbwise.inputs.recording import Recording
 from limbwise.progress import Stages
 from limbwise.tracking.following import follow_people
 from limbwise.tracking.identities import Followed, Identity
 from limbwise.tracking.keyframes import KeyframeSettings
 from limbwise.tracking.start import Start, find_start
+from limbwise.tracking.tracker import everyone_beside
 
 _POSED_WITHIN_HEIGHTS = 0.4  # A correction lies where the network was wrong.
 
@@ -22,21 +23,29 @@ def follow_subject(
 ) -> tuple[Start, Followed] | None:
     """With the subject first. They are looked for in the frames of `searched`."""
 
-    def from_start(start: Start | None) -> tuple[Start, Followed] | None:
-        return (start, follow_people(recording, detector, start, settings, stages)) if start else None
+    def followed(start: Start | None, anyone: bool = False) -> tuple[Start, Followed] | None:
+        if not start:
+            return None
+        first = everyone_beside(detector, start.picture, start.detection, settings.everyone)
+        first.sort(key=lambda seen: -prominence(seen.detection) * anyone)
+        return replace(start, detection=first[0].detection), follow_people(
+            recording, detector, start.frame, first, settings, stages
+        )
 
     def at_the_users_point() -> tuple[Start, Followed] | None:
-        return from_start(find_start(searched, detector, stages))
+        return followed(find_start(searched, detector, stages))
 
     def ranked_by(cost: Callable[[Identity], float]) -> tuple[Start, Followed] | None:
-        if not (found := from_start(find_start(replace(searched, initial_pose=None), detector, stages))):
+        start = find_start(replace(searched, initial_pose=None), detector, stages)
+        if not (found := followed(start, anyone=not searched.subject_px)):
             return None
         best = min(found[1].people, key=cost)
         if np.isinf(cost(best)) or best is found[1].people[0]:
             return None if np.isinf(cost(best)) else found
-        assert best.best is not None  # They were followed only loosely, so they are followed again.
-        frame, detection = best.best
-        return from_start(Start(frame, next(recording.source.read([frame]))[1], detection))
+        assert best.best is not None  # Only the first was followed as a subject is, so they are followed again.
+        frame, crop = best.best
+        picture = next(recording.source.read([frame]))[1]
+        return followed(Start(frame, picture, detector.detect(picture, crop)))
 
     def from_the_poses(person: Identity) -> float:
         heights = [person.distance(Choice(pose.points_px()), recording.clock_s[pose.frame]) for pose in recording.poses]

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from limbwise.detection.detector import Crop, Detector
-from limbwise.detection.search import people_in, regions_of
+from limbwise.detection.detector import Crop, Detection, Detector
+from limbwise.detection.search import people_in, prominence, regions_of
 from limbwise.media.picture import Picture
 from limbwise.tracking.erasing import without
 from limbwise.tracking.motion_proposals import MotionProposals
@@ -25,6 +25,7 @@ class TrackerSettings:
     tiled_if_lost_s: float = 0.5
     least_score: float = 0.4  # of the person detector
     newcomer_presence: float = 0.9
+    newcomer_confidence: float = 0.62
     newcomer_overlap: float = 0.25  # With more of its joints on someone, a detection is likely a second one of them.
     unmatched_nats: float = 40
     most_people: int = 24  # in view at once
@@ -38,14 +39,15 @@ class Tracker:
     """People are known by their places in `tracklets`."""
 
     def __init__(
-        self, detector: Detector, tracklets: list[Tracklet], search_every_s: float, tiled: bool, time_s: float
+        self, detector: Detector, first: list[Observation], time_s: float, search_every_s: float, thorough: bool
     ) -> None:
-        """With `tiled`, every search for newcomers is a thorough one. The last was at `time_s`."""
-        self.tracklets, self._detector, self._search_every_s = tracklets, detector, search_every_s
-        self._tiled_every_s = search_every_s if tiled else _SETTINGS.tiled_every_s
+        """`first` is everyone at `time_s`. If `thorough`, each search for newcomers is tiled, and some finely."""
+        self.tracklets, self._detector = [Tracklet(seen, time_s) for seen in first], detector
+        self._search_every_s, self._thorough, self._fine_s = search_every_s, thorough, time_s
+        self._tiled_every_s = search_every_s if thorough else _SETTINGS.tiled_every_s
         self._searched_s = self._tiled_s = time_s
         self._moving = MotionProposals()
-        self._moving.crops(tracklets[0].last.picture, [one.last.detection.xy_px for one in tracklets])
+        self._moving.crops(first[0].picture, [one.detection.xy_px for one in first])
         self._tried_s: dict[int, float] = {}
 
     def step(
@@ -131,8 +133,9 @@ class Tracker:
     ) -> list[Observation]:
         tiled = anywhere or abs(time_s - self._tiled_s) > (_SETTINGS.tiled_if_lost_s if missed else self._tiled_every_s)
         self._searched_s, self._tiled_s = time_s, time_s if tiled else self._tiled_s
-        expected = self.tracklets[0].expected(time_s)
-        regions = [Crop(expected.x_px, expected.y_px, 2 * expected.side_px)] * missed + regions_of(picture, tiled)
+        fine = self._thorough and abs(time_s - self._fine_s) > _SETTINGS.tiled_every_s
+        self._fine_s, expected = time_s if fine else self._fine_s, self.tracklets[0].expected(time_s)
+        regions = [Crop(expected.x_px, expected.y_px, 2 * expected.side_px)] * missed + regions_of(picture, tiled, fine)
         known = [seen.detection.crop for seen in found.values()]
         known += [self.tracklets[index].expected(time_s) for index in resting if not self.tracklets[index].lost]
         people = [self.tracklets[index].last for index in resting] + list(found.values())
@@ -141,16 +144,18 @@ class Tracker:
         return [Observation.of(picture, one) for one in detections]
 
 
-def everyone_beside(detector: Detector, picture: Picture, subject: Observation) -> list[Observation]:
-    """The subject, and whoever else a thorough search finds."""
-    people = [subject]
-    for one in people_in(detector, picture, regions_of(picture, True), _SETTINGS.least_score, [subject.detection.crop]):
+def everyone_beside(detector: Detector, picture: Picture, detection: Detection, fine: bool) -> list[Observation]:
+    """Someone, and whoever else a search in tiles finds."""
+    people, regions = [Observation.of(picture, detection)], regions_of(picture, True, fine)
+    found = people_in(detector, picture, regions, _SETTINGS.least_score, [detection.crop])
+    for one in sorted(found, key=prominence, reverse=True):
         if _is_new(seen := Observation.of(picture, one), people):
             people.append(seen)
     return people[: _SETTINGS.most_people]
 
 
 def _is_new(seen: Observation, known: Iterable[Observation]) -> bool:
-    return seen.detection.presence > _SETTINGS.newcomer_presence and not any(
+    sure = seen.sureness > _SETTINGS.newcomer_confidence
+    return bool(sure and seen.detection.presence > _SETTINGS.newcomer_presence) and not any(
         one.is_same_as(seen, _SETTINGS.newcomer_overlap) for one in known
     )

@@ -1,6 +1,6 @@
 """What the tracker knows of one person: where they are going, and what they wear."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,6 +40,7 @@ class TrackletSettings:
 
 
 _SETTINGS = TrackletSettings()
+_NO_PIXELS = Picture(np.zeros((1, 1)), np.eye(3), (1, 1))
 _SAME_PERSON_HEIGHTS, SAME_MASK_SHARE = 0.07, 0.55
 
 
@@ -69,6 +70,17 @@ class Observation(NamedTuple):
     def lowest_px(self) -> float:
         return float(self.detection.xy_px[: len(JOINTS), 1].max())
 
+    @property
+    def sureness(self) -> float:
+        """The mean confidence of the joints that are in the picture."""
+        joints_px = self.detection.xy_px[: len(JOINTS)]
+        inside = ((joints_px > 0) & (joints_px < self.picture.size)).all(1)
+        return float(self.detection.confidence[: len(JOINTS)] @ inside / max(inside.sum(), len(JOINTS) / 3))
+
+    def without_pixels(self) -> "Observation":
+        """To be kept for long."""
+        return Observation(replace(self.detection, mask=_NO_PIXELS), self.colours, _NO_PIXELS)
+
     def is_same_as(self, other: "Observation", share: float = SAME_MASK_SHARE) -> bool:
         """Or so hidden by the other that nothing is known of one of them."""
         own_px, other_px = self.detection.xy_px, other.detection.xy_px
@@ -89,7 +101,7 @@ class Tracklet:
     """Follows time forwards or backwards."""
 
     def __init__(self, first: Observation, time_s: float, confirmed: bool = True) -> None:
-        self.last, self.seen_s, self.lost = first, time_s, False
+        self.last, self.seen_s, self.lost = first.without_pixels(), time_s, False
         self._confirmed = confirmed
         self._first = self._usual = first.colours
         self._known_s, self._crop, self._velocities_px_s = 0.0, first.detection.crop, np.zeros((2, 2))
@@ -168,7 +180,7 @@ class Tracklet:
         self._lowest_px += blends[1, 0] * (seen.lowest_px - self._lowest_px)
         if leapt or self.gone(time_s):
             self._crop, self._velocities_px_s = crop, np.zeros((2, 2))
-        self.last, self.seen_s, self.lost, self._known_s = seen, time_s, False, known_s
+        self.last, self.seen_s, self.lost, self._known_s = seen.without_pixels(), time_s, False, known_s
 
     def miss(self) -> None:
         self.lost = True
