@@ -89,3 +89,10 @@ def test_altered_weights_are_refused(mirror, tmp_path):
     with pytest.raises(LimbwiseError, match="wrong SHA-256"):
         weights.weights(weights.HEAVY)
     assert not (tmp_path / "models" / weights.HEAVY).exists()
+
+
+def test_the_keypoints_are_the_same_without_the_mask():
+    picture, detector = Picture.covering(frames()[0], (320, 240)), BlazePose()
+    whole, bare = (detector.detect(picture, Crop.framing(TRUE_PX[0]), masked=masked) for masked in (True, False))
+    np.testing.assert_allclose(bare.xy_px, whole.xy_px, atol=1e-3)
+    assert (whole.mask.pixels > 0).any() and not (bare.mask.pixels > 0).any()

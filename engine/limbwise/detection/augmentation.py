@@ -21,7 +21,7 @@ def augmented(detector: Detector, picture: Picture, first: Detection, count: int
     crop, detections = first.crop, [first]
     for mirrored, zoom, turn_rad in _CROPS[:count]:
         other = crop._replace(side_px=crop.side_px * zoom, roll_rad=crop.roll_rad + turn_rad)
-        found = detector.detect(picture, other, mirrored)
+        found = detector.detect(picture, other, mirrored, masked=False)
         if (
             found.presence > 0.5
             and np.linalg.norm(found.crop.centre_px - crop.centre_px) < _SAME_PERSON_SIDES * crop.side_px
@@ -41,6 +41,10 @@ def augmented(detector: Detector, picture: Picture, first: Detection, count: int
         weights = (0.1 + confidence) / np.hypot(distances_px, _AGREEMENT_SIDES * crop.side_px)
         centre_px = (weights[..., None] * points_px).sum(0) / weights.sum(0)[:, None]
     consensus = replace(
-        detections[medoid], xy_px=centre_px, confidence=confidence.mean(0), xyz_m=xyz_m[swaps == 0].mean(0)
+        detections[medoid],
+        mask=first.mask,
+        xy_px=centre_px,
+        confidence=confidence.mean(0),
+        xyz_m=xyz_m[swaps == 0].mean(0),
     )
     return consensus, distances_px.mean(0)

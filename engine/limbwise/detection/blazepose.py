@@ -68,10 +68,10 @@ class BlazePose:
             left = left[~same]
         return crops
 
-    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
+    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False, masked: bool = True) -> Detection:
         shown_from_crop = crop.shown_from_crop(LANDMARK_PX, mirrored)
         pixels = landmark_input(picture, shown_from_crop)
-        landmarks, presence, mask, heat, world = run_network(weights.HEAVY, pixels)
+        landmarks, presence, *mask, heat, world = run_network(weights.HEAVY, pixels, masked)
         landmarks = landmarks.reshape(_LANDMARKS, 5)
         points_px = transform(shown_from_crop, _sharpened(landmarks[:, :2], heat) - 0.5)
         world = world.reshape(_LANDMARKS, 3).astype(float)
@@ -82,7 +82,11 @@ class BlazePose:
             xy_px=blend @ points_px,
             confidence=blend @ expit(landmarks[:, 3]),
             xyz_m=blend @ world,
-            mask=Picture(mask[..., 0], np.linalg.inv(shown_from_crop), picture.size),
+            mask=Picture(
+                mask[0][..., 0] if masked else np.zeros((1, 1), np.float32),
+                np.linalg.inv(shown_from_crop),
+                picture.size,
+            ),
             crop=Crop.around(points_px[_CENTRE], points_px[_RIM], _CROP_MARGIN),
         )
 

@@ -69,6 +69,6 @@ class Detector(Protocol):
         """A crop for each person in a region."""
         ...
 
-    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
-        """The keypoints of the person in a crop, which the network may be shown in a mirror."""
+    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False, masked: bool = True) -> Detection:
+        """The person in a crop, which the network may be shown in a mirror. Unless `masked`, the mask may be empty."""
         ...

@@ -56,6 +56,16 @@ class Graph:
         self._model.operatorCodes.append(code)
         return operator
 
+    def drop_output(self, place: int) -> None:
+        """And all operators that only it needs."""
+        self._graph.outputs, self._model.signatureDefs = np.delete(self._graph.outputs, place), None
+        needed, kept = set(self._graph.outputs), []
+        for operator in reversed(self.operators):
+            if needed.intersection(operator.outputs):
+                needed.update(operator.inputs)
+                kept.append(operator)
+        self.operators = kept[::-1]
+
     def to_bytes(self) -> bytes:
         self._graph.operators, builder = self.operators, flatbuffers.Builder()
         builder.Finish(self._model.Pack(builder), b"TFL3")

@@ -21,8 +21,8 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 class _Network:
-    def __init__(self, name: str) -> None:
-        self._interpreter = Interpreter(model_content=_content(name), num_threads=1)
+    def __init__(self, name: str, masked: bool) -> None:
+        self._interpreter = Interpreter(model_content=_content(name, masked), num_threads=1)
         with _silenced():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
@@ -47,25 +47,28 @@ def _silenced() -> Iterator[None]:
         os.close(kept)
 
 
-_idle: dict[str, list[_Network]] = defaultdict(list)
+_idle: dict[tuple[str, bool], list[_Network]] = defaultdict(list)
 _lock = threading.Lock()
 
 
-def run_network(name: str, pixels: Array) -> list[Array]:
-    """The outputs of one of the files in `weights`. An interpreter serves one thread at a time, and is then kept."""
+def run_network(name: str, pixels: Array, masked: bool = True) -> list[Array]:
+    """The outputs of one of the files in `weights`. Unless `masked`, less the mask, which takes 30% of the time.
+
+    An interpreter serves one thread at a time, and is then kept.
+    """
     with _lock:
-        network = _idle[name].pop() if _idle[name] else _Network(name)
+        network = _idle[name, masked].pop() if _idle[name, masked] else _Network(name, masked)
     outputs = network(pixels)
-    _idle[name].append(network)
+    _idle[name, masked].append(network)
     return outputs
 
 
 @cache
-def _content(name: str) -> bytes:
-    content = weights.weights(name)
+def _content(name: str, masked: bool = True) -> bytes:
+    content = weights.weights(name) if masked else b""  # A job that wants no mask has already had one.
     if name != weights.HEAVY:
         return content
-    recipe = STATISTICS.read_bytes() + STATISTICS.with_name("quantisation.py").read_bytes()
+    recipe = STATISTICS.read_bytes() + STATISTICS.with_name("quantisation.py").read_bytes() + bytes([masked])
     path = user_cache_path("limbwise") / "networks" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.checked"
     with contextlib.suppress(OSError):
         stored = path.read_bytes()  # its SHA-256, then the network: a crash or a full disk may have cut it short
@@ -74,7 +77,9 @@ def _content(name: str) -> bytes:
     from limbwise.detection.quantisation import quantised
 
     with np.load(STATISTICS, allow_pickle=False) as layers:
-        content = quantised(content, {int(number): layers[number] for number in layers})
+        content = quantised(
+            content or weights.weights(name), {int(number): layers[number] for number in layers}, masked
+        )
     with contextlib.suppress(OSError):  # Without a cache, each process converts it anew.
         path.parent.mkdir(parents=True, exist_ok=True)
         (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(hashlib.sha256(content).digest() + content)

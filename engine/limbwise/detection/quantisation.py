@@ -13,6 +13,7 @@ from limbwise.detection.graph import Graph, Op
 
 _INTEGER_OPERATORS = 232  # up to the layer that gives the heat maps
 _MASK_DECODER = range(129, 157)  # In integers, it loses a quarter of the person.
+MASK_OUTPUT = 2
 _SAME_SCALE = (Op.PAD, Op.MAX_POOL_2D, Op.RESIZE_BILINEAR)  # These only move values about.
 _OUTPUT_AXES = {Op.CONV_2D: 0, Op.DEPTHWISE_CONV_2D: 3}
 
@@ -22,7 +23,7 @@ def integer_layers(graph: Graph) -> list[int]:
     return [graph.input, *(int(operator.outputs[0]) for operator in graph.operators[:_INTEGER_OPERATORS])]
 
 
-def quantised(content: bytes, statistics: Mapping[int, Array]) -> bytes:
+def quantised(content: bytes, statistics: Mapping[int, Array], masked: bool = True) -> bytes:
     """`statistics` holds for each layer its lowest value, its highest, and then each channel's mean."""
     graph = Graph(content)
     grids = {number: _grid(*values[:2]) for number, values in statistics.items()}
@@ -47,6 +48,8 @@ def quantised(content: bytes, statistics: Mapping[int, Array]) -> bytes:
             operator.inputs, operator.outputs = [twins.get(each, each) for each in operator.inputs], [twins[target]]
         operators.append(operator)
     graph.operators = operators
+    if not masked:
+        graph.drop_output(MASK_OUTPUT)
     return graph.to_bytes()
 
 

@@ -11,7 +11,7 @@ from limbwise.inputs.request import Request
 from limbwise.lifting.two_stage import TwoStage
 from limbwise.limits import Limits
 from limbwise.methods.bayesian import infer_frames
-from limbwise.methods.corrections import with_corrections
+from limbwise.methods.corrections import mending_notices, with_corrections
 from limbwise.methods.everyone import everyone_in
 from limbwise.methods.outline_fit import fit_to_outlines, sample_and_fit
 from limbwise.methods.outlines import person_in_motion
@@ -61,6 +61,7 @@ def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stag
     notices = [*views.notices, *scene_notices(request, views, motion.people, orientation)]
     for each in (motion, *motion.others):
         each.notices += notices
+    motion.notices += mending_notices(subject, request.frames)
     return motion
 
 
