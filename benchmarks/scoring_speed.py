@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
-from example import CAMERA, EXAMPLE, HEIGHT_M, learned_fitter
+from example import EXAMPLE, Clip
 from limbwise import gl
 from limbwise.arrays import Array
 from limbwise.body.mesh import part_meshes
@@ -35,6 +35,8 @@ from limbwise.progress import Stages
 from limbwise.silhouettes.figure import FigureFinder
 from limbwise.tracking.keyframes import EVERY_FRAME
 
+CLIP = Clip(EXAMPLE)
+
 
 def seconds(work: Callable[[], object], at_least_s: float = 1.5) -> Array:
     """CPU seconds of all threads, and seconds on the clock, for one call after one that is not counted."""
@@ -48,7 +50,7 @@ def seconds(work: Callable[[], object], at_least_s: float = 1.5) -> Array:
 
 def proposals(fitter: Fitter, fit: Fit, count: int) -> Array:
     """[stage, part, 7, sample]: samples as wide as those of the first, the middle and the last iteration."""
-    stages, sets = list(Schedule(HEIGHT_M)), np.repeat(fit.body.T[:, :, None], count, 2)
+    stages, sets = list(Schedule(CLIP.height_m)), np.repeat(fit.body.T[:, :, None], count, 2)
     noise, sizes_m = fitter.random.standard_normal((6, count), np.float32), Potentials.of(fitter.shape)[:2]
     return np.array(
         [
@@ -109,7 +111,7 @@ def compare_scorers(fitter: Fitter, fit: Fit, plain: float) -> None:
     print("| Views | Samples | Scorer | Samples per CPU-second | Ratio | Samples per second | Iteration |")
     print("|---|---|---|---|---|---|---|")
     for views, count, name in product((1, 4), (150, 2000), ("cpu", "egl")):
-        scorer, schedule = make_scorer(name), Schedule(HEIGHT_M, count, iterations=4, cooling=0.2)
+        scorer, schedule = make_scorer(name), Schedule(CLIP.height_m, count, iterations=4, cooling=0.2)
         scorer.set_views(views_around(fit, views), fitter.shape)
         per_cpu_s, per_s = samples_per_s(scorer, fit, proposals(fitter, fit, count))
         iteration_ms = 1e3 * fit_s(scorer, fitter, fit, schedule)[1] / schedule.iterations
@@ -124,7 +126,7 @@ def two_stage_against_blazepose(fitter: Fitter) -> None:
     detection = choose(detector, picture, Choice())
     request = prepare(EXAMPLE / "cam1.mp4", options={"start_s": 96 / 30, "end_s": 96 / 30})
     tracked = people_by_view(request, EVERY_FRAME, Stages())[0].in_frame(96)
-    values = FigureFinder(CAMERA, None).find(picture, tracked).values
+    values = FigureFinder(CLIP.camera, None).find(picture, tracked).values
     infer_s, _ = seconds(partial(TwoStage(bundled(), detector=True).infer, values, SCHEDULE, fitter.random))
     network_s, _ = seconds(partial(detector.detect, picture, detection.crop))
     print(
@@ -134,12 +136,12 @@ def two_stage_against_blazepose(fitter: Fitter) -> None:
 
 
 def main() -> None:
-    fitter, fit = learned_fitter(96)
+    fitter, fit = CLIP.learned_fitter(96)
     plain, plain_per_s = 1 / seconds(one_render_a_sample(fitter, fit))
     print(f"EGL device: {gl.device_name()}")
     print(f"one pyrender render a sample: {plain:,.0f} samples per CPU-second, {plain_per_s:,.0f} per second")
     compare_scorers(fitter, fit, plain)
-    schedule = Schedule(HEIGHT_M)
+    schedule = Schedule(CLIP.height_m)
     cpu_s, _ = fit_s(fitter.posterior(fit.patches).scorer, fitter, fit, schedule)
     plain_s = schedule.samples * schedule.iterations * len(ALL_PARTS) / plain
     print(f"a 50 x 150 fit on cpu: {1e3 * cpu_s:.0f} ms, {plain_s / cpu_s:,.0f} times faster than by pyrender")

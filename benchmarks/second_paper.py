@@ -1,6 +1,10 @@
-"""Wang and Cheng's experiments, on rendered circular walking."""
+"""Wang and Cheng's experiments: `python benchmarks/second_paper.py MOTION_FOLDER SCRATCH_FOLDER`.
+
+They use rendered circular walking, and so need the `lifelike` extra.
+"""
 
 import json
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
 
 import circular_walk
 from limbwise import Result, estimate
@@ -111,3 +116,8 @@ def run(motion_folder: Path, scratch: Path, figure_path: Path) -> None:
     axes[0].legend()
     figure.savefig(figure_path, dpi=90)
     unseen_subjects(motion_folder)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        run(Path(sys.argv[1]), Path(sys.argv[2]), Path(__file__).parents[1] / "docs" / "figures" / "second-paper.png")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from limbwise.arrays import Array
 from limbwise.body.parts import KINDS, Shape
@@ -27,7 +28,12 @@ from limbwise.particles.samplers.amdmc import Posterior
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
 
-_ROUNDS, _RIVALS, _FINALISTS, _DRAWS_PER_SAMPLE = 4, 12, 3, 4
+_ROUNDS, _ROUGH_ROUNDS = 4, 6
+_RIVALS, _FINALISTS, _DRAWS_PER_SAMPLE = 12, 3, 4
+# The picture places a part well, but is far too sure of which fit is right. So in the last choice rough clicks get this
+# share of their sigma, and fits within about this energy of the best one count too.
+_CHOOSING_SHARE, _BLENDING_ENERGY = 0.4, 7
+_HELD_SIGMA = 0.003  # in body heights
 _OTHER_DEPTH_M = 0.12
 _MOST_DROP = 0.12  # of the spine's length
 
@@ -54,24 +60,30 @@ def fit_first(
     height_m, pointed_lengths = fitter.shape.height_m, fitter.shape.lengths
     fitter.shape, body, click_sigma = Shape(height_m), start, EXACT_CLICK if exact else ROUGH_CLICK
     camera = observations[0].appearance.camera
-    for number in range(_ROUNDS):
+    searching, fits = not observations[0].tracked, list[Array]()
+
+    def posterior_with(clicks_sigma: float) -> Posterior:
+        anchor_sets = fitter.keypoint_anchors(observations, body)
+        if clicks_px is not None:
+            ceiling = PIN_CEILING if exact else CLICK_CEILING * (click_sigma / clicks_sigma) ** 2
+            anchor_sets.append(
+                fitter.anchors_at(ImagePoints(camera, clicks_px, clicks_sigma), body, FREE_DEPTH, ceiling)
+            )
+        return fitter.posterior(patches, *anchor_sets)
+
+    for number in range(_ROUGH_ROUNDS):
+        rough = searching and click_sigma > GOOD_CLICK
+        if number >= _ROUNDS and not rough:
+            break
         patches = fitter.cut(observations, body, learning=True)
         if number:
             patches = [patch.with_colours_of(body, fitter.shape) for patch in patches]
-        anchor_sets = fitter.keypoint_anchors(observations, body)
-        if clicks_px is not None:
-            anchor_sets.append(
-                fitter.anchors_at(
-                    ImagePoints(camera, clicks_px, click_sigma),
-                    body,
-                    FREE_DEPTH,
-                    PIN_CEILING if exact else CLICK_CEILING,
-                )
-            )
-        posterior = fitter.posterior(patches, *anchor_sets)
-        body = best(posterior, body, fitter.anneal(slide(body, posterior, height_m, 0.03), posterior, schedule))
-        if not observations[0].tracked and (number < 2 or click_sigma > GOOD_CLICK):
-            body = _best_of_rivals(fitter, camera, body, None if number % 2 else clicks_px, posterior, schedule)
+        posterior = posterior_with(click_sigma)
+        found = [fitter.anneal(slide(body, posterior, height_m, 0.03), posterior, schedule)]
+        if rough or (searching and number < 2):
+            found += _rivals(fitter, camera, found[0], None if number % 2 else clicks_px, posterior, schedule)
+        fits += found
+        body = best(posterior, body, *found)
         exactness = 0.5
         if clicks_px is not None:
             joints_m = fitter.shape.joints_m(body)
@@ -84,15 +96,18 @@ def fit_first(
         if number:
             _fit_flesh(fitter, body, patches, exactness)
     patches = [patch.with_colours_of(body, fitter.shape) for patch in patches]
-    if clicks_px is not None and not observations[0].tracked:
+    if searching and click_sigma > GOOD_CLICK:
+        energies = posterior_with(_CHOOSING_SHARE * click_sigma).energy(np.array(fits))
+        body = _mean_of(fitter, camera, np.array(fits), softmax(-energies / _BLENDING_ENERGY))
+    elif searching and clicks_px is not None:
         unclicked = fitter.refine(body, fitter.posterior(patches), schedule.fine)
         fitter.shoulder_drop = exactness * _shoulder_drop(camera, fitter.shape.joints_m(unclicked), clicks_px)
     return fitter.scored(body, patches)
 
 
-def _best_of_rivals(
+def _rivals(
     fitter: Fitter, camera: Camera, body: Array, clicks_px: Array | None, posterior: Posterior, schedule: Schedule
-) -> Array:
+) -> list[Array]:
     """One outline suits many depths, such as a lunge toward the camera and a shorter person who stands upright."""
     fresh = fresh_bodies(fitter, camera, body, _DRAWS_PER_SAMPLE * schedule.samples, clicks_px)
     effort = min(schedule.samples / Schedule.samples, 1)
@@ -102,14 +117,22 @@ def _best_of_rivals(
         return bodies[cheapest_distinct(joints_m, posterior.energy(bodies), count, _OTHER_DEPTH_M)]
 
     rivals = np.array([fitter.try_briefly(each, posterior, schedule) for each in distinct(fresh, _RIVALS)])
-    return best(posterior, body, *(fitter.finish(each, posterior, schedule) for each in distinct(rivals, _FINALISTS)))
+    return [fitter.finish(each, posterior, schedule) for each in distinct(rivals, _FINALISTS)]
+
+
+def _mean_of(fitter: Fitter, camera: Camera, bodies: Array, weights: Array) -> Array:
+    """Where the picture leaves several fits open, their mean is nearer the truth than the best one is."""
+    joints_m = fitter.shape.joints_m(bodies)
+    points = ImagePoints(camera, np.average(camera.project(joints_m), 0, weights), _HELD_SIGMA)
+    depths_m = depths_behind_pelvis_m(camera, np.average(joints_m, 0, weights))
+    return fitter.lift([points], depths_m, 0.02).near(bodies[weights.argmax()], fitter.shape)
 
 
 def _on_clicks(fitter: Fitter, camera: Camera, body: Array, clicks_px: Array, exactness: float) -> Array:
     """The body drawn toward the clicks. Good ones say where this user takes the joints to lie in the flesh."""
     joints_m = fitter.shape.joints_m(body)
     fitted_px = camera.project(joints_m)
-    points = ImagePoints(camera, fitted_px + exactness * np.nan_to_num(clicks_px - fitted_px), 0.003)
+    points = ImagePoints(camera, fitted_px + exactness * np.nan_to_num(clicks_px - fitted_px), _HELD_SIGMA)
     return fitter.lift([points], depths_behind_pelvis_m(camera, joints_m), 0.02).near(body, fitter.shape)
 
 
