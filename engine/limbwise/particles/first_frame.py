@@ -28,7 +28,8 @@ from limbwise.particles.samplers.amdmc import Posterior
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best, slide
 
-_ROUNDS, _ROUGH_ROUNDS = 4, 6
+_ROUNDS = 4
+_ROUGH_PRIOR_SHARE = 0.4  # With no colours to trust yet, the whole prior would straighten a lunge.
 _RIVALS, _FINALISTS, _DRAWS_PER_SAMPLE = 12, 3, 4
 # The picture places a part well, but is far too sure of which fit is right. So in the last choice rough clicks get this
 # share of their sigma, and fits within about this energy of the best one count too.
@@ -69,12 +70,11 @@ def fit_first(
             anchor_sets.append(
                 fitter.anchors_at(ImagePoints(camera, clicks_px, clicks_sigma), body, FREE_DEPTH, ceiling)
             )
-        return fitter.posterior(patches, *anchor_sets)
+        posterior, share = fitter.posterior(patches, *anchor_sets), _ROUGH_PRIOR_SHARE if rough else 1
+        return replace(posterior, pose_prior=fitter.pose_prior.lightened(share))
 
-    for number in range(_ROUGH_ROUNDS):
+    for number in range(_ROUNDS):
         rough = searching and click_sigma > GOOD_CLICK
-        if number >= _ROUNDS and not rough:
-            break
         patches = fitter.cut(observations, body, learning=True)
         if number:
             patches = [patch.with_colours_of(body, fitter.shape) for patch in patches]

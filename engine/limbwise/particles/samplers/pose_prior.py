@@ -1,5 +1,7 @@
 """The learned postures as a potential on the parts. It settles what one picture leaves open, above all depth."""
 
+from copy import copy
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -19,7 +21,7 @@ _AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[TIPS])]).astype(np.float32)
 
 class PosePrior:
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self._weight = model, _WEIGHT
         self._groups: list[tuple[Array, Array, Array, Array]] = []
         for name in GROUPS:
             kept = np.flatnonzero((GROUPS[name] < len(TIPS)) | (GROUPS[name] == UP))
@@ -33,14 +35,19 @@ class PosePrior:
             self._groups.append((parts, floors, means, whiteners))
         self._groups_of = [[group for group in self._groups if part in group[0]] for part in range(len(_AXES))]
 
+    def lightened(self, share: float) -> "PosePrior":
+        lighter = copy(self)
+        lighter._weight = share * self._weight
+        return lighter
+
     def add(self, body: Array, part: int, samples: Array, energy: Array) -> None:
         """Add to `energy` [sample] that under the class which suits the present body best."""
         for group in self._groups_of[part]:
-            _add_energy(body, part, samples, *group, _WEIGHT, energy)
+            _add_energy(body, part, samples, *group, self._weight, energy)
 
     def energy(self, bodies: Array) -> Array:
         """[body], each under its best class."""
-        return _WEIGHT * np.sum([_best_energies(bodies, *group) for group in self._groups], 0)
+        return self._weight * np.sum([_best_energies(bodies, *group) for group in self._groups], 0)
 
     def residuals(self, bodies: Array) -> Array:
         """[body, residual] whose squares sum to twice the negative log density, under the first body's best class."""
