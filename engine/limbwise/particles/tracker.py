@@ -26,7 +26,8 @@ from limbwise.tracking.person import TrackedPose
 from limbwise.tracking.track import LONGEST_GAP_S
 
 LOST_OVERLAP = 0.25
-_LEAST_SHOWN = 0.4  # share of the body that must be clear of occluders and within the frame for a fit
+# A fit needs this share of what has lately been shown of the body: within the frame, and clear of occluders.
+_LEAST_SHOWN, _SHOWN_MEMORY_S = 0.4, 4
 _LONGEST_FLOW_S, _SEARCH_EVERY_S = 0.35, 0.11
 _EXPECTATION_CEILING, _RESTART_HEIGHTS = 6, 0.14
 
@@ -38,6 +39,7 @@ class PartTracker:
         self._fitter, self._schedule = fitter, schedule
         self._beam, self._patches = [Hypothesis(time_s, first)], first.patches  # the best first
         self._searched_s, self._lost, self._hidden = time_s, False, False
+        self._shown = max(patch.shown(first.body, fitter.shape) for patch in first.patches)
 
     def step(
         self, observations: Sequence[Observation], time_s: float, clicks: Sequence[ImagePoints] = ()
@@ -58,9 +60,11 @@ class PartTracker:
         elif self._lost:
             body = self._where_most_alike(observations[0])
         patches = self._unblocked(fitter.cut(observations, body), body)
-        self._hidden = not clicks and max(patch.shown(body, fitter.shape) for patch in patches) < _LEAST_SHOWN
+        shown = max(patch.shown(body, fitter.shape) for patch in patches)
+        self._hidden = not clicks and shown < _LEAST_SHOWN * self._shown
         if self._hidden or (self._lost and not clicks and fitter.scored(body, patches).overlaps.max() < LOST_OVERLAP):
             return None
+        fitter.pose_prior = fitter.pose_prior.near(last.fit.body)
         fitter.ground = fitter.ground and fitter.ground.near(body)
         beam = (
             self._restarted(body, patches, time_s, clicks) if clicks or self._lost else self._followed(patches, time_s)
@@ -70,6 +74,7 @@ class PartTracker:
         if self._lost:
             return None
         self._beam, self._patches = beam, patches
+        self._shown = max(shown, self._shown * np.exp(-abs(time_s - last.time_s) / _SHOWN_MEMORY_S))
         for patch in patches:
             patch.learn_bystanders(beam[0].fit.body, fitter.shape)
         return replace(beam[0].fit, patches=patches)

@@ -14,6 +14,7 @@ from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
 
 _WEIGHT = 0.75
+_USUAL_NATS, _LEAST_SHARE = 20, 0.45  # A walk is about this far under the prior's peak.
 _BONE_BLUR, _UP_BLUR = 0.08, 0.15  # Gravity is taken to point down the picture, which is only roughly so.
 _AXES = np.vstack([(0, -1, 0), unit(AVERAGE_OFFSETS[TIPS])]).astype(np.float32)
 """Each part's bone in its own frame. The torso's place holds up, in the camera's frame."""
@@ -37,8 +38,13 @@ class PosePrior:
 
     def lightened(self, share: float) -> "PosePrior":
         lighter = copy(self)
-        lighter._weight = share * self._weight
+        lighter._weight = share * _WEIGHT
         return lighter
+
+    def near(self, body: Array) -> "PosePrior":
+        """With heavy tails: it counts for less in a posture that it hardly knows."""
+        nats = float(self.energy(body[None])[0]) / self._weight
+        return self.lightened(float(np.clip(_USUAL_NATS / nats, _LEAST_SHARE, 1)))
 
     def add(self, body: Array, part: int, samples: Array, energy: Array) -> None:
         """Add to `energy` [sample] that under the class which suits the present body best."""
