@@ -38,7 +38,7 @@ _UNKNOWN_SCENE = (
 )
 
 
-def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
+def track_parts(request: Request, stages: Stages, sampler: Sampler, rivals: bool = True) -> Motion:
     options, total, recording = request.options, len(request.frames), request.recordings[0]
     scorer, views = make_scorer(options.renderer), sampler_views(request, stages)
     random = np.random.default_rng(options.seed)
@@ -73,7 +73,7 @@ def track_parts(request: Request, stages: Stages, sampler: Sampler) -> Motion:
         [each.frame for each in recording.poses if not request.has_keypoints],
     )
     for frames in routes(recording, np.union1d(request.frames, posed).astype(int), start_frame):
-        tracker, time_s = PartTracker(fitter, narrow, first, start_s), recording.clock_s[frames]
+        tracker, time_s = PartTracker(fitter, narrow, first, start_s, rivals), recording.clock_s[frames]
         clicks = _clicks(request, views, time_s)
         for step, (observations, filmed) in enumerate(views.observations(request, appearances, time_s)):
             stages.report("tracking", done, total)

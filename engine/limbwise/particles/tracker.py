@@ -35,8 +35,9 @@ _EXPECTATION_CEILING, _RESTART_HEIGHTS = 6, 0.14
 class PartTracker:
     """Follows time forwards or backwards. Without keypoints it keeps rival hypotheses, which later frames settle."""
 
-    def __init__(self, fitter: Fitter, schedule: Schedule, first: Fit, time_s: float) -> None:
-        self._fitter, self._schedule = fitter, schedule
+    def __init__(self, fitter: Fitter, schedule: Schedule, first: Fit, time_s: float, rivals: bool = True) -> None:
+        """With no `rivals`, the first fit alone is followed, and no limb is looked for anywhere else."""
+        self._fitter, self._schedule, self._rivals = fitter, schedule, rivals
         self._beam, self._patches = [Hypothesis(time_s, first)], first.patches  # the best first
         self._searched_s, self._lost, self._hidden = time_s, False, False
         self._shown = max(patch.shown(first.body, fitter.shape) for patch in first.patches)
@@ -101,7 +102,7 @@ class PartTracker:
 
     def _followed(self, patches: Sequence[Patch], time_s: float) -> list[Hypothesis]:
         forecasts, costs = self._forecasts(patches, time_s), np.array([each.cost for each in self._beam])
-        searching = abs(time_s - self._searched_s) > _SEARCH_EVERY_S
+        searching = self._rivals and abs(time_s - self._searched_s) > _SEARCH_EVERY_S
         # A search makes the exchanged limbs anew. Until the next one, they must be followed too.
         chosen = promising(np.array([each.joints_m for each in self._beam]) if searching else None, costs)
         bodies = [
