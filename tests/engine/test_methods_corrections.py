@@ -49,7 +49,7 @@ def without(rows, folder):
 
 @pytest.fixture
 def no_sampler(monkeypatch):
-    monkeypatch.setattr(outline_runs, "track_parts", lambda *_: pytest.fail("AMDMC ran"))
+    monkeypatch.setattr(outline_runs, "track_parts", lambda *_, **__: pytest.fail("AMDMC ran"))
 
 
 def test_a_gap_is_followed_with_half_the_error_of_bridging(tmp_path):

@@ -32,11 +32,12 @@ def outline_run(
     around = np.searchsorted(recording.clock_s[:-1], np.linspace(first_s - _SCENE_S, last_s + _SCENE_S, _SCENE_FRAMES))
     around = np.union1d(around[person.shots_of(around) == person.shots_of(frames[0])], frames[[0, -1]])
     alone = replace(recording, frames=around, cameras=(), initial_pose=pose, poses=(pose,), keypoints=None)
-    options = request.options.model_copy(update={"detector": False})
+    run = replace(
+        request, recordings=(alone,), frames=frames, options=request.options.model_copy(update={"detector": False})
+    )
     try:
-        motion = track_parts(
-            replace(request, recordings=(alone,), frames=frames, options=options), Stages(lambda *_: tick()), amdmc
-        )
+        # A rival that fits the outline better would undo what is known of a hidden limb.
+        motion = track_parts(run, Stages(lambda *_: tick()), amdmc, rivals=False)
     except LimbwiseError as error:
         if error.code != "no_person":
             raise
