@@ -85,16 +85,17 @@ class _Means:
 def _values(steps: list[Step]) -> dict[str, tuple[Any, Any]]:
     """Each number, or its two sides, with the part of its error that the steps' own scatter shows."""
     sides = np.array([step.side for step in steps])
-    time, swing, overlap, length, width, travel = (
+    time, off_time, swing, overlap, length, width, travel = (
         _Means([getattr(step, name) for step in steps], sides)
-        for name in ("time_s", "swing_s", "overlap_s", "length_m", "width_m", "travel_m")
+        for name in ("time_s", "off_time_s", "swing_s", "overlap_s", "length_m", "width_m", "travel_m")
     )
     speed = _Means([step.travel_m / step.time_s for step in steps], sides)
-    stride_s = 2 * time.both
+    # A mean of intervals rests on its first and last event alone, so lift-offs count beside the strikes.
+    stride_s = 2 * float(known_mean(np.array([time.both, off_time.both])))
     shared = "flight" if steps[0].running else "double_support"
     return {
         "speed_m_s": (travel.both / time.both, speed.spread),
-        "cadence_steps_min": (60 / time.both, 60 * time.spread / time.both**2),
+        "cadence_steps_min": (120 / stride_s, 60 * time.spread / time.both**2),
         "step_length_m": (length.sided, length.sided_spread),
         "step_time_s": (time.sided, time.sided_spread),
         "stance_time_s": (stride_s - swing.sided, swing.sided_spread),

@@ -31,6 +31,7 @@ class Step:
     last_strike: float  # this foot's
     frames: slice  # from the other foot's swing to this one's end
     time_s: float  # from the other foot's strike
+    off_time_s: float  # from the other foot's lift-off to this one's
     swing_s: float
     overlap_s: float  # from the other foot's strike to this one's lift-off: double support, or minus the flight
     length_m: float
@@ -61,6 +62,7 @@ def steps_of(stretch: Stretch, legs: Legs, bout: Bout, turn_spans: Array) -> lis
     middles = np.array([bout.middles[0] - usual, *bout.middles, bout.middles[-1] + usual]).clip(0, final).astype(int)
     before, last = (np.append([np.nan] * back, bout.strikes[:-back]) for back in (1, 2))
     time_s, overlap_s = (bout.strikes - before) / rate_hz, (bout.offs - before) / rate_hz
+    off_time_s, swing_s = np.diff(bout.offs, prepend=np.nan) / rate_hz, (bout.strikes - bout.offs) / rate_hz
 
     # On a treadmill, places are those on the belt.
     frames = np.arange(middles[0], middles[-1] + 1)
@@ -89,7 +91,7 @@ def steps_of(stretch: Stretch, legs: Legs, bout: Bout, turn_spans: Array) -> lis
     return [
         Step(
             stretch, int(bout.sides[n]), bout.offs[n], bout.strikes[n], last[n],
-            slice(middles[n], middles[n + 2] + 1), time_s[n], (bout.strikes[n] - bout.offs[n]) / rate_hz, overlap_s[n],
+            slice(middles[n], middles[n + 2] + 1), time_s[n], off_time_s[n], swing_s[n], overlap_s[n],
             length_m[n], width_m[n], travel_m[n], in_depth[n], running[n], bool(on_belt), turning[n], steady[n],
         )
         for n in range(count)
