@@ -12,6 +12,7 @@ from limbwise.body import skeleton as sk
 from limbwise.body.pose import Pose
 from limbwise.geometry.rotations import rotation_by
 from limbwise.measures import measure
+from limbwise.measures.signals import running_median
 from limbwise.result import Notice
 from limbwise_service.cli.demo import DEMO
 from motions import as_format_1, lost, result_of
@@ -156,3 +157,8 @@ def test_hidden_feet_are_flagged_and_unseen_legs_give_no_gait():
         result.angles_deg[name][:] = np.nan
     measures = measure(result)
     assert (measures["gait"], measures["repetitions"]) == (None, []) and "left_hip_flexion" not in measures["range_deg"]
+
+
+@given(st.lists(st.floats(-9, 9), min_size=1, max_size=4))
+def test_a_running_median_of_very_few_steps_is_one_of_them(values):
+    assert set(running_median(np.array(values), 5).tolist()) <= set(values)

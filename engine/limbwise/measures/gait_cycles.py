@@ -11,6 +11,7 @@ from limbwise.measures.step_table import Step
 from limbwise.missing import known_mean, plain
 
 CYCLE = np.linspace(0, 1, 51)
+_LATERAL = ("obliquity", "bending", "rotation")
 _UNSTEADY = ("shoulder_plane", "shoulder_rotation")  # A hanging arm has no plane.
 
 
@@ -31,6 +32,8 @@ def cycles_deg(steps: list[Step]) -> dict[str, dict[str, Any]]:
             curves = curves[np.isfinite(curves).all(1)]
             if name == "pelvis_rotation":  # about the way that the stride goes
                 curves = curves - curves.mean(1, keepdims=True)
+            if side == "right" and name.endswith(_LATERAL) and not name.startswith(side):
+                curves = -curves  # so that a symmetric gait's two curves are one
             if len(curves):
                 bounds_deg = np.concatenate([step.stretch.angles90_deg[name][step.frames] for step in strides])
                 found[f"{side}_{without_side(name)}"] = {

@@ -11,6 +11,12 @@ def smoothed(values: Array, sigma_s: float, rate_hz: float) -> Array:
     return gaussian_filter1d(values, min(sigma_s * rate_hz, len(values)), axis=0, mode="nearest")
 
 
+def running_median(values: Array, count: int) -> Array:
+    """[item, ...], mirrored at the ends. SciPy's gives other answers from call to call if the items are very few."""
+    padded = np.pad(values, [(count // 2,) * 2] + [(0, 0)] * (values.ndim - 1), "reflect")
+    return np.median(np.lib.stride_tricks.sliding_window_view(padded, count, axis=0), -1)
+
+
 def runs(flags: Array) -> Array:
     """[run, 2]: the first frame of each run of true flags, and the one after its last."""
     return np.flatnonzero(np.diff(np.concatenate([[0], flags, [0]]))).reshape(-1, 2)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_dilation, median_filter
+from scipy.ndimage import binary_dilation
 
 from limbwise.arrays import Array
 from limbwise.geometry.rotations import unit
-from limbwise.measures.signals import at, runs, smoothed
+from limbwise.measures.signals import at, running_median, runs, smoothed
 from limbwise.measures.steps import Bout, Legs
 from limbwise.measures.stretch import UP, Stretch
 from limbwise.missing import filled
@@ -116,7 +116,7 @@ def _running(time_s: Array, overlap_s: Array) -> Array:
     def usual(values: Array) -> Array:
         known = np.isfinite(values)
         whole = filled(values[known], known) if known.any() else np.ones(len(values))
-        return median_filter((whole + np.append(whole[1], whole[:-1])) / 2, 5, mode="mirror")
+        return running_median((whole + np.append(whole[1], whole[:-1])) / 2, 5)
 
     return (usual(overlap_s) < 0) & (usual(time_s) < _SLOWEST_RUNNING_S)
 
@@ -130,6 +130,6 @@ def _odd(time_s: Array) -> Array:
     for side in (0, 1):
         own = np.flatnonzero(np.isfinite(time_s) & (np.arange(len(time_s)) % 2 == side))
         if len(own):
-            ratios = time_s[own] / median_filter(time_s[own], 5, mode="mirror")
+            ratios = time_s[own] / running_median(time_s[own], 5)
             odd[own] = (ratios > _ODD_RATIO) | (ratios < 1 / _ODD_RATIO)
     return odd

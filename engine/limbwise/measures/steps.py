@@ -11,11 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from limbwise.arrays import Array
 from limbwise.geometry.rotations import unit
-from limbwise.measures.signals import falls_to, runs, smoothed, turning_points
+from limbwise.measures.signals import falls_to, running_median, runs, smoothed, turning_points
 from limbwise.measures.stretch import UP, Stretch
 
 # Lengths are in body heights, and speeds in heights a second.
@@ -29,7 +28,7 @@ _STAIR, _STEEPEST = (
     0.07,
     0.4,
 )  # a step's rise, and its slope's sine; past both, it is no wrongly tilted floor
-_SHARPEST_RAD = np.radians(35)  # of a step's turn
+_SHARPEST_RAD = np.radians(27)  # of a step's turn
 _UNEVEN, _MOST_LIMP = 1.5, 2.5  # the ratio of a step's time to the same foot's last, and to the other's
 _STEP_S = (0.14, 2.0)
 # People take a few small steps to reach things, and in any dance. A stretch's end in the midst of them counts as one.
@@ -80,7 +79,7 @@ class Legs:
 
     @cached_property
     def velocities_m_s(self) -> list[Array]:
-        """Of the heels and of the toes, half a frame before each frame and after the last. The ends are extrapolated."""
+        """Of the heels and the toes, half a frame before each frame and after the last. The ends are extrapolated."""
         tracks_m = (smoothed(each, _NOISE_SIGMA_S, self.rate_hz) for each in (self.heels_m, self.toes_m))
         return [
             np.pad(np.diff(each, axis=0) * self.rate_hz, ((1, 1), (0, 0), (0, 0)), "reflect", reflect_type="odd")
@@ -118,9 +117,11 @@ def find_bouts(legs: Legs) -> list[Bout]:
     return [bout for bout in bouts if bout]
 
 
-def turns_rad(forward: Array) -> Array:
-    """[place - 1]: how far each of the directions [place, 3] turns to the next."""
-    return np.arccos((forward[1:] * forward[:-1]).sum(-1).clip(-1, 1))
+def _turns_rad(forward: Array) -> Array:
+    """[step] of directions [step + 1, 3]: half the turn of a stride, since a limp may swing the hips far and back."""
+    apart = min(2, len(forward) - 1)
+    turns_rad = np.arccos((forward[apart:] * forward[:-apart]).sum(-1).clip(-1, 1)) / apart
+    return np.pad(turns_rad, (apart - 1, 0), "edge")
 
 
 def _swing(legs: Legs, lead_m: Array, first: int, last: int) -> _Swing:
@@ -163,7 +164,7 @@ def _is_gait(legs: Legs, chain: list[_Swing]) -> bool:
     steps, (before, after) = np.diff(middles), _cut_short(legs, middles)
     moves_m = np.diff(legs.toes_m[middles, [1 - swing.side for swing in chain]], axis=0)
     level = np.abs(moves_m[:, 1]) < np.maximum(_STAIR * legs.height_m, _STEEPEST * np.linalg.norm(moves_m, axis=1))
-    alike = level & (turns_rad(legs.forward[middles]) < _SHARPEST_RAD)
+    alike = level & (_turns_rad(legs.forward[middles]) < _SHARPEST_RAD)
     alike[1:] &= np.abs(np.log(steps[1:] / steps[:-1])) < np.log(_MOST_LIMP)
     even = np.abs(np.log(steps[2:] / steps[:-2])) < np.log(_UNEVEN)
     even[:before] = even[len(even) - after :] = True  # A swing that is cut short has a false middle.
@@ -182,8 +183,8 @@ def _timed(legs: Legs, chain: list[_Swing]) -> Bout | None:
     """None where the feet never move fast enough to have events."""
     sides, middles, ground_m_s, speeds_m_s, _ = map(np.array, zip(*chain, strict=True))
     final, step = len(legs.hips_m), int(np.median(np.diff(middles)))
-    ground_m_s = median_filter(ground_m_s, (5, 1), mode="mirror")
-    paces_m_s = np.clip(median_filter(speeds_m_s, 3, mode="nearest"), *np.multiply(_PACE, legs.height_m))
+    ground_m_s = running_median(ground_m_s, 5)
+    paces_m_s = np.clip(running_median(speeds_m_s, 3), *np.multiply(_PACE, legs.height_m))
     # A swing that the stretch's end cuts short shows no passing, but may still show an event.
     before, after = _cut_short(legs, middles)
     alike = np.pad(np.arange(len(sides)), (before, after), "edge")

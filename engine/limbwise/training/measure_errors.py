@@ -20,6 +20,7 @@ from limbwise.pipeline import estimate
 from limbwise.result import Result
 
 _HOLDS = 0.93  # on these clips, which are few, so that it holds nine times in ten on others
+_LARGE = 1000  # a weight whose share of an estimate no rounding hides
 Errors = dict[str, Array]
 """By weight: [number, (its error, its estimate with a weight of 0, what a weight of 1 adds in quadrature)]."""
 
@@ -28,7 +29,7 @@ def clip_errors(result: Result, truth: Result) -> Errors:
     """Ranges count only in walks and runs, since a jump's clip leaves most joints still."""
     learned, by_weight = dict(weights()), []
     try:
-        for weight in (0, 1):
+        for weight in (0, _LARGE):
             weights().update(dict.fromkeys(learned, weight))
             by_weight.append(dict(_numbers(measure(result) or {})))
     finally:
@@ -41,7 +42,7 @@ def clip_errors(result: Result, truth: Result) -> Errors:
     for key, bare in by_weight[0].items():
         kind, name, _ = key
         if key in want and weight_name(name) in learned and (kind != "range" or true["gait"]):
-            added = np.sqrt(by_weight[1][key]["error90"] ** 2 - bare["error90"] ** 2)
+            added = np.sqrt(by_weight[1][key]["error90"] ** 2 - bare["error90"] ** 2) / _LARGE
             found[weight_name(name)].append((abs(bare["value"] - want[key]), bare["error90"], added))
     return {name: np.array(rows) for name, rows in found.items()}
 
