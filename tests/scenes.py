@@ -53,7 +53,7 @@ def room(camera, seed=0):
     return np.dstack([cv2.GaussianBlur(grey, (0, 0), 0.7)] * 3)
 
 
-def filmed(folder, cameras, *people, scenery=room, **options):
+def filmed(folder, cameras, *people, scenery=room, gains=1, **options):
     """`estimate` on a camera for each frame, with everyone's keypoints from a file. They are drawn as thick lines."""
     points_px = [np.array([each.project(at_m) for each, at_m in zip(cameras, one, strict=True)]) for one in people]
     pictures = [scenery(camera) for camera in cameras]
@@ -62,7 +62,9 @@ def filmed(folder, cameras, *people, scenery=room, **options):
             bones = [xy_px[[joint, parent]] for joint, parent in enumerate(sk.PARENTS) if joint]
             cv2.polylines(pixels, bones, False, (200, 30, 30), 9)
     keypoints = (keypoints_of(each, cameras[0], KEYPOINT_SETS["BODY_25"], noise_px=0.5) for each in points_px)
-    video = write_video(folder / "cam1.mp4", pictures, preset="ultrafast")
+    video = write_video(
+        folder / "cam1.mp4", (np.reshape(gains, (-1, 1, 1, 1)) * pictures).astype(np.uint8), preset="ultrafast"
+    )
     return estimate(video, keypoints=write_coco(folder / "cam1.json", *keypoints), **{"height_m": WALKER_M} | options)
 
 

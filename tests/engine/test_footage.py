@@ -128,3 +128,26 @@ def test_a_damaged_tag_gives_no_lens_or_a_plausible_one(tmp_path_factory, at, ju
     path = tmp_path_factory.getbasetemp() / "damaged.mov"
     path.write_bytes(movie(b"26")[:at] + junk + movie(b"26")[at + len(junk) :])
     assert (lens := lens_of_video(path)) is None or 0.3 < lens.focal_per_long_side < 20
+
+
+STANDING, OPPOSITE = camera_at((0, 1.4, 3.6), (0, 0.9, 0)), camera_at((1, 1.4, -3.6), (1.2, 0.9, 0))
+
+
+@pytest.mark.parametrize("gains", [np.r_[np.ones(28), np.zeros(5), np.ones(27)], np.linspace(0, 6, 60).clip(0, 1)])
+def test_black_frames_and_a_fade_are_neither_a_cut_nor_a_move(tmp_path, gains):
+    result = filmed(tmp_path, [STANDING] * 60, walk_m(), gains=gains)
+    assert not warned(result, "scene_cut") and result.views[0].camera_path is None
+    assert path_error_m(result, walk_m()) < 0.06
+
+
+@pytest.mark.parametrize(("lengths", "black", "cuts"), [((30, 30, 0), 29, (30,)), ((28, 2, 30), None, (28, 30))])
+def test_cuts_are_found_through_black_and_around_a_short_shot(tmp_path, lengths, black, cuts):
+    cameras = [STANDING] * lengths[0] + [OPPOSITE] * lengths[1] + [STANDING] * lengths[2]
+    result = filmed(tmp_path, cameras, walk_m(), gains=np.arange(60) != black)
+    assert warned(result, "scene_cut") == cuts
+    assert len(result.people) == 1 and np.isfinite(result.xyz_m).all()
+
+
+def test_a_jump_cut_before_a_plain_backdrop_keeps_one_person(tmp_path):
+    result = filmed(tmp_path, [STANDING] * 30, walk_m()[np.r_[:15, 45:60]], scenery=blank_picture)
+    assert warned(result, "scene_cut") == (15,) and len(result.people) == 1

@@ -82,3 +82,9 @@ def test_odometry_recovers_any_smooth_path_among_moving_corners(seed, travels, c
     assert found.path.positions_m[-1] @ way_m >= 0.98 * np.linalg.norm(found.path.positions_m[-1]) * np.linalg.norm(
         way_m
     )
+
+
+def test_travel_that_no_feet_give_a_scale_to_is_guessed_and_warned_of(tmp_path):
+    cameras = [camera_at(at_m + np.array([0, 1.5, 1.3]), at_m + np.array([0, 1.35, 0])) for at_m in ALONG_M]
+    result = filmed(tmp_path, cameras, WALK_M)
+    assert len(warned(result, "camera_moving")) > 50 and travel_m(result.xyz_m) > 0.4 * travel_m(WALK_M)

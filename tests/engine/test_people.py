@@ -110,3 +110,9 @@ def test_a_larger_poster_is_not_the_subject_nor_anyone(tmp_path, walker):
     )
     result = estimate(write_video(tmp_path / "a.mp4", pictures, preset="ultrafast"), people="all")
     assert len(result.people) == 1 and off_px(result, true_px).max() < 15
+
+
+def test_a_child_who_comes_after_an_adult_has_left_is_someone_else(tmp_path):
+    absent_m = np.full((60, *PEOPLE_M[0].shape[1:]), np.nan)
+    adult_m, child_m = np.concatenate([PEOPLE_M[0][:20], absent_m]), np.concatenate([absent_m, walk_m(1.2)[:20]])
+    assert len(filmed(tmp_path, [CAMERA] * 80, adult_m, child_m).people) == 2

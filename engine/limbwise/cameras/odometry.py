@@ -5,7 +5,7 @@ known only up to a scale of its own, which the body then gives.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -51,9 +51,8 @@ class Odometry:
     known: Array  # [frame]: the scene shows the step to this frame
     floors: Array  # [frame, 3] in its camera: the dot product is 1 with a point of the floor, in that scale; or NaN
 
-    @property
-    def still(self) -> bool:
-        return not (np.ptp(self.path.rotations, axis=0).any() or np.ptp(self.path.zooms))
+    def only(self, rows: slice) -> "Odometry":
+        return Odometry(self.path.only(rows), *(getattr(self, each.name)[rows] for each in fields(self)[1:]))
 
 
 def odometry_of(

@@ -15,7 +15,7 @@ from limbwise.tracking.track import Track
 _SHAKE_S, _DRIFT_S = 0.3, 30
 
 
-def steadied(path: CameraPath, time_s: Array) -> CameraPath:
+def smoothed_path(path: CameraPath, time_s: Array) -> CameraPath:
     mean = gaussian_filter1d(path.rotations, _SHAKE_S / usual_step_s(time_s), 0, mode="nearest")
     return CameraPath(axes(mean[..., 1], mean[..., 0]), path.positions_m, np.ones(len(time_s)))
 

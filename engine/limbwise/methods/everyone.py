@@ -139,6 +139,8 @@ def _listed(request: Request, number: int, track: Track, fitted: bool) -> SeenPe
     seen_s = _seen_s(request, track)
     seen_s = seen_s if seen_s.size else request.time_s
     row = int(nearest(seen_s[:1], track.time_s)[0])
-    x_px, y_px = known_mean(track.keypoints_px[row, track.seen[row].argmax(), [PELVIS, sk.NECK]], 0).round(1).tolist()
+    xy_px = track.keypoints_px[row, track.seen[row].argmax()]
+    trunk_px = known_mean(xy_px[[PELVIS, sk.NECK]], 0)
+    x_px, y_px = np.where(np.isnan(trunk_px), known_mean(xy_px, 0), trunk_px).round(1).tolist()
     first_s, last_s = seen_s[[0, -1]].clip(*request.time_s[[0, -1]]).round(3).tolist()
     return SeenPerson(number, first_s, last_s, (x_px, y_px), fitted)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from limbwise.body.skeleton import ANKLES
 from limbwise.cameras.voting import outvoted
 from limbwise.inputs.request import Request
 from limbwise.methods.everyone import Figure, height_in
@@ -97,7 +96,7 @@ def _fit_shot(
         world = world or state
         motion = fitted_motion(problem, state, time_s, np.random.default_rng(request.options.seed))
         motion.path = shot.filmed_at(time_s)
-        if shot.lost is not None and shot.time_s is not None and not track.observed[..., ANKLES].any():
+        if shot.lost is not None and shot.time_s is not None:
             motion.warn("camera_moving", CAMERA_MOVING, shot.lost[nearest(time_s, shot.time_s)])
         motions[who] = motion
     return motions

@@ -12,7 +12,7 @@ from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.features import scene_features
 from limbwise.cameras.odometry import Odometry, odometry_of
 from limbwise.cameras.orientation import Orientation, orientation_of, roll_of
-from limbwise.cameras.stabilisation import levelled, stabilised, steadied
+from limbwise.cameras.stabilisation import levelled, smoothed_path, stabilised
 from limbwise.cameras.vanishing_points import Perspective
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.camera_path import CameraPath
@@ -34,7 +34,7 @@ from limbwise.tracking.track import Track
 
 _STILL_M_S = 0.25  # With nothing to see but the person, a camera that their feet make slower than this stands still.
 _BLIND_S = 0.3
-_MOVED_RAD = np.radians(0.4)
+_MOVED_RAD = np.radians(0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Shot:
     filmed: CameraPath | None = None
     steady: CameraPath | None = None
     odometry: Odometry | None = None  # until its travel has been put in metres
-    lost: Array | None = None  # [time]: the scene does not show how the camera turns
+    lost: Array | None = None  # [time]: neither the scene nor any feet give the way that the camera goes
 
     def part_of(self, track: Track) -> Track:
         return track.only(np.flatnonzero((track.time_s >= self.span_s[0]) & (track.time_s < self.span_s[1])))
@@ -86,7 +86,7 @@ def orientation_in(request: Request, person: Person, stages: Stages) -> Orientat
         return found
     camera, up = Camera.typical(recording.source.size), roll_of(found.quarter_turns).T @ (0, -1, 0)
     odometry = _odometry(recording, recording.frames, person, camera, up, 0, stages)
-    return found._replace(sure=not odometry or odometry.still)
+    return found._replace(sure=not odometry or _stands(odometry))
 
 
 def shots_of(request: Request, views: Views, orientation: Orientation, stages: Stages) -> list[Shot]:
@@ -122,33 +122,45 @@ def with_travel(request: Request, shot: Shot, track: Track, height_m: float) -> 
     problem = shot.problem(request, track, height_m)
     undersides_m = floating_fit(problem).markers_m[:, SUPPORTS] - np.outer(CLEARANCES * height_m, up)
     undersides_m[~track.observed[:, 0, sk.ANKLES].any(1)] = np.nan
-    positions_m = np.zeros((len(time_s), 3))
-    if np.isfinite(undersides_m := track.between(undersides_m, time_s)).any():
-        positions_m = camera_positions_m(time_s, odometry, undersides_m, up)
+    undersides_m = track.between(undersides_m, time_s)
+    positions_m, footed = camera_positions_m(time_s, odometry, undersides_m, up), np.isfinite(undersides_m[:, 0, 0])
+    unscaled = (odometry.stretches >= 0) & ~np.isin(odometry.stretches, odometry.stretches[footed])
     speeds_m_s = np.linalg.norm(np.diff(positions_m, axis=0), axis=1) / np.diff(time_s)
     blind = ~odometry.known[1:]
-    if odometry.still and (np.diff(time_s) @ blind < _BLIND_S or np.median(speeds_m_s[blind]) < _STILL_M_S):
+    if _stands(odometry) and (np.diff(time_s) @ blind < _BLIND_S or np.median(speeds_m_s[blind]) < _STILL_M_S):
         return Shot(shot.rows, shot.span_s, shot.cameras, shot.perspectives)
     filmed, steady = (replace(path, positions_m=positions_m) for path in (shot.filmed, shot.steady))
-    return replace(shot, filmed=filmed, steady=steady, odometry=None, lost=~odometry.known)
+    return replace(shot, filmed=filmed, steady=steady, odometry=None, lost=(~odometry.known & ~footed) | unscaled)
 
 
 def with_moving_views_marked(request: Request, subject: Subject, stages: Stages) -> Subject:
-    """The path of one of several cameras is not followed, so `still_camera` is false where it is out of its place."""
+    """The path of one of several cameras is not followed, so `still_camera` is false where it is out of its place.
+
+    Of a view that cuts to another scene, only the shot in which the subject was found is used.
+    """
     matches = []
-    for person, match, scene in zip(subject.people, subject.matches, subject.perspectives, strict=True):
-        recording, still = request.recordings[person.view], np.ones_like(match.track.still_camera)
-        camera = Camera(recording.source.size, scene.focal_px)
-        if not match.track.still_camera.all() and (
-            odometry := _odometry(recording, recording.frames, person, camera, scene.up, 0, stages)
-        ):
-            turns_rad = rotation_vectors(odometry.path.rotations)
-            moved = (np.linalg.norm(turns_rad - np.median(turns_rad, 0), axis=1) > _MOVED_RAD) | (
-                odometry.stretches >= 0
-            )
-            still[:, 0] = ~moved[nearest(match.track.time_s, recording.clock_s[odometry.frames])]
-        matches.append(replace(match, track=replace(match.track, still_camera=still)))
+    for view, (person, match) in enumerate(zip(subject.people, subject.matches, strict=True)):
+        recording, scene, track = request.recordings[person.view], subject.perspectives[view], match.track
+        still = np.ones_like(track.still_camera)
+        if not track.still_camera.all():
+            shots = np.searchsorted(person.cuts, recording.frames, "right")
+            frames = recording.frames[shots == np.searchsorted(person.cuts, person.start_frame, "right")]
+            first_s, last_s = recording.clock_s[frames[[0, -1]]] if person.cuts and len(frames) else (-np.inf, np.inf)
+            track = track.only(np.flatnonzero((track.time_s >= first_s) & (track.time_s <= last_s)))
+            camera, still = Camera(recording.source.size, scene.focal_px), np.ones_like(track.still_camera)
+            if len(frames) and (odometry := _odometry(recording, frames, person, camera, scene.up, 0, stages)):
+                turns_rad = rotation_vectors(odometry.path.rotations)
+                turned = np.linalg.norm(turns_rad - np.median(turns_rad, 0), axis=1) > _MOVED_RAD
+                rows = nearest(track.time_s, recording.clock_s[odometry.frames])
+                still[:, 0] = ~(turned | (odometry.stretches >= 0))[rows]
+        matches.append(replace(match, track=replace(track, still_camera=still)))
     return replace(subject, matches=matches)
+
+
+def _stands(odometry: Odometry) -> bool:
+    """But for a turn so slight that a fade or a shadow gives as much."""
+    turns_rad = np.linalg.norm(rotation_vectors(odometry.path.rotations), axis=1)
+    return bool(turns_rad.max() < _MOVED_RAD and odometry.stretches.max() < 0 and np.ptp(odometry.path.zooms) < 1e-9)
 
 
 def _seen_as(shot: Shot, request: Request, perspective: Perspective) -> Shot:
@@ -167,7 +179,7 @@ def _with_odometry(request: Request, person: Person, shot: Shot, stages: Stages)
     scene, camera = shot.perspectives[0], shot.cameras.cameras[0]
     focal_sigma = 0 if request.calibrated else scene.focal_sigma
     odometry = _odometry(recording, np.arange(first, last + 1), person, camera, scene.up, focal_sigma, stages)
-    if not odometry or (odometry.still and odometry.known.all()):
+    if not odometry or (_stands(odometry) and odometry.known.all()):
         return shot
     time_s, at = recording.clock_s[odometry.frames], int(nearest(np.array(anchor), odometry.frames))
     path = levelled(odometry.path, time_s, scene.up)
@@ -175,7 +187,11 @@ def _with_odometry(request: Request, person: Person, shot: Shot, stages: Stages)
     shot = _seen_as(shot, request, replace(scene, focal_px=camera.focal_px * odometry.path.zooms[at]))
     turning = replace(path, positions_m=0 * path.positions_m)
     return replace(
-        shot, time_s=time_s, filmed=turning, steady=steadied(turning, time_s), odometry=replace(odometry, path=path)
+        shot,
+        time_s=time_s,
+        filmed=turning,
+        steady=smoothed_path(turning, time_s),
+        odometry=replace(odometry, path=path),
     )
 
 

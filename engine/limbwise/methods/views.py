@@ -41,9 +41,13 @@ class Views:
         return replace(track, sigmas=track.sigmas * self.sigma_factors[:, None])
 
     def cuts_s(self, request: Request) -> Array:
-        """When each later shot begins in the view in which the subject was chosen, on the result's clock."""
-        lead = self.subject.people[0]
-        return request.recordings[lead.view].clock_s[list(lead.cuts)] - self.cameras.offsets_s[0]
+        """When each later shot begins in any view, on the result's clock. A jump that was retimed is no cut."""
+        times_s = [
+            request.recordings[person.view].clock_s[list(person.cuts)] - self.cameras.offsets_s[view]
+            for view, person in enumerate(self.subject.people)
+            if view not in self.cameras.drifts
+        ]
+        return np.sort(np.concatenate([np.empty(0), *times_s]))
 
     def shared_track(self) -> Track:
         """Excerpts of what two views or more see, which are enough to judge the cameras by."""

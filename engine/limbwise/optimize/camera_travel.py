@@ -35,7 +35,7 @@ class TravelSettings:
 
 
 _SETTINGS = TravelSettings()
-_STEPS, _NOT_ROBUST = 4, 1e3
+_STEPS, _NOT_ROBUST, _BLOCK_FRAMES = 4, 1e3, 4000
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,16 @@ class _Travel:
 
 def camera_positions_m(time_s: Array, odometry: Odometry, undersides_m: Array, up: Array) -> Array:
     """[frame, 3]. `undersides_m` [frame, support, 3] are from the camera, along the world's axes; NaN where unknown."""
+    positions_m = np.zeros((len(time_s), 3))
+    for first in range(0, len(time_s) - 1, _BLOCK_FRAMES):  # A block's cost grows as its frames times its stretches.
+        rows = slice(first, first + _BLOCK_FRAMES + 1)
+        positions_m[rows] = positions_m[first] + _in_block(time_s[rows], odometry.only(rows), undersides_m[rows], up)
+    return positions_m
+
+
+def _in_block(time_s: Array, odometry: Odometry, undersides_m: Array, up: Array) -> Array:
+    if np.isnan(undersides_m).all():
+        return odometry.path.positions_m - odometry.path.positions_m[0]
     costs = _Costs(time_s, odometry, undersides_m, up)
     floor_m = float(np.nanmedian(costs.lowest_m))
     travel = _Travel(odometry.path.positions_m - odometry.path.positions_m[0], costs.expected_scales, floor_m)

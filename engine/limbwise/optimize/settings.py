@@ -14,11 +14,11 @@ class FitSettings:
 
     # The network reads the same keypoints as the fit does, and its errors last.
     depth_weight: float = 2.0
-    angle_weight: float = 2.0
+    angle_weight: float = 3.0
     lift_correlation_s: float = 0.3
     lift_robust_scale: float = 2.5
 
-    pose_prior_weight: float = 0.3
+    pose_prior_weight: float = 0.6
     pose_prior_correlation_s: float = 0.1
     pose_prior_blur: float = 0.05  # on the bones' directions
     limit_weight: float = 60
@@ -41,5 +41,5 @@ class FitSettings:
     sinking_weight: float = 0.3
     firm_sinking_weight: float = 10
 
-    size_weight: float = 1.0  # for each second: the network's errors on one person do not average out
+    size_weight: float = 0.5  # for each second: the network's errors on one person do not average out
     viewpoint_weight: float = 4  # for each second: left to the body alone, the focal length comes out short

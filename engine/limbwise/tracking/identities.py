@@ -76,13 +76,17 @@ class Identity:
         return np.isfinite([each.height_px for each in self.keyframes])
 
     @cached_property
+    def seen_s(self) -> Array:
+        return self.time_s[self.seen]
+
+    @cached_property
     def prominence(self) -> float:
         """Area in the picture, as far as it is seen, times the time in view; far less for one who never moves."""
         xy_px, confidence, height_px = (
             np.array([getattr(each, name) for each in self.keyframes])[self.seen]
             for name in ("xy_px", "confidence", "height_px")
         )
-        steps_s = np.minimum(np.diff(self.time_s[self.seen], append=self.time_s[self.seen][-1] + 0.03), _LONGEST_STEP_S)
+        steps_s = np.minimum(np.diff(self.seen_s, append=self.seen_s[-1] + 0.03), _LONGEST_STEP_S)
         sureness = np.nan_to_num(confidence[:, LIMB_JOINTS]).mean(1)
         shapes = (xy_px - known_mean(xy_px[:, LIMB_JOINTS], 1)[:, None])[:, LIMB_JOINTS] / height_px[:, None, None]
         changes = np.sqrt(known_mean(((shapes - known_mean(shapes, 0)) ** 2).sum(-1), 0))
@@ -98,11 +102,11 @@ class Identity:
 
     def is_echo_of(self, other: "Identity") -> bool:
         """A brief track that never leaves someone else is a second detection of them."""
-        seen = [(each, at_s) for each, at_s, seen in zip(self.keyframes, self.time_s, self.seen, strict=True) if seen]
-        if seen[-1][1] - seen[0][1] > min(_ECHO_S, np.ptp(other.time_s[other.seen]) / 2):
-            return False
-        return all(
-            other.distance(Choice(point_px=tuple(each.xy_px[PELVIS])), at_s) < _ECHO_HEIGHTS for each, at_s in seen
+        own_s, other_s = self.seen_s, other.seen_s
+        brief = own_s[-1] - own_s[0] <= min(_ECHO_S, (other_s[-1] - other_s[0]) / 2)
+        return bool(brief and other_s[0] - LONGEST_GAP_S < own_s[0] < other_s[-1] + LONGEST_GAP_S) and all(
+            other.distance(Choice(point_px=tuple(self.keyframes[row].xy_px[PELVIS])), self.time_s[row]) < _ECHO_HEIGHTS
+            for row in np.flatnonzero(self.seen)
         )
 
     def distance(self, choice: Choice, time_s: float) -> float:
@@ -125,10 +129,10 @@ class Followed:
     camera_may_move: bool
 
 
-def identities_of(tracklets: list[TrackRecord], clock_s: Array) -> list[Identity]:
+def identities_of(records: list[TrackRecord], clock_s: Array) -> list[Identity]:
     """The first tracklet's person, and then the others as they appear."""
     groups: list[list[TrackRecord]] = []
-    for one in (each for each in tracklets if len(each.xy_px) > 2 or each.at_start):
+    for one in (each for each in records if len(each.xy_px) > 2 or each.at_start):
         alike = [
             0 if any(map(one.beside, group)) else max(_similarity(one, each) for each in group) for group in groups
         ]
@@ -139,7 +143,7 @@ def identities_of(tracklets: list[TrackRecord], clock_s: Array) -> list[Identity
     first, *others = (_identity(group, clock_s) for group in groups)
     others = [one for one in others if one.is_credible(np.ptp(first.time_s)) and (first.poster or not one.poster)]
     others = [one for one in others if not any(one.is_echo_of(each) for each in (first, *others) if each is not one)]
-    return [first, *sorted(others, key=lambda one: one.time_s[one.seen][0])]
+    return [first, *sorted(others, key=lambda one: one.seen_s[0])]
 
 
 def _similarity(one: TrackRecord, other: TrackRecord) -> float:

@@ -17,6 +17,7 @@ from limbwise.tracking.cuts import Step, leaps, steps_of
 from limbwise.tracking.identities import Followed, Identity
 from limbwise.tracking.keyframes import Keyframe, first_in_each_step
 from limbwise.tracking.start import choice_in
+from limbwise.tracking.track import LONGEST_GAP_S
 
 # How far a person may be from where they were expected, in body heights, and how much farther for each second unseen.
 _REACH, _REACH_PER_S = 0.3, 1.3
@@ -24,7 +25,7 @@ _MOST_PEOPLE = 64
 _FEWEST_POINTS, _FLEETING_ENTRIES, _FORGOTTEN_S = 4, 5, 1.0
 # An entry with less than this share of a person's usual confidence continues them only from close by.
 _WEAK_SHARE, _WEAK_REACH = 0.5, 0.15
-_AFFINITY_HEIGHTS = 0.25
+_AFFINITY_HEIGHTS, _SAME_SIZE = 0.25, 0.22  # The second is of the log.
 _VELOCITY_MEMORY_S, _LONGEST_COAST_S = 0.15, 0.5
 _CHOSEN_WITHIN_HEIGHTS, _CHOSEN_WITHIN_S = 0.17, 0.2
 
@@ -49,7 +50,11 @@ def people_in_file(recording: Recording, every_frame: bool) -> Followed:
     usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
     usable &= np.isin(frames, [*recording.frames, *wanted]) | (not every_frame)
     sureness = known_mean(confidence[:, sk.LIMB_JOINTS], 1)
-    people = _linked(np.flatnonzero(usable), recording.clock_s[frames], xy_px, height_px, sureness)
+    shown = np.flatnonzero(usable)
+    cuts, camera_may_move = _cuts_and_camera(recording, frames[shown], xy_px[shown], height_px[shown])
+    people = _linked(
+        shown, recording.clock_s[frames], np.searchsorted(cuts, frames, "right"), xy_px, height_px, sureness
+    )
     people.sort(key=lambda entries: -(height_px[entries] * np.nansum(confidence[entries], 1)).sum())
     if pose or recording.subject_px:
         choice = choice_in(recording)
@@ -84,8 +89,7 @@ def people_in_file(recording: Recording, every_frame: bool) -> Followed:
         return Followed([], (), False)
     first, *others = map(identity, people[:_MOST_PEOPLE])
     others = [one for one in others if one.is_lasting(np.ptp(first.time_s))]
-    shown = np.flatnonzero(usable)
-    return Followed([first, *others], *_cuts_and_camera(recording, frames[shown], xy_px[shown], height_px[shown]))
+    return Followed([first, *others], cuts, camera_may_move)
 
 
 def _cuts_and_camera(
@@ -120,8 +124,13 @@ def _thinned(recording: Recording, first: int, last: int, seen: Array) -> Array:
     return frames[first_in_each_step(recording.clock_s[frames])]
 
 
-def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confidence: Array) -> list[Array]:
-    """The entries of each person. Whoever was seen last has the first claim, and may come back after any absence."""
+def _linked(
+    entries: Array, time_s: Array, shots: Array, xy_px: Array, height_px: Array, confidence: Array
+) -> list[Array]:
+    """The entries of each person. Whoever was seen last has the first claim, and may be anywhere after a cut.
+
+    After a long absence they are known again only near where they left, and at much the same size.
+    """
     tracklets: list[_Tracklet] = []
     for group in filter(len, np.split(entries, np.flatnonzero(np.diff(time_s[entries])) + 1)):
         now_s = time_s[group[0]]
@@ -143,7 +152,10 @@ def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confi
             known_mean(np.linalg.norm(steps_px - coasted_px[:, None, None], axis=-1), -1) / height_px[last][:, None]
         )
         shares = confidence[group] / np.array([one.confidence for one in tracklets])[:, None]
-        near = distances < np.where(shares > _WEAK_SHARE, _REACH + _REACH_PER_S * waits_s[:, None], _WEAK_REACH)
+        reaches, cut = _REACH + _REACH_PER_S * np.minimum(waits_s, LONGEST_GAP_S), shots[last] != shots[group[0]]
+        near = distances < np.where(shares > _WEAK_SHARE, reaches[:, None], _WEAK_REACH)
+        alike = np.abs(np.log(height_px[group] / height_px[last][:, None])) < _SAME_SIZE
+        near = cut[:, None] | (near & (alike | (waits_s < LONGEST_GAP_S)[:, None]))
         # Affinities are summed, not costs, so that no good match is given up for the sake of two poor ones.
         ages = np.minimum([len(one.entries) for one in tracklets], _FLEETING_ENTRIES) / (1 + waits_s) ** 4
         affinities = np.exp(-distances / _AFFINITY_HEIGHTS) * np.minimum(shares, 1 / shares) ** 2 * ages[:, None]
@@ -155,6 +167,7 @@ def _linked(entries: Array, time_s: Array, xy_px: Array, height_px: Array, confi
                 continue
             one, blend = tracklets[row], min(1, waits_s[row] / _VELOCITY_MEMORY_S)
             one.velocity_px_s += blend * (known_mean(steps_px[row, column], 0) / waits_s[row] - one.velocity_px_s)
+            one.velocity_px_s *= not cut[row]
             one.entries.append(entry)
             if shares[row, column] > _WEAK_SHARE:
                 one.confidence += (confidence[entry] - one.confidence) / min(len(one.entries), 2 * _FLEETING_ENTRIES)
