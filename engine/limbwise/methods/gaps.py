@@ -22,7 +22,8 @@ _LOOKS, _SIMILAR = (1 / 3, 1 / 2, 2 / 3), 0.6
 _SEARCH_HEIGHTS = np.array(list(product(np.linspace(-0.32, 0.32, 9), np.linspace(-0.32, 0.32, 5))))
 # How far a run ends from the joint that is known there, in body heights: as a rule, and if it does not get there.
 _USUAL_MISS, _LOST_MISS = 0.04, 0.2
-_CONFIRMED_WITHIN = 0.19  # body heights, on average. A run that follows a pillar or a bystander is twice as far off.
+# Means in body heights. On rendered clips, runs lie 0.16 apart at most, and 0.42 or more if a pillar misleads them.
+_AGREED_WITHIN, _ARRIVED_WITHIN = 0.29, 0.19
 # They move if this share of a small picture about them changes by so many levels.
 _PATCH_PX, _CHANGE_LEVELS, _LEAST_CHANGED = 64, 25, 0.03
 _CONFIDENCE, _SIGMA = 0.6, 0.005  # of a joint next to a known pose
@@ -92,7 +93,7 @@ def _confirmed(runs: Array, misses: Array) -> bool:
     """The runs agree where they meet, or one that kept the person most of the way ends on the known pose."""
     apart = known_mean(np.linalg.norm(runs[0] - runs[1], axis=-1)[1:-1, LIMB_JOINTS])
     kept = np.isfinite(runs[:, :, 0, 0]).mean(1) > 2 / 3
-    return bool(apart < _CONFIRMED_WITHIN or (known_mean(misses[kept][:, LIMB_JOINTS], 1) < _CONFIRMED_WITHIN).any())
+    return bool(apart < _AGREED_WITHIN or (known_mean(misses[kept][:, LIMB_JOINTS], 1) < _ARRIVED_WITHIN).any())
 
 
 def _keyframes(frames: Array, joints_px: Array, sigmas: Array, heights_px: Array) -> list[Keyframe]:
