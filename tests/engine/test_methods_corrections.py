@@ -60,14 +60,14 @@ def test_a_gap_is_followed_with_half_the_error_of_bridging(tmp_path):
     assert warned(bridged, "bridged") == tuple(range(rows.start, rows.stop)) and not warned(followed, "bridged")
 
 
-def test_nothing_runs_without_a_gap_or_where_the_person_is_hidden(tmp_path, no_sampler):
+def test_nothing_runs_for_a_short_gap_or_where_the_person_is_hidden(tmp_path, no_sampler):
     pictures = frames().copy()
-    pictures[GAP, :, 40:280] = (20, 160, 40)
+    pictures[GAP.start - 1 : GAP.stop + 1] = empty_room()  # The last keypoints are guesses already.
+    pictures[GAP.start + 4 : GAP.start + 9, 100:140, 100:220] //= 2  # Something moves.
     for video, rows in ((VIDEO, slice(84, 88)), (write_video(tmp_path / "a.mp4", pictures), GAP)):
         request = prepare(video, keypoints=without(rows, tmp_path))
-        subject = subject_of(request)
-        mended = with_corrections(request, subject, Stages())
-        assert mended.people[0].track is subject.people[0].track and not mending_notices(mended, request.frames)
+        mended = with_corrections(request, subject_of(request), Stages())
+        assert not mended.people[0].cuts and not mending_notices(mended, request.frames)
 
 
 def test_a_correction_mends_the_joint_around_it_and_no_other(tmp_path):

@@ -12,13 +12,15 @@ from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
 from limbwise.methods.outline_runs import outline_run
 from limbwise.missing import known_mean
+from limbwise.resampling import nearest
 from limbwise.tracking.keyframes import Keyframe
 from limbwise.tracking.person import Person
 from limbwise.tracking.reidentification import colours_of, similarity
 
 _STEP_S = 1 / 30
 # The person is in view if, at these shares of the gap, colours this like theirs lie near the line between its ends.
-_LOOKS, _SIMILAR = (1 / 3, 1 / 2, 2 / 3), 0.6
+_LOOKS, _SIMILAR = (1 / 3, 1 / 2, 2 / 3), 0.55
+_CLEAR_S = 0.3  # Their colours are read so far from the gap: at its ends they are half behind whatever hides them.
 _SEARCH_HEIGHTS = np.array(list(product(np.linspace(-0.32, 0.32, 9), np.linspace(-0.32, 0.32, 5))))
 # How far a run ends from the joint that is known there, in body heights: as a rule, and if it does not get there.
 _USUAL_MISS, _LOST_MISS = 0.04, 0.2
@@ -71,7 +73,10 @@ def _moves_in_view(recording: Recording, person: Person, ends: Array) -> bool:
     """A quick test, which spares the runs where the person is hidden or gone, or keeps still."""
     ends_px, height_px = person.track.keypoints_px[ends, 0], person.track.height_px[ends, 0].mean()
     looks = np.unique(np.interp((0, *_LOOKS, 1), (0, 1), person.frames[ends]).round().astype(int))
-    if len(pictures := dict(recording.source.read(looks))) < len(looks):
+    seen = np.flatnonzero(person.track.seen[:, 0] & (person.shots_of(person.frames) == person.shots_of(looks[0])))
+    clear = seen[nearest(person.track.time_s[ends] + (-_CLEAR_S, _CLEAR_S), person.track.time_s[seen])]
+    wanted = np.union1d(looks, person.frames[clear])
+    if len(pictures := dict(recording.source.read(wanted))) < len(wanted):
         return False
 
     def colours(frame: int, xy_px: Array) -> Array:
@@ -83,9 +88,9 @@ def _moves_in_view(recording: Recording, person: Person, ends: Array) -> bool:
         return any(similarity(each, other) > _SIMILAR for each in found for other in known)
 
     shown_from_patch = Crop.of_person(ends_px[0], height_px).shown_from_crop(_PATCH_PX)
-    patches = np.array([picture.crop(shown_from_patch, (_PATCH_PX, _PATCH_PX)) for picture in pictures.values()])
+    patches = np.array([pictures[frame].crop(shown_from_patch, (_PATCH_PX, _PATCH_PX)) for frame in looks])
     changed = (np.ptp(patches, axis=0).max(-1) > _CHANGE_LEVELS).mean()
-    known = [colours(*each) for each in zip(looks[[0, -1]], ends_px, strict=True)]
+    known = [colours(person.frames[row], person.track.keypoints_px[row, 0]) for row in clear]
     return changed > _LEAST_CHANGED and all(map(shows, looks[1:-1]))
 
 
