@@ -18,7 +18,8 @@ from limbwise.methods.leg_sides import with_legs_settled
 from limbwise.missing import filled
 from limbwise.tracking.track import Track
 
-_MEETING_HEIGHTS, _STEP_HEIGHTS = 0.08, 0.13  # between the ankles
+_MEETING_HEIGHTS, _STEP_HEIGHTS, _STRIDE_HEIGHTS = 0.08, 0.13, 0.17  # between the ankles
+_IN_VIEW = 0.9
 _AROUND_S, _SHORTEST_S = 2.5, 2.0
 _UPRIGHT_COSINE, _MOSTLY = 0.9, 0.95
 
@@ -31,10 +32,12 @@ def with_steps_in_turn(track: Track, camera: Camera, weights: Mapping[str, Array
     spreads, doubtful = filled(spreads[known], known), np.zeros(len(known), bool)
     apart = np.flatnonzero(np.abs(spreads) > _STEP_HEIGHTS)
     for before, after in pairwise(apart):
-        if spreads[before] * spreads[after] > 0 and np.abs(spreads[before:after]).min() < _MEETING_HEIGHTS:
+        in_view = track.observed[before:after, 0][:, HIPS + ANKLES].mean() > _IN_VIEW
+        if in_view and spreads[before] * spreads[after] > 0 and np.abs(spreads[before:after]).min() < _MEETING_HEIGHTS:
             doubtful[
                 slice(*np.searchsorted(track.time_s, track.time_s[[before, after]] + np.array([-1, 1]) * _AROUND_S))
             ] = True
+    doubtful &= known  # Across a gap, there is too little to go by.
     trunks = unit(track.keypoints_px[:, 0, HIPS].mean(1) - track.keypoints_px[:, 0, SHOULDERS].mean(1))
     values = {name: getattr(track, name).copy() for name in ("keypoints_px", "sigmas", "confidence", "depths")}
     for rows in np.split(np.arange(len(known)), np.flatnonzero(np.diff(doubtful) | ~track.joined[1:]) + 1):
@@ -44,6 +47,8 @@ def with_steps_in_turn(track: Track, camera: Camera, weights: Mapping[str, Array
             or np.ptp(part.time_s) < _SHORTEST_S
             or (trunks[rows, 1] < _UPRIGHT_COSINE).mean() > 1 - _MOSTLY
         ):
+            continue
+        if min(spreads[rows].max(), -spreads[rows].min()) < _STRIDE_HEIGHTS:  # In a walk, each foot leads in turn.
             continue
         posed = np.isfinite(part.pinned_px).max((1, 2, 3))
         posed[[0, -1]] |= np.append(track.joined, False)[[rows[0], rows[-1] + 1]]  # It goes on from there.

@@ -15,6 +15,8 @@ from limbwise.priors import model, temporal_network
 from limbwise.progress import Stages
 from limbwise.training import detector_noise
 from limbwise.training.bounds import learn_bounds
+from limbwise.training.measure_errors import learn_measure_errors
+from limbwise.training.measured_clips import render_measured_clips
 from limbwise.training.mocap.files import motion_files
 from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.rendering import render_examples
@@ -22,7 +24,7 @@ from limbwise.training.temporal import learn_temporal_network
 from limbwise.training.train import learn
 from limbwise.training.validation_clips import render_validation_clips
 
-STEPS = ("layers", "noise", "mixtures", "temporal", "clips", "bounds")
+STEPS = ("layers", "noise", "mixtures", "temporal", "clips", "bounds", "measures")
 RENDERS, TEMPORAL_STEPS = 150_000, 14_000
 
 
@@ -44,6 +46,9 @@ def learn_bundled(library: MotionLibrary, steps: list[str], credits: str, clips:
         render_validation_clips(clips, library)
     if "bounds" in steps:
         learn_bounds(clips)
+    if "measures" in steps:
+        render_measured_clips(folder := clips.with_name(f"{clips.name}-measures"), library)
+        learn_measure_errors(folder)
 
 
 if __name__ == "__main__":
