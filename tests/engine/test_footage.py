@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from clips import SHARED, WALK, WALK_CAMERAS, WALK_TRUTH, error_px, warned, write_video
+from clips import SHARED, WALK, WALK_CAMERAS, WALK_TRUTH, error_px, need, warned, write_video
 from limbwise import LimbwiseError, estimate
 from limbwise.geometry.camera import Camera
 from limbwise.media import open_media
@@ -76,8 +76,7 @@ def test_rotate_deg_is_a_quarter_turn():
 
 
 def test_a_dog_is_no_person():
-    if not (SHARED / "media" / "pug.heic").exists():
-        pytest.skip("The photo of a dog is not part of the project.")
+    need(SHARED.exists(), "the shared data")
     with pytest.raises(LimbwiseError) as raised:
         estimate(SHARED / "media" / "pug.heic")
     assert raised.value.code == "no_person"
