@@ -30,6 +30,7 @@ _CROPS = (
 _LEAST_SIDE_HEIGHTS = 1.1  # A tucked body is framed with room to open.
 # How far a pose may be from the expected one, in body heights, at once and for each second: in shape and in place.
 _SHAPE, _SHAPE_PER_S, _PLACE, _PLACE_PER_S = 0.11, 0.5, 0.2, 3
+_TRUNK = 0.3  # likewise, about 60 degrees: a tucked body is near itself whichever way up it is read
 _CLOSE_ENOUGH = 0.4  # of that, for no more crops to be tried
 _SIZE_FACTOR = 1.3  # What the network sees in clutter is seldom of the person's size.
 _SHRINK_PER_S, _MOST_GROWTH = 0.2, 1.02  # of the size that is expected; the second in one frame
@@ -61,11 +62,11 @@ def redetected(
             prediction.update(found.xy_px, time_s)
     while keyframes and np.isnan(keyframes[-1].height_px):
         keyframes.pop()
-    # The track's next keyframes show someone else for as long as they lie where the person cannot have got to.
+    # The track's next keyframes are wrong for as long as the person cannot have got to their place or their pose.
     ahead = seen[
         (sense * track.time_s[seen] > sense * prediction.time_s) & (sense * person.frames[seen] <= sense * frames[-1])
     ]
-    strangers = takewhile(lambda row: not prediction.reaches(track.keypoints_px[row, 0], track.time_s[row]), ahead)
+    strangers = takewhile(lambda row: prediction.refutes(track.keypoints_px[row, 0], track.time_s[row]), ahead)
     return keyframes + [Keyframe.unseen(int(person.frames[row])) for row in strangers]
 
 
@@ -88,12 +89,18 @@ class _Prediction:
         shift, elapsed_s = known_mean(off, 1), abs(time_s - self.time_s)
         shape = known_mean(np.linalg.norm(off - shift[:, None], axis=-1), 1) / (_SHAPE + _SHAPE_PER_S * elapsed_s)
         place = np.linalg.norm(shift, axis=1) / (_PLACE + _PLACE_PER_S * elapsed_s)
-        misfits = np.nan_to_num(np.hypot(shape, place), nan=np.inf)
+        off_px = xy_px - self.at(time_s)
+        trunk = np.linalg.norm(off_px[SHOULDERS].mean(0) - off_px[HIPS].mean(0)) / self.height_px / _TRUNK
+        misfits = np.nan_to_num(np.maximum(np.hypot(shape, place), trunk), nan=np.inf)
         return float(misfits.min()), int(misfits.argmin())
 
     def reaches(self, xy_px: Array, time_s: float) -> bool:
-        step_px = abs(known_mean((xy_px @ (1, 1j) - self._points)[LIMB_JOINTS]))
-        return bool(step_px < (2 * _PLACE + _PLACE_PER_S * abs(time_s - self.time_s)) * self.height_px)
+        step_px, elapsed_s = abs(known_mean((xy_px @ (1, 1j) - self._points)[LIMB_JOINTS])), abs(time_s - self.time_s)
+        return bool(step_px < (2 * _PLACE + _PLACE_PER_S * elapsed_s) * self.height_px)
+
+    def refutes(self, xy_px: Array, time_s: float) -> bool:
+        soon = abs(time_s - self.time_s) < _LOST_AFTER_S / 2
+        return not self.reaches(xy_px, time_s) or (soon and self.misfit(xy_px, time_s)[0] > 1)
 
     def came_from(self, xy_px: Array, time_s: float) -> None:
         if abs(time_s - self.time_s) < _LOST_AFTER_S and self.reaches(xy_px, time_s):
