@@ -1,7 +1,7 @@
 """Bundle adjustment of one camera's poses and the scene's points, by Levenberg-Marquardt with a Schur complement.
 
 A point is a direction and an inverse depth from where the camera first saw it, so that far points and a camera that
-only turns are well conditioned (Civera et al., 2008). Rays are x/z and y/z at a zoom of 1.
+only turns are well conditioned. Rays are x/z and y/z at a zoom of 1.
 """
 
 from dataclasses import dataclass, replace
