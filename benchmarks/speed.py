@@ -1,6 +1,6 @@
 """Every method, export and overlay, through Python, HTTP and the command line, beside MediaPipe. Needs ffmpeg.
 
-    python benchmarks/speed.py MEDIAPIPE_PYTHON VIDEO CAMERAS_FOLDER [--only INPUT...]
+    python benchmarks/speed.py MEDIAPIPE_PYTHON VIDEO CAMERAS_FOLDER [--only INPUT...] [--methods METHOD...]
 
 VIDEO shows one person for ten seconds or more; the other inputs are made from it. The folder holds `cam*.mp4` and
 `cameras.toml`. Python and the server are warm, and the command line starts anew each time.
@@ -105,12 +105,12 @@ def by_command(job: Job, folder: Path) -> Seconds:
     return {step: end_s - start_s for step, start_s, end_s in steps} | {"cpu": cpu_s, "peak": peak_mb}
 
 
-def measure(name: str, media: list[Path], peer: Path, client: Client, folder: Path) -> None:
+def measure(name: str, media: list[Path], peer: Path, methods: list[str], client: Client, folder: Path) -> None:
     calibration = media[0].with_name("cameras.toml") if name == "cameras" else None
     overlay = "overlay.jpg" if name == "photo" else "overlay.mp4"
     exports = [*(each for each, export in EXPORTS.items() if not export.needs_footage), overlay]
     interfaces = in_python, partial(over_http, client), by_command
-    for method in get_args(Method) if name != "minute" else ["auto"]:
+    for method in methods if "minute" not in name else ["auto"]:
         if calibration and method in BAYESIAN_METHODS:
             continue
         whole = method == "auto"
@@ -132,6 +132,7 @@ def main() -> None:
     for name in ("mediapipe_python", "video", "cameras"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", nargs="+", choices=INPUTS, default=INPUTS)
+    parser.add_argument("--methods", nargs="+", choices=get_args(Method), default=get_args(Method))
     given = parser.parse_args()
     with served() as (url, _), Client(url) as client, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -140,7 +141,14 @@ def main() -> None:
             in_python(warming, folder), over_http(client, warming, folder)
         print("| Input | Step | Python, s | HTTP, s | Command line, s |")
         for name in given.only:
-            measure(name, make_input(name, given.video, given.cameras, folder), given.mediapipe_python, client, folder)
+            measure(
+                name,
+                make_input(name, given.video, given.cameras, folder),
+                given.mediapipe_python,
+                given.methods,
+                client,
+                folder,
+            )
 
 
 if __name__ == "__main__":

@@ -70,6 +70,11 @@ def test_nothing_runs_for_a_short_gap_or_where_the_person_is_hidden(tmp_path, no
         assert not mended.people[0].cuts and not mending_notices(mended, request.frames)
 
 
+def test_a_file_with_two_entries_a_second_is_not_all_gaps(tmp_path, no_sampler):
+    request = prepare(VIDEO, keypoints=without(np.arange(len(TRUE_PX)) % 15 > 0, tmp_path), background=BACKGROUND)
+    assert not mending_notices(with_corrections(request, subject_of(request), Stages()), request.frames)
+
+
 def test_a_correction_mends_the_joint_around_it_and_no_other(tmp_path):
     keypoints, wrist = KEYPOINTS.copy(), COCO_17.index("left_wrist")
     keypoints[:, wrist, :2] += np.exp(-(((np.arange(len(TRUE_PX)) - 30) / 12) ** 2))[:, None] * (16, 16)

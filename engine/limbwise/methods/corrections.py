@@ -9,11 +9,13 @@ from limbwise.arrays import Array
 from limbwise.inputs.request import Request
 from limbwise.methods.subject import Subject, noise_of
 from limbwise.progress import Stages
+from limbwise.resampling import usual_step_s
 from limbwise.result import Notice
 from limbwise.tracking.person import Person, with_poses
 
 # A shorter gap is bridged as well as AMDMC could do it, and over a longer one AMDMC strays.
 _SHORTEST_GAP_S, _LONGEST_GAP_S = 0.35, 2.2
+_LEAST_STEPS = 2.5  # of the track's usual ones: a file with few entries is not all gaps
 
 
 def with_corrections(request: Request, subject: Subject, stages: Stages) -> Subject:
@@ -67,4 +69,5 @@ def _gaps(request: Request, person: Person) -> list[tuple[int, int]]:
     lengths_s, missed = np.diff(recording.clock_s[frames]), np.diff(np.searchsorted(recording.frames, frames)) > 1
     selected = (frames[1:] > recording.frames[0]) & (frames[:-1] < recording.frames[-1])
     fitting = (lengths_s > _SHORTEST_GAP_S) & (lengths_s < _LONGEST_GAP_S) & (np.diff(person.shots_of(frames)) == 0)
+    fitting &= lengths_s > _LEAST_STEPS * usual_step_s(recording.clock_s[frames])
     return [(int(frames[row]), int(frames[row + 1])) for row in np.flatnonzero(missed & selected & fitting)]
