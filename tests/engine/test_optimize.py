@@ -69,7 +69,7 @@ def perturbed(seed, views):
     steps = random.normal(0, 0.4, (FRAMES, STEP_SIZE)) * (np.arange(STEP_SIZE) > 2)
     state = state.moved(steps, {name: random.normal(0, 0.03, size) for name, size in state.shared_sizes.items()})
     off = {name: 0.5 for name, value in vars(problem.settings).items() if not value}
-    problem = replace(problem, settings=replace(problem.settings, **off))
+    problem = replace(problem, settings=replace(problem.settings, sliding_m_s=99, **off))
     return random, [*costs(problem, state, FINE), HandsTogether(problem, np.arange(FRAMES) > 2)], state
 
 

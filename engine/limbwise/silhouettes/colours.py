@@ -13,7 +13,7 @@ from limbwise.arrays import Array
 _LEVELS = 32
 _BIN_VOLUME = (256 / _LEVELS) ** 3
 UNIFORM_DENSITY = 256.0**-3
-_BANDWIDTH = 6.5  # in Lab, with lightness discounted because shading changes it within a part
+_BANDWIDTH = 7.0  # in Lab, with lightness discounted because shading changes it within a part
 _LIGHTNESS_WEIGHT = 0.45
 _MIN_SHARE = 0.012
 MAX_CLUSTERS = 10

@@ -13,7 +13,7 @@ from limbwise.optimize.solver import Term, shared_term
 from limbwise.optimize.state import State
 
 _SIZE_SIGMAS = np.array([0.025, 0.04, 0.03, 0.025, 0.025, 0.04, 0.03, 0.02, 0.02, 0.04])  # of the logs, in `SIZES`
-_STATURE_SIGMA = 0.005  # Without calibrated cameras, this alone sets the scale.
+_STATURE_SIGMA = 0.0035  # Without calibrated cameras, this alone sets the scale.
 _STATURE_MARKERS = sk.markers("left_ankle", "left_knee", "lumbar", "mid_shoulder")
 _STATURE = np.bincount(
     model.MARKER_SIZES[_STATURE_MARKERS], np.abs(model.OFFSETS[_STATURE_MARKERS, 1]), len(model.SIZES)
