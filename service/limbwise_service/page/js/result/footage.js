@@ -11,6 +11,7 @@ import { figures } from "./figures.js";
 
 const PERSON_PER_STAGE = 0.72;
 const MOST_ZOOM = 6;
+const SETTLED_MS = 500;
 const UNPLAYABLE = "This browser cannot play H.264 video, so only the skeleton is shown.";
 
 /** Plays a video in step with the clock. `draw` gets the row that the video really shows, which lags during a seek. */
@@ -37,6 +38,11 @@ function synchronise(video, clock, draw, signal) {
     video.requestVideoFrameCallback(onFrame);
   }
 
+  /** In case the browser never reports the frame that a seek ends on. */
+  function settle() {
+    if (!signal.aborted && !clock.playing && !video.seeking && sought === clock.row) draw(clock.row);
+  }
+
   function follow() {
     video.playbackRate = clock.speed;
     if (clock.playing !== video.paused) return;
@@ -51,6 +57,7 @@ function synchronise(video, clock, draw, signal) {
   video.requestVideoFrameCallback(onFrame);
   // One seek at a time: each new one would abandon the last, and show nothing.
   video.addEventListener("seeked", seek, { signal });
+  video.addEventListener("seeked", () => setTimeout(settle, SETTLED_MS), { signal });
   clock.on("row", seek, signal);
   clock.on("mode", follow, signal);
   onAbort(signal, () => (clock.video = null));
