@@ -53,7 +53,7 @@ def no_sampler(monkeypatch):
 
 
 def test_a_gap_is_followed_with_half_the_error_of_bridging(tmp_path):
-    fields = {"keypoints": without(GAP, tmp_path), "start_s": 2.4, "end_s": 3.9} | QUICK
+    fields = {"keypoints": without(GAP, tmp_path), "start_s": 2.4, "end_s": 3.9, "height_m": HEIGHT_M}
     nobody, rows = write_video(tmp_path / "a.mp4", [empty_room()] * len(TRUE_PX)), slice(GAP.start - 72, GAP.stop - 72)
     bridged, followed = estimate(nobody, **fields), estimate(VIDEO, background=BACKGROUND, **fields)
     assert error_px(followed, rows, TRUE_PX[GAP]).mean() < error_px(bridged, rows, TRUE_PX[GAP]).mean() / 2
