@@ -109,6 +109,7 @@ def measure(name: str, media: list[Path], peer: Path, methods: list[str], client
     calibration = media[0].with_name("cameras.toml") if name == "cameras" else None
     overlay = "overlay.jpg" if name == "photo" else "overlay.mp4"
     exports = [*(each for each, export in EXPORTS.items() if not export.needs_footage), overlay]
+    exports = [each for each in exports if name != "photo" or each not in ("measures.csv", "report.pdf")]
     interfaces = in_python, partial(over_http, client), by_command
     for method in methods if "minute" not in name else ["auto"]:
         if calibration and method in BAYESIAN_METHODS:
