@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from limbwise.body.skeleton import JOINTS
 from limbwise.inputs.request import Request, prepare
 from limbwise.methods.fitted_motion import pose_at
-from limbwise.methods.subject import Subject, noise_of, people_by_view, subject_in_views
+from limbwise.methods.subject import Subject, people_by_view, subject_in_views
 from limbwise.methods.views import joined_views
 from limbwise.metrics.reference import compare
 from limbwise.optimize.initial import initial_state
@@ -33,7 +33,7 @@ COSTS_LEFT_OUT = {
 
 def scores(request: Request, subject: Subject, settings: FitSettings, fitted: bool = True) -> list[float]:
     views = joined_views(request, subject, sided=True)
-    problem = replace(views.problem(request, views.track(request.time_s), noise_of(request).offsets), settings=settings)
+    problem = replace(views.problem(request, views.track(request.time_s)), settings=settings)
     state = fit_track(problem) if fitted else initial_state(problem)
     xyz_m = pose_at(problem, state, request.time_s).markers_m(state.sizes_m)[:, : len(JOINTS)]
     found = compare(request.time_s, xyz_m, state.cameras[0].project(xyz_m), np.ones(len(xyz_m)), request.reference)

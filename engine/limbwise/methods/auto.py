@@ -18,7 +18,7 @@ from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.scene_fit import fit_scene
 from limbwise.methods.scene_notices import scene_notices
 from limbwise.methods.shots import orientation_in, shots_of, with_moving_views_marked
-from limbwise.methods.subject import Subject, noise_of, people_by_view, subject_in_views
+from limbwise.methods.subject import Subject, people_by_view, subject_in_views
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import Motion
 from limbwise.optimize.settings import FitSettings
@@ -55,7 +55,7 @@ def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stag
     if len(subject.people) > 1:
         subject = with_moving_views_marked(request, subject, stages)
     stages.report("lifting", 0, total)
-    views = adjusted_views(request, joined_views(request, subject, sided=True), noise_of(request).offsets)
+    views = adjusted_views(request, joined_views(request, subject, sided=True))
     shots, figures = shots_of(request, views, orientation, stages), everyone_in(request, views, Limits().max_people)
     motion = fit_scene(request, shots, figures, views.height_m, settings, lambda: stages.report("fitting", 0, total))
     notices = [*views.notices, *scene_notices(request, views, motion.people, orientation)]

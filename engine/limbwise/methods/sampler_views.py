@@ -15,7 +15,7 @@ from limbwise.lifting.two_stage import TwoStage
 from limbwise.media.playback import frames_at, read_each
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.outlines import person_in_motion
-from limbwise.methods.subject import noise_of, people_by_view, scene_perspective, subject_in_views
+from limbwise.methods.subject import people_by_view, scene_perspective, subject_in_views
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.particles.appearance import AppearanceModel, Observation
@@ -84,7 +84,7 @@ def sampler_views(request: Request, stages: Stages) -> SamplerViews:
 
 def _by_keypoints(request: Request, stages: Stages) -> SamplerViews:
     subject = subject_in_views(request, *people_by_view(request, EVERY_FRAME, stages), sided=True)
-    views = adjusted_views(request, joined_views(request, subject, sided=True), noise_of(request).offsets)
+    views = adjusted_views(request, joined_views(request, subject, sided=True))
     return SamplerViews(
         views.cameras, views.height_m, subject.people[0].start_frame, subject.people, notices=views.notices
     )

@@ -19,10 +19,9 @@ from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.rotations import rotation_vectors
 from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
-from limbwise.lifting.temporal import lift
 from limbwise.media.turned import Turned
-from limbwise.methods.subject import Subject, noise_of, scene_perspective
-from limbwise.methods.views import Views
+from limbwise.methods.subject import Subject, scene_perspective
+from limbwise.methods.views import Views, lifted_problem
 from limbwise.optimize.camera_travel import camera_positions_m
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.windows import floating_fit
@@ -57,26 +56,12 @@ class Shot:
         return None if self.time_s is None or not self.filmed else self.filmed.at(time_s, self.time_s)
 
     def problem(self, request: Request, track: Track, height_m: float) -> Problem:
-        scene, cameras, path = self.perspectives[0], self.cameras.cameras, None
-        ups = [camera.rotation @ scene.up for camera in cameras]
+        path = None
         if self.time_s is not None and self.filmed and self.steady:
-            path = self.steady.at(track.time_s, self.time_s)
-            track, ups = (
-                stabilised(track, cameras[0], self.filmed.at(track.time_s, self.time_s), path),
-                [path.rotations @ scene.up],
-            )
-        lifts = lift(track, cameras, [up if scene.measured else None for up in ups], request.model.temporal)
-        moves = self.time_s is not None and len(self.time_s) > 1
-        return Problem(
-            track,
-            lifts,
-            self.cameras,
-            self.perspectives,
-            height_m,
-            noise_of(request).offsets,
-            request.model,
-            path=path if moves else None,
-        )
+            steady = self.steady.at(track.time_s, self.time_s)
+            track = stabilised(track, self.cameras.cameras[0], self.filmed.at(track.time_s, self.time_s), steady)
+            path = steady if len(self.time_s) > 1 else None  # A picture that is only turned has a still camera.
+        return lifted_problem(request, track, self.cameras, self.perspectives, height_m, path)
 
 
 def orientation_in(request: Request, person: Person, stages: Stages) -> Orientation:
@@ -91,11 +76,8 @@ def orientation_in(request: Request, person: Person, stages: Stages) -> Orientat
 
 def shots_of(request: Request, views: Views, orientation: Orientation, stages: Stages) -> list[Shot]:
     """Cuts within one still camera's picture leave one shot, since its world stays the same."""
-    person, perspectives = (
-        views.subject.people[0],
-        tuple(views.subject.perspectives[: 1 if request.calibrated else None]),
-    )
-    whole = Shot(np.arange(len(request.time_s)), (-np.inf, np.inf), views.cameras, perspectives)
+    person = views.subject.people[0]
+    whole = Shot(np.arange(len(request.time_s)), (-np.inf, np.inf), views.cameras, views.perspectives)
     if len(views.cameras.views) > 1:
         return [whole]
     recording, turns = request.recordings[person.view], orientation.quarter_turns * orientation.sure
@@ -143,8 +125,7 @@ def with_moving_views_marked(request: Request, subject: Subject, stages: Stages)
         recording, scene, track = request.recordings[person.view], subject.perspectives[view], match.track
         still = np.ones_like(track.still_camera)
         if not track.still_camera.all():
-            shots = np.searchsorted(person.cuts, recording.frames, "right")
-            frames = recording.frames[shots == np.searchsorted(person.cuts, person.start_frame, "right")]
+            frames = recording.frames[person.shots_of(recording.frames) == person.shots_of(person.start_frame)]
             first_s, last_s = recording.clock_s[frames[[0, -1]]] if person.cuts and len(frames) else (-np.inf, np.inf)
             track = track.only(np.flatnonzero((track.time_s >= first_s) & (track.time_s <= last_s)))
             camera, still = Camera(recording.source.size, scene.focal_px), np.ones_like(track.still_camera)

@@ -9,10 +9,12 @@ from limbwise.cameras.association import Candidate
 from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.checks import check_agreement, check_height, measured_height, miscalibrated_views
 from limbwise.cameras.units import scaled, unit_from_height
+from limbwise.cameras.vanishing_points import Perspective
 from limbwise.cameras.voting import outvoted
+from limbwise.geometry.camera_path import CameraPath
 from limbwise.inputs.request import Request
-from limbwise.lifting.temporal import Lifts, lift
-from limbwise.methods.subject import Subject
+from limbwise.lifting.temporal import lift
+from limbwise.methods.subject import Subject, noise_of
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.optimize.fit import bundle_adjust
 from limbwise.optimize.problem import Problem
@@ -56,16 +58,28 @@ class Views:
         track = track.only(np.flatnonzero(track.seen.sum(1) > 1))
         return track.only(excerpts_of(len(track.time_s), _BUNDLE_KEYFRAMES))
 
-    def lifts(self, request: Request, track: Track) -> Lifts:
-        """Up is carried to the other views from the first one's scene."""
-        scene, cameras = self.subject.perspectives[0], self.cameras.cameras
-        ups = [camera.rotation @ scene.up if scene.measured else None for camera in cameras]
-        return lift(track, cameras, ups, request.model.temporal)
+    @property
+    def perspectives(self) -> tuple[Perspective, ...]:
+        """A calibration leaves only the first view's to be of use."""
+        return tuple(self.subject.perspectives[: 1 if self.cameras.calibration else None])
 
-    def problem(self, request: Request, track: Track, keypoint_offsets: Array) -> Problem:
-        perspectives = self.subject.perspectives[: 1 if request.calibrated else None]
-        lifts = self.lifts(request, track)
-        return Problem(track, lifts, self.cameras, tuple(perspectives), self.height_m, keypoint_offsets, request.model)
+    def problem(self, request: Request, track: Track) -> Problem:
+        return lifted_problem(request, track, self.cameras, self.perspectives, self.height_m)
+
+
+def lifted_problem(
+    request: Request,
+    track: Track,
+    cameras: CameraSet,
+    perspectives: tuple[Perspective, ...],
+    height_m: float,
+    path: CameraPath | None = None,
+) -> Problem:
+    """Up is carried from the first view's scene to the other views, or along a lone camera's `path`."""
+    scene, rotations = perspectives[0], [path.rotations] if path else [each.rotation for each in cameras.cameras]
+    ups = [rotation @ scene.up if scene.measured else None for rotation in rotations]
+    lifts = lift(track, cameras.cameras, ups, request.model.temporal)
+    return Problem(track, lifts, cameras, perspectives, height_m, noise_of(request).offsets, request.model, path=path)
 
 
 def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
@@ -96,7 +110,7 @@ def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
     if not sided:  # Outlines tell the unit and no more.
         return joined
     track = outvoted(joined.cameras.cameras, track, measured_m, dismiss=False)
-    check_agreement(joined.cameras, track, joined.lifts(request, track).joints, names)
+    check_agreement(joined.cameras, track, joined.problem(request, track).lifts.joints, names)
     if given_m and not by_stature:
         return joined
     check_height(measured_m, given_m, names)
@@ -107,7 +121,7 @@ def joined_views(request: Request, subject: Subject, sided: bool) -> Views:
     )
 
 
-def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> Views:
+def adjusted_views(request: Request, views: Views) -> Views:
     """With the clocks, and cameras that no calibration gives, refined by bundle adjustment on the body."""
     cameras, track = views.cameras, views.shared_track() if len(views.cameras.views) > 1 else None
     if track is None:
@@ -115,7 +129,6 @@ def adjusted_views(request: Request, views: Views, keypoint_offsets: Array) -> V
     problem = views.problem(
         request,
         outvoted(cameras.cameras, track, views.height_m, False) if cameras.calibration else track,
-        keypoint_offsets,
     )
     state = bundle_adjust(problem)
     offsets_s = _from_the_first_recording(cameras.views, cameras.offsets_s + state.lags_s)

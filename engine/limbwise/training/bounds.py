@@ -12,7 +12,7 @@ from limbwise.body.skeleton import LIMB_JOINTS, RESULT_JOINTS
 from limbwise.geometry.procrustes import best_rotation
 from limbwise.inputs.request import Request, prepare
 from limbwise.methods.auto import Settings
-from limbwise.methods.subject import Subject, noise_of, people_by_view, subject_in_views
+from limbwise.methods.subject import Subject, people_by_view, subject_in_views
 from limbwise.methods.views import joined_views
 from limbwise.optimize.bounds import PATH, Terms, angle_terms, joint_terms
 from limbwise.optimize.uncertainty import posterior_of
@@ -45,7 +45,7 @@ def save_weights(examples: list[tuple[Example, Example]]) -> None:
 def clip_errors(request: Request, subject: Subject, truth: dict[str, Array]) -> tuple[Example, Example]:
     """Of the joints, from the pelvis after one rotation for the clip, and of the angles."""
     views = joined_views(request, subject, sided=True)
-    problem = views.problem(request, views.track(request.time_s), noise_of(request).offsets)
+    problem = views.problem(request, views.track(request.time_s))
     state, rows = fit_track(problem), nearest(problem.track.time_s, np.array(truth["time_s"]))
     posterior = posterior_of(problem, state, np.random.default_rng(0))
     got_m, want_m = (
