@@ -26,7 +26,7 @@ Quaternion = tuple[Real, Real, Real, Real]
 ZERO, HALF, ONE, TWO, TINY, HUGE = (np.float32(value) for value in (0, 0.5, 1, 2, 1e-9, 1e9))
 _TABLES = (
     "body/skeleton.py", "body/model.py", "body/parts.py", "body/limits.py", "particles/joint_preferences.py",
-    "particles/scoring/scorer.py", "silhouettes/window.py",
+    "particles/scoring/scorer.py", "silhouettes/framing.py", "silhouettes/window.py",
 )  # fmt: skip
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc", "nnan", "ninf"}
 

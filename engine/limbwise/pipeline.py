@@ -53,12 +53,13 @@ def run(request: "Request", progress: Progress | None = None) -> Result:
     from threadpoolctl import threadpool_limits
 
     from limbwise.measures import measure
-    from limbwise.methods import METHODS
+    from limbwise.methods import recipe
     from limbwise.report import report
 
+    method = recipe(request.options.method)  # before the limit, which reaches only the libraries that are loaded
     cv2.setNumThreads(0)
     with threadpool_limits(1):  # On arrays this small, more threads only spin.
-        result = report(request, METHODS[request.options.method](request, stages), stages)
+        result = report(request, method(request, stages), stages)
         subject, *others = (Result(**vars(replace(each, measures=measure(each)))) for each in result.everyone)
     stages.report("reporting", len(request.frames), len(request.frames))
     for each in (subject, *others):

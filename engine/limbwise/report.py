@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import model
@@ -15,6 +14,7 @@ from limbwise.body.skeleton import JOINTS, NECK, PELVIS
 from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.camera_path import CameraPath
+from limbwise.geometry.rotations import quaternions_of
 from limbwise.inputs.request import Request
 from limbwise.metrics.reference import compare
 from limbwise.missing import known_mean, plain
@@ -117,8 +117,7 @@ def _alone(time_s: Array, xy_px: Array) -> SeenPerson:
 def _quaternions(rotations: Array) -> dict[str, Array]:
     """Of [frame, segment, 3, 3]. Each is on the near side of the one before, so that they can be interpolated."""
     found, quaternions = np.isfinite(rotations).all((1, 2, 3)), np.full((*rotations.shape[:2], 4), np.nan)
-    known = Rotation.from_matrix(rotations[found].reshape(-1, 3, 3), assume_valid=True).as_quat(canonical=True)
-    known = known.reshape(-1, *quaternions.shape[1:])
+    known = quaternions_of(rotations[found])
     known[1:] *= np.where((known[1:] * known[:-1]).sum(-1, keepdims=True) < 0, -1, 1).cumprod(0)
     quaternions[found] = known
     return dict(zip(model.SEGMENTS, np.ascontiguousarray(quaternions.swapaxes(0, 1)), strict=True))

@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from limbwise.body import skeleton as sk
+from limbwise.body.assembly import assemble
 from limbwise.body.frames import body_through
 from limbwise.body.occlusion import hidden_by_body
-from limbwise.body.parts import PARTS, Shape, assemble
+from limbwise.body.parts import PARTS, Shape
 
 SHAPE = Shape(1.7)
 

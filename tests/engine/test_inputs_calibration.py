@@ -18,7 +18,7 @@ from limbwise.inputs.pairing import pair_cameras
 from limbwise.inputs.request import prepare
 from limbwise.limits import Limits
 from limbwise.media.picture import transform
-from limbwise.silhouettes.window import window_around
+from limbwise.silhouettes.framing import window_around
 from tracks import RING, TRUE_M
 
 NAMES, POINTS_M = ["cam1", "cam2", "cam3", "cam4"], TRUE_M[::20, :17].reshape(-1, 3)

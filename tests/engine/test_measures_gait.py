@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 from limbwise import estimate
 from limbwise.body import skeleton as sk
 from limbwise.body.pose import Pose
+from limbwise.filters import running_median
 from limbwise.geometry.rotations import rotation_by
 from limbwise.measures import measure
-from limbwise.measures.signals import running_median
 from limbwise.result import Notice
 from limbwise_service.cli.demo import DEMO
 from motions import as_format_1, lost, result_of

@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from clips import CAMERA, TRUE_PX, WALK_CAMERAS, WALK_TRUTH
 from limbwise.body import skeleton as sk
+from limbwise.body.assembly import assemble
 from limbwise.body.bones import TIPS
-from limbwise.body.parts import LIMBS, PART_ORIGINS, PARTS, Shape, assemble, shifted
+from limbwise.body.parts import LIMBS, PART_ORIGINS, PARTS, Shape, shifted
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture
 from limbwise.methods.leg_sides import with_legs_settled

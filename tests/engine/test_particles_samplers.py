@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from clips import CAMERA, HEIGHT_M, TRUE_PX
-from limbwise.body.parts import PARTS, Shape, assemble
+from limbwise.body.assembly import assemble
+from limbwise.body.parts import PARTS, Shape
 from limbwise.body.skeleton import RIGHT_WRIST
 from limbwise.particles.joint_preferences import CONES, STANCE
 from limbwise.particles.samplers.amdmc import amdmc

@@ -1,12 +1,11 @@
 """Orientations of the parts, from joint centres alone."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.parts import AVERAGE_OFFSETS, PART_ORIGINS, PARTS
-from limbwise.geometry.rotations import axes, unit
+from limbwise.geometry.rotations import axes, cross, quaternions_of, unit
 
 _STRAIGHT = 0.27  # Below this sine of a bend, the limb's parent says more about the hinge than the bend does.
 
@@ -33,8 +32,8 @@ def part_axes(xyz_m: Array) -> Array:
             halfway = unit(upper - 1.05 * trunk[..., 1])
             carried = trunk[..., 0] - 2 * halfway * (halfway * trunk[..., 0]).sum(-1, keepdims=True)
             if len(tips) > 2:  # A straight leg faces where its foot does.
-                carried = 0.3 * carried + np.nan_to_num(np.cross(bones[..., tips[2] + index, :], lower))
-            bend = flexion * np.cross(upper, lower)
+                carried = 0.3 * carried + np.nan_to_num(cross(bones[..., tips[2] + index, :], lower))
+            bend = flexion * cross(upper, lower)
             hinge = bend * np.linalg.norm(bend, axis=-1, keepdims=True) ** 3 + _STRAIGHT**4 * carried
             for name, tip in zip(names, tips, strict=True):
                 frames[f"{side}_{name}"] = _aimed(bones[..., tip + index, :], hinge, tip + index)
@@ -43,7 +42,7 @@ def part_axes(xyz_m: Array) -> Array:
 
 def body_through(xyz_m: Array) -> Array:
     """[..., 7, part] with each part's origin on its joint."""
-    quaternions = Rotation.from_matrix(part_axes(xyz_m), assume_valid=True).as_quat()
+    quaternions = quaternions_of(part_axes(xyz_m))
     states = np.concatenate([xyz_m[..., PART_ORIGINS, :], quaternions], -1)
     return np.ascontiguousarray(np.swapaxes(states, -1, -2), np.float32)
 

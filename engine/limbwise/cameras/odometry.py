@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from limbwise.arrays import Array
 from limbwise.cameras.bundle import Bundle, Model, adjusted, misfit
@@ -20,6 +19,7 @@ from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.procrustes import best_rotation
 from limbwise.geometry.rotations import unit
 from limbwise.missing import known_mean
+from limbwise.resampling import monotone_curve
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,10 @@ def _directions(rays: Array) -> Array:
 
 def _between_keyframes(whole: Bundle, bundle: Bundle) -> CameraPath:
     """Every frame's rotation, from the points. Position and zoom change slowly enough to be interpolated."""
-    curves = (PchipInterpolator(bundle.time_s, each) for each in (bundle.path.positions_m, bundle.path.zooms))
-    path = CameraPath(bundle.path.at(whole.time_s, bundle.time_s).rotations, *(each(whole.time_s) for each in curves))
+    curves = (
+        monotone_curve(whole.time_s, bundle.time_s, each) for each in (bundle.path.positions_m, bundle.path.zooms)
+    )
+    path = CameraPath(bundle.path.at(whole.time_s, bundle.time_s).rotations, *curves)
     trusted = known_mean(bundle.errors(), 0) < _SETTINGS.trusted_sigmas
     for row in np.flatnonzero(~np.isin(whole.time_s, bundle.time_s)):
         if (points := np.isfinite(whole.rays[row, :, 0]) & trusted).sum() > 2:

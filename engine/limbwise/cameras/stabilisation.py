@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from limbwise.arrays import Array
+from limbwise.filters import gaussian_filter
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.rotations import axes, swing, unit
@@ -16,14 +16,14 @@ _SHAKE_S, _DRIFT_S = 0.3, 30
 
 
 def smoothed_path(path: CameraPath, time_s: Array) -> CameraPath:
-    mean = gaussian_filter1d(path.rotations, _SHAKE_S / usual_step_s(time_s), 0, mode="nearest")
+    mean = gaussian_filter(path.rotations, _SHAKE_S / usual_step_s(time_s))
     return CameraPath(axes(mean[..., 1], mean[..., 0]), path.positions_m, np.ones(len(time_s)))
 
 
 def levelled(path: CameraPath, time_s: Array, up: Array) -> CameraPath:
     """Without the odometry's drift in tilt. Over a minute or so, a camera is held alike against `up`."""
     held = (path.rotations @ up)[time_s < time_s[0] + _DRIFT_S].mean(0)
-    ups = unit(gaussian_filter1d(held @ path.rotations, _DRIFT_S / usual_step_s(time_s), 0, mode="reflect", truncate=3))
+    ups = unit(gaussian_filter(held @ path.rotations, _DRIFT_S / usual_step_s(time_s), "symmetric", reach_sigmas=3))
     turns = swing(ups, np.broadcast_to(ups[0], ups.shape))
     steps_m = (turns @ np.diff(path.positions_m, axis=0, prepend=path.positions_m[:1])[..., None])[..., 0]
     return CameraPath(path.rotations @ turns.mT, path.positions_m[0] + steps_m.cumsum(0), path.zooms)

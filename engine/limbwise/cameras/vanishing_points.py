@@ -1,14 +1,14 @@
 """The focal length and the direction of up, from the vanishing points of a Manhattan world."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
-from scipy.optimize import OptimizeResult, least_squares
-from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.geometry.rotations import unit
+from limbwise.geometry.rotations import rotation_by, unit
 from limbwise.media.lens import Lens
 from limbwise.media.picture import Picture, bounded_size
 
@@ -20,7 +20,8 @@ _FOCAL_GUESS, _FOCAL_SIGMA = 0.9, 0.25  # in long sides, and of its log
 _FLOORS = np.array([0.012, 0.012, 0.008, 0.05])
 _OVERCONFIDENCE = 3
 _PRIOR_SHARE = 0.6  # of the focal length's sigma, since the lines seem surer than they are
-_STARTS, _MOST_EVALUATIONS, _WIDE_SCALE, _NARROW_SCALE = 4, 50, 5, 2
+_STARTS, _STEPS, _WIDE_SCALE, _NARROW_SCALE = 4, 10, 5, 2
+_NUDGE, _BATCH = 1e-6, 32  # A batch of guesses stays in the cache.
 _TILT_SIGMAS_RAD = np.radians([5, 20])
 _USUAL_CONTRAST = 35  # in levels; a dim picture is raised to it
 
@@ -47,7 +48,7 @@ class Perspective:
 def perspective_of(picture: Picture, expected: Perspective) -> Perspective | None:
     """None where the lines do not run along three square axes, as outdoors."""
     size = bounded_size(picture.size, _SIDE_PX)
-    grey = cv2.cvtColor(picture.whole(size), cv2.COLOR_RGB2GRAY)
+    grey = picture.grey(size)
     if (gain := _USUAL_CONTRAST / (grey.std() + 1)) > 1:
         grey = cv2.addWeighted(grey, gain, grey, 0, 128 - gain * grey.mean())
     found = cv2.createLineSegmentDetector().detect(grey)[0]
@@ -59,27 +60,24 @@ def perspective_of(picture: Picture, expected: Perspective) -> Perspective | Non
         return None
     middles, along = ends[kept].mean(1) / max(size), unit(ends[kept, 1] - ends[kept, 0])
     noise_rad = np.hypot(2 * _END_NOISE_PX / lengths_px[kept], _MIN_NOISE_RAD)
+    normals = along[:, ::-1] * (1, -1)
+    lines = np.vstack([normals.T, -(middles * normals).sum(1)]) / noise_rad
+    from_middles = np.vstack([np.ones(len(kept)), -2 * middles.T, (middles**2).sum(1)])
 
     def angles_off(guesses: Array) -> Array:
         """[guess, axis, line] in sigmas, for rows of heading, pitch, roll and log focal."""
-        scene = np.swapaxes(Rotation.from_euler("yxz", guesses[:, :3]).as_matrix(), 1, 2)
-        toward = np.exp(guesses[:, 3, None, None, None]) * scene[:, :, None, :2] - middles * scene[:, :, None, 2:]
-        return (
-            (toward[..., 0] * along[:, 1] - toward[..., 1] * along[:, 0])
-            / (np.linalg.norm(toward, axis=-1) + 1e-9)
-            / noise_rad
-        )
+        scene = _camera_from_scene(guesses).mT
+        points = np.dstack([np.exp(guesses[:, 3, None, None]) * scene[..., :2], scene[..., 2]]).reshape(-1, 3)
+        # For the vanishing point (v, w) and a line's middle m: (v - w m) x along, over |v - w m|.
+        squares = np.column_stack([(points[:, :2] ** 2).sum(1), points[:, 2:] * points]) @ from_middles
+        return (points @ lines / np.sqrt(np.abs(squares) + 1e-18)).reshape(len(guesses), 3, -1)
 
-    def residuals(guess: Array, robust_scale: float) -> Array:
-        """Each line against the axis that suits it best, under Geman-McClure's loss; then the focal prior."""
-        each = angles_off(guess[None])[0]
-        nearest = np.take_along_axis(each, np.abs(each).argmin(0)[None], 0)[0]
-        return np.append(nearest / np.hypot(1, nearest / robust_scale), (guess[3] - log_focal) / prior_sigma)
-
-    def descended(guess: Array, robust_scale: float) -> OptimizeResult:
-        return least_squares(
-            residuals, guess, method="lm", x_scale=1.0, ftol=1e-3, max_nfev=_MOST_EVALUATIONS, args=(robust_scale,)
-        )
+    def residuals(guesses: Array, robust_scale: float) -> Array:
+        """[guess, line + 1]: each line against its best axis, under Geman-McClure's loss; then the focal prior."""
+        each = angles_off(guesses)
+        nearest = np.take_along_axis(each, np.abs(each).argmin(1)[:, None], 1)[:, 0]
+        robust = nearest / np.sqrt(1 + (nearest / robust_scale) ** 2)
+        return np.column_stack([robust, (guesses[:, 3] - log_focal) / prior_sigma])
 
     grid = (
         np.radians(np.arange(0, 90, 6)),
@@ -88,10 +86,12 @@ def perspective_of(picture: Picture, expected: Perspective) -> Perspective | Non
         log_focal + expected.focal_sigma * np.array([-1.3, 0.4, 2.8]),
     )
     guesses = np.stack(np.meshgrid(*grid), -1).reshape(-1, 4)
-    rough = np.minimum(np.abs(angles_off(guesses)).min(1) * noise_rad, 0.06).sum(1)
-    fits = [descended(descended(guess, _WIDE_SCALE).x, _NARROW_SCALE) for guess in guesses[np.argsort(rough)[:_STARTS]]]
-    fit = min(fits, key=lambda each: each.cost)
-    best, curvature = fit.x, fit.jac.T @ fit.jac
+    batches = np.array_split(guesses, len(guesses) // _BATCH)
+    rough = np.hstack([np.minimum(np.abs(angles_off(each)).min(1) * noise_rad, 0.06).sum(1) for each in batches])
+    guesses = guesses[np.argsort(rough)[:_STARTS]]
+    for robust_scale in (_WIDE_SCALE, _NARROW_SCALE):
+        guesses, costs, curvatures = _descended(partial(residuals, robust_scale=robust_scale), guesses)
+    best, curvature = guesses[costs.argmin()], curvatures[costs.argmin()]
     aligned = np.abs(angles_off(best[None])[0]) < 2
     if aligned[1].sum() < _MIN_UPRIGHTS or aligned.any(0).mean() < _MIN_ALIGNED_SHARE or np.abs(best[1:3]).max() > 0.7:
         return None
@@ -99,5 +99,30 @@ def perspective_of(picture: Picture, expected: Perspective) -> Perspective | Non
     # To first order, roll tips up toward x and pitch tips it toward -z.
     reading = np.array([[0, 0, 0, 1], [0, 0, 1, 0], [0, -1, 0, 0]])
     whitener = np.linalg.inv(np.linalg.cholesky(reading @ covariance @ reading.T))
-    up = Rotation.from_euler("yxz", best[:3]).apply((0, -1, 0))
+    up = -_camera_from_scene(best[None])[0, :, 1]
     return Perspective(float(np.exp(best[3])) * max(picture.size), up, whitener)
+
+
+def _camera_from_scene(guesses: Array) -> Array:
+    """[guess, 3, 3]: the heading about y, then the pitch about x, then the roll about z."""
+    heading, pitch, roll = rotation_by(guesses.T[:3, :, None] * np.eye(3)[[1, 0, 2], None])
+    return roll @ pitch @ heading
+
+
+def _descended(residuals: Callable[[Array], Array], guesses: Array) -> tuple[Array, Array, Array]:
+    """Levenberg-Marquardt from all of [guess, 4] at once: where each ends, its sum of squares, and its J'J."""
+    nudges, damping = _NUDGE * np.eye(5, 4, -1), np.full((len(guesses), 1, 1), 1e-3)
+
+    def linearised(at: Array) -> tuple[Array, Array]:
+        values = residuals((at[:, None] + nudges).reshape(-1, 4)).reshape(len(at), 5, -1)
+        return values[:, 0], (values[:, 1:] - values[:, :1]) / _NUDGE
+
+    errors, jacobians = linearised(guesses)
+    for _ in range(_STEPS):
+        damped = jacobians @ jacobians.mT * (1 + damping * np.eye(4)) + 1e-9 * np.eye(4)
+        tried = guesses - np.linalg.solve(damped, jacobians @ errors[..., None])[..., 0].clip(-1, 1)
+        new_errors, new_jacobians = linearised(tried)
+        better = (new_errors**2).sum(1) < (errors**2).sum(1)
+        guesses[better], errors[better], jacobians[better] = tried[better], new_errors[better], new_jacobians[better]
+        damping *= np.where(better, 0.1, 30)[:, None, None]
+    return guesses, (errors**2).sum(1), jacobians @ jacobians.mT

@@ -21,7 +21,7 @@ def augmented(detector: Detector, picture: Picture, first: Detection, count: int
     crop, detections = first.crop, [first]
     for mirrored, zoom, turn_rad in _CROPS[:count]:
         other = crop._replace(side_px=crop.side_px * zoom, roll_rad=crop.roll_rad + turn_rad)
-        found = detector.detect(picture, other, mirrored, masked=False)
+        found = detector.detect(picture, other, mirrored)
         if (
             found.presence > 0.5
             and np.linalg.norm(found.crop.centre_px - crop.centre_px) < _SAME_PERSON_SIDES * crop.side_px

@@ -1,15 +1,15 @@
 """Google's BlazePose (Bazarevsky et al., 2020), its heavy model, as a `Detector`."""
 
+from functools import cache, partial
+
 import cv2
 import numpy as np
-from scipy.special import expit
 
-from limbwise.arrays import Array
+from limbwise.arrays import Array, sigmoid
 from limbwise.body.skeleton import MARKERS, MIRRORED_MARKERS, markers
-from limbwise.detection import weights
 from limbwise.detection.detector import Crop, Detection
 from limbwise.detection.keypoints import completed
-from limbwise.detection.networks import run_network
+from limbwise.detection.networks import Network, run_network
 from limbwise.media.picture import Picture, transform
 
 _DETECTOR_PX, LANDMARK_PX, _HEAT_PX = 224, 256, 64
@@ -52,8 +52,8 @@ class BlazePose:
     def find(self, picture: Picture, region: Crop, min_score: float = 0.5) -> list[Crop]:
         shown_from_crop = region.shown_from_crop(_DETECTOR_PX)
         pixels = picture.crop(shown_from_crop, (_DETECTOR_PX, _DETECTOR_PX))
-        boxes, logits = run_network(weights.DETECTOR, pixels.astype(np.float32) / 127.5 - 1)
-        scores = expit(logits[:, 0])
+        boxes, logits = run_network(Network.PEOPLE, pixels.astype(np.float32) / 127.5 - 1)
+        scores = sigmoid(logits[:, 0])
         left = np.flatnonzero(scores > min_score)
         crops: list[Crop] = []
         while len(left) and len(crops) < _MOST_PEOPLE:
@@ -68,10 +68,10 @@ class BlazePose:
             left = left[~same]
         return crops
 
-    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False, masked: bool = True) -> Detection:
+    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
         shown_from_crop = crop.shown_from_crop(LANDMARK_PX, mirrored)
         pixels = landmark_input(picture, shown_from_crop)
-        landmarks, presence, *mask, heat, world = run_network(weights.HEAVY, pixels, masked)
+        landmarks, presence, heat, world, *features = run_network(Network.LANDMARKS, pixels)
         landmarks = landmarks.reshape(_LANDMARKS, 5)
         points_px = transform(shown_from_crop, _sharpened(landmarks[:, :2], heat) - 0.5)
         world = world.reshape(_LANDMARKS, 3).astype(float)
@@ -80,15 +80,15 @@ class BlazePose:
         return Detection(
             presence=float(presence[0]),
             xy_px=blend @ points_px,
-            confidence=blend @ expit(landmarks[:, 3]),
+            confidence=blend @ sigmoid(landmarks[:, 3]),
             xyz_m=blend @ world,
-            mask=Picture(
-                mask[0][..., 0] if masked else np.zeros((1, 1), np.float32),
-                np.linalg.inv(shown_from_crop),
-                picture.size,
-            ),
+            mask=cache(partial(_mask, features, shown_from_crop, picture.size)),
             crop=Crop.around(points_px[_CENTRE], points_px[_RIM], _CROP_MARGIN),
         )
+
+
+def _mask(features: list[Array], shown_from_crop: Array, size: tuple[int, int]) -> Picture:
+    return Picture(run_network(Network.MASK, *features)[0][..., 0], np.linalg.inv(shown_from_crop), size)
 
 
 def landmark_input(picture: Picture, shown_from_crop: Array) -> Array:
@@ -101,7 +101,7 @@ def _sharpened(points_px: Array, heat: Array) -> Array:
     cells = np.floor(points_px / cell_px).astype(int)[:, :, None] + np.arange(-_HEAT_REACH, _HEAT_REACH + 1)
     inside = (cells >= 0) & (cells < _HEAT_PX)
     columns, rows = np.moveaxis(cells.clip(0, _HEAT_PX - 1), 1, 0)
-    near = expit(heat[rows[:, :, None], columns[:, None, :], np.arange(_LANDMARKS)[:, None, None]])
+    near = sigmoid(heat[rows[:, :, None], columns[:, None, :], np.arange(_LANDMARKS)[:, None, None]])
     near *= inside[:, 1, :, None] & inside[:, 0, None, :]
     centres = np.column_stack([(near.sum(1) * columns).sum(1), (near.sum(2) * rows).sum(1)])
     centres = centres / (near.sum((1, 2))[:, None] + 1e-9) * cell_px

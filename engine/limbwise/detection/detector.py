@@ -1,5 +1,6 @@
 """What any keypoint network must offer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -60,7 +61,7 @@ class Detection:
     xy_px: Array  # [marker, 2]
     confidence: Array  # [marker]: that it can be seen
     xyz_m: Array  # [marker, 3] from the hips, along the picture's x and y and the line of sight
-    mask: Picture  # log-odds that a pixel is the person's
+    mask: Callable[[], Picture]  # log-odds that a pixel is the person's; the first call takes a third of a detection
     crop: Crop  # that frames this pose best
 
 
@@ -69,6 +70,6 @@ class Detector(Protocol):
         """A crop for each person in a region."""
         ...
 
-    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False, masked: bool = True) -> Detection:
-        """The person in a crop, which the network may be shown in a mirror. Unless `masked`, the mask may be empty."""
+    def detect(self, picture: Picture, crop: Crop, mirrored: bool = False) -> Detection:
+        """The person in a crop, which the network may be shown in a mirror."""
         ...

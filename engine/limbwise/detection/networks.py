@@ -1,11 +1,12 @@
 """Running BlazePose's networks, from any thread."""
 
 import contextlib
-import hashlib
 import os
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
@@ -17,19 +18,25 @@ from limbwise.arrays import Array
 from limbwise.detection import weights
 
 STATISTICS = Path(__file__).with_name("layers.npz")
-_DIGEST_BYTES = hashlib.sha256().digest_size
+_RECIPE = (STATISTICS.name, "graph.py", "pruning.py", "quantisation.py")
+_CRC_OF_WHOLE = 0x2144DF1C  # of any bytes followed by their own CRC-32, which LiteRT then ignores
 
 
-class _Network:
-    def __init__(self, name: str, masked: bool) -> None:
-        self._interpreter = Interpreter(model_content=_content(name, masked), num_threads=1)
+class Network(Enum):
+    PEOPLE, LANDMARKS, MASK = auto(), auto(), auto()
+
+
+class _Interpreter:
+    def __init__(self, network: Network) -> None:
+        self._interpreter = Interpreter(model_content=_content(network), num_threads=1)
         with _silenced():
             self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self._inputs = [each["index"] for each in self._interpreter.get_input_details()]
+        self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
 
-    def __call__(self, pixels: Array) -> list[Array]:
-        self._interpreter.set_tensor(self._input, pixels[None])
+    def __call__(self, *inputs: Array) -> list[Array]:
+        for index, values in zip(self._inputs, inputs, strict=True):
+            self._interpreter.set_tensor(index, values[None])
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
@@ -47,41 +54,44 @@ def _silenced() -> Iterator[None]:
         os.close(kept)
 
 
-_idle: dict[tuple[str, bool], list[_Network]] = defaultdict(list)
+_idle: dict[Network, list[_Interpreter]] = defaultdict(list)
 _lock = threading.Lock()
 
 
-def run_network(name: str, pixels: Array, masked: bool = True) -> list[Array]:
-    """The outputs of one of the files in `weights`. Unless `masked`, less the mask, which takes 30% of the time.
-
-    An interpreter serves one thread at a time, and is then kept.
-    """
+def run_network(network: Network, *inputs: Array) -> list[Array]:
+    """An interpreter serves one thread at a time, and is then kept."""
     with _lock:
-        network = _idle[name, masked].pop() if _idle[name, masked] else _Network(name, masked)
-    outputs = network(pixels)
-    _idle[name, masked].append(network)
+        interpreter = _idle[network].pop() if _idle[network] else _Interpreter(network)
+    outputs = interpreter(*inputs)
+    _idle[network].append(interpreter)
     return outputs
 
 
 @cache
-def _content(name: str, masked: bool = True) -> bytes:
-    content = weights.weights(name) if masked else b""  # A job that wants no mask has already had one.
-    if name != weights.HEAVY:
-        return content
-    recipe = STATISTICS.read_bytes() + STATISTICS.with_name("quantisation.py").read_bytes() + bytes([masked])
-    path = user_cache_path("limbwise") / "networks" / f"{hashlib.sha256(recipe).hexdigest()[:16]}.checked"
+def _content(network: Network) -> bytes:
+    """The heavy network's two parts are converted once, and kept on disk."""
+    if network is Network.PEOPLE:
+        return weights.weights(weights.DETECTOR)
     with contextlib.suppress(OSError):
-        stored = path.read_bytes()  # its SHA-256, then the network: a crash or a full disk may have cut it short
-        if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
-            return stored[_DIGEST_BYTES:]
+        stored = _cache_path(network).read_bytes()  # A crash or a full disk may have cut it short.
+        if zlib.crc32(stored) == _CRC_OF_WHOLE:
+            return stored
+    from limbwise.detection.pruning import LayerStatistics
     from limbwise.detection.quantisation import quantised
 
     with np.load(STATISTICS, allow_pickle=False) as layers:
-        content = quantised(
-            content or weights.weights(name), {int(number): layers[number] for number in layers}, masked
-        )
+        statistics = {int(number): LayerStatistics.unpacked(layers[number]) for number in layers}
+    landmarks, mask = quantised(weights.weights(weights.HEAVY), statistics)
+    parts = {Network.LANDMARKS: landmarks, Network.MASK: mask}
     with contextlib.suppress(OSError):  # Without a cache, each process converts it anew.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(hashlib.sha256(content).digest() + content)
-        draft.replace(path)
-    return content
+        for part, content in parts.items():
+            (path := _cache_path(part)).parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+            draft.replace(path)
+    return parts[network]
+
+
+def _cache_path(network: Network) -> Path:
+    recipe = b"".join(STATISTICS.with_name(name).read_bytes() for name in _RECIPE)
+    return user_cache_path("limbwise") / "networks" / f"{zlib.crc32(recipe):08x}.{network.name.lower()}.checked"

@@ -1,7 +1,7 @@
-"""The heavy landmark network in 8-bit integers, which is over twice as fast.
+"""The heavy landmark network, pruned and in 8-bit integers, which makes it four times as fast.
 
-The mask's decoder and the last layers stay in floating point. The range and the mean of each layer's
-values were measured on lifelike renders by `training/calibrate.py`.
+The mask's decoder and the last layers stay in floating point. Each layer's statistics were measured on lifelike renders
+by `training/detector_noise.py`.
 """
 
 from collections.abc import Mapping
@@ -10,23 +10,26 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.detection.graph import Graph, Op
+from limbwise.detection.pruning import LayerStatistics, prune
 
 _INTEGER_OPERATORS = 232  # up to the layer that gives the heat maps
 _MASK_DECODER = range(129, 157)  # In integers, it loses a quarter of the person.
-MASK_OUTPUT = 2
+_MASK_FEATURES = (6, 140)  # the operators whose small outputs are all that the rest of that decoder reads
+_MASK_OUTPUT = 2
 _SAME_SCALE = (Op.PAD, Op.MAX_POOL_2D, Op.RESIZE_BILINEAR)  # These only move values about.
 _OUTPUT_AXES = {Op.CONV_2D: 0, Op.DEPTHWISE_CONV_2D: 3}
 
 
-def integer_layers(graph: Graph) -> list[int]:
+def measured_layers(graph: Graph) -> list[int]:
     """The tensors whose statistics are needed."""
-    return [graph.input, *(int(operator.outputs[0]) for operator in graph.operators[:_INTEGER_OPERATORS])]
+    return [graph.input, *(int(each.outputs[0]) for each in graph.operators if len(graph.shape(each.outputs[0])) == 4)]
 
 
-def quantised(content: bytes, statistics: Mapping[int, Array], masked: bool = True) -> bytes:
-    """`statistics` holds for each layer its lowest value, its highest, and then each channel's mean."""
+def quantised(content: bytes, statistics: Mapping[int, LayerStatistics]) -> tuple[bytes, bytes]:
+    """Two networks. The first gives all but the mask, and then the features from which the second gives that."""
     graph = Graph(content)
-    grids = {number: _grid(*values[:2]) for number, values in statistics.items()}
+    statistics, feature_layers = prune(graph, statistics), [graph.operators[index] for index in _MASK_FEATURES]
+    grids = {number: _grid(each.low, each.high) for number, each in statistics.items()}
     twins: dict[int, int] = {}
     floats, operators = {graph.input}, []
     for index, operator in enumerate(graph.operators):
@@ -42,15 +45,15 @@ def quantised(content: bytes, statistics: Mapping[int, Array], masked: bool = Tr
                 operators.append(graph.conversion(Op.QUANTIZE, number, twins[number]))
             if kind in _OUTPUT_AXES:
                 _, weight, bias = operator.inputs
-                _round_weights(graph, weight, bias, _OUTPUT_AXES[kind], grids[source][0], statistics[source][2:])
+                _round_weights(graph, weight, bias, _OUTPUT_AXES[kind], grids[source][0], statistics[source].means)
             grids[target] = grids[source if kind in _SAME_SCALE else target]
             twins[target] = graph.integer_twin(target, *grids[target])
             operator.inputs, operator.outputs = [twins.get(each, each) for each in operator.inputs], [twins[target]]
         operators.append(operator)
     graph.operators = operators
-    if not masked:
-        graph.drop_output(MASK_OUTPUT)
-    return graph.to_bytes()
+    outputs, features = list(graph.outputs), [each.outputs[0] for each in feature_layers]
+    mask = outputs.pop(_MASK_OUTPUT)
+    return graph.to_bytes([graph.input], outputs + features), graph.to_bytes(features, [mask])
 
 
 def _grid(low: float, high: float) -> tuple[float, int]:

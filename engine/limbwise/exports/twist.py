@@ -1,11 +1,11 @@
 """The twist of limbs about their own bones, which moves no joint."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from limbwise.arrays import Array
 from limbwise.body import model
 from limbwise.body import skeleton as sk
+from limbwise.filters import gaussian_filter
 from limbwise.geometry.rotations import rotation_by, rotation_vectors, unit
 from limbwise.resampling import usual_step_s
 
@@ -33,6 +33,6 @@ def without_twist_flips(rotations: Array, time_s: Array) -> Array:
     is_sudden = np.abs(steps_rad) > np.maximum(_FASTEST_TWIST_RAD_S * np.diff(time_s), _LARGEST_STEP_RAD)[:, None]
     sudden_rad = np.vstack([np.zeros(len(_LIMBS)), (is_sudden * steps_rad).cumsum(0)])
     sigma = min(_SMOOTHING_SIGMA_S / usual_step_s(time_s), len(time_s))
-    smooth_rad = gaussian_filter1d(sudden_rad, sigma, axis=0, mode="nearest")
+    smooth_rad = gaussian_filter(sudden_rad, sigma)
     rotations[:, _LIMBS] = limbs @ rotation_by((smooth_rad - sudden_rad)[..., None] * _BONES)
     return rotations

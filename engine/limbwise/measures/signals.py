@@ -1,20 +1,14 @@
 """Evenly timed signals: smoothing, turning points, and crossings between frames."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from limbwise.arrays import Array
+from limbwise.filters import gaussian_filter
 
 
 def smoothed(values: Array, sigma_s: float, rate_hz: float) -> Array:
     """[frame, ...] under a Gaussian."""
-    return gaussian_filter1d(values, min(sigma_s * rate_hz, len(values)), axis=0, mode="nearest")
-
-
-def running_median(values: Array, count: int) -> Array:
-    """[item, ...], mirrored at the ends. SciPy's gives other answers from call to call if the items are very few."""
-    padded = np.pad(values, [(count // 2,) * 2] + [(0, 0)] * (values.ndim - 1), "reflect")
-    return np.median(np.lib.stride_tricks.sliding_window_view(padded, count, axis=0), -1)
+    return gaussian_filter(values, min(sigma_s * rate_hz, len(values)))
 
 
 def runs(flags: Array) -> Array:

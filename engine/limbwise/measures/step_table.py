@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_dilation
 
 from limbwise.arrays import Array
+from limbwise.filters import running_median, windows
 from limbwise.geometry.rotations import unit
-from limbwise.measures.signals import at, running_median, runs, smoothed
+from limbwise.measures.signals import at, runs, smoothed
 from limbwise.measures.steps import Bout, Legs
 from limbwise.measures.stretch import UP, Stretch
 from limbwise.missing import filled
@@ -85,7 +85,7 @@ def steps_of(stretch: Stretch, legs: Legs, bout: Bout, turn_spans: Array) -> lis
     turning = np.any((turn_spans[:, :1] <= bout.middles) & (bout.middles <= turn_spans[:, 1:]), 0)
     in_depth = (ahead * stretch.sights[bout.middles.clip(0, final)]).sum(1) ** 2
     # A walker who seems to fly has had left and right mistaken, which spoils the steps on both sides too.
-    steady = ~_odd(time_s) & ~binary_dilation(~running & (overlap_s < -_FALSE_FLIGHT_S))
+    steady = ~_odd(time_s) & ~windows(~running & (overlap_s < -_FALSE_FLIGHT_S), 3).any(-1)
     steady[0] &= bout.middles[0] < 1.5 * usual
     steady[-1] &= final - bout.middles[-1] < 1.5 * usual
     return [

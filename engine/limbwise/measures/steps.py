@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.filters import running_median
 from limbwise.geometry.rotations import unit
-from limbwise.measures.signals import falls_to, running_median, runs, smoothed, turning_points
+from limbwise.measures.signals import falls_to, runs, smoothed, turning_points
 from limbwise.measures.stretch import UP, Stretch
 
 # Lengths are in body heights, and speeds in heights a second.

@@ -9,7 +9,6 @@ from limbwise.limits import Limits
 from limbwise.media.photo import DECODING_ERRORS, Photo, damaged
 from limbwise.media.source import Source
 from limbwise.media.turned import Turned
-from limbwise.media.video import Video
 
 __all__ = ["Source", "open_media"]
 
@@ -22,6 +21,8 @@ def open_media(path: Path, limits: Limits | None = None, rotate_deg: int = 0) ->
     try:
         source: Source = Photo(path, limits)
     except UnidentifiedImageError:
+        from limbwise.media.video import Video  # A photo need not wait for FFmpeg to load.
+
         source = Video(path, limits)
     except DECODING_ERRORS as error:
         raise damaged(error) from None

@@ -2,19 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from limbwise.cameras.orientation import Orientation
 from limbwise.errors import LimbwiseError
-from limbwise.inputs.checks import MIN_JOINTS_WITHOUT_DETECTOR
 from limbwise.inputs.request import Request
-from limbwise.lifting.two_stage import TwoStage
 from limbwise.limits import Limits
-from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.corrections import mending_notices, with_corrections
 from limbwise.methods.everyone import everyone_in
-from limbwise.methods.outline_fit import fit_to_outlines, sample_and_fit
-from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.scene_fit import fit_scene
 from limbwise.methods.scene_notices import scene_notices
 from limbwise.methods.shots import orientation_in, shots_of, with_moving_views_marked
@@ -22,7 +15,6 @@ from limbwise.methods.subject import Subject, people_by_view, subject_in_views
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import Motion
 from limbwise.optimize.settings import FitSettings
-from limbwise.particles.samplers.amdmc import amdmc
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings
 
@@ -35,15 +27,20 @@ class Settings:
 
 
 def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> Motion:
+    """The samplers are imported only where they are needed, since their compiler takes half a second to load."""
     if not request.has_keypoints:
         if request.options.people == "all":
             raise LimbwiseError("invalid_options", "To fit all people, set detector to true, or send keypoints.")
-        return _without_network(request, stages)
+        from limbwise.methods.without_detector import without_detector
+
+        return without_detector(request, stages)
     try:
         keyframes = replace(settings.keyframes, everyone=request.options.people == "all")
         first, others = people_by_view(request, keyframes, stages)
     except LimbwiseError as error:
-        return _after_failed_detection(request, stages, error)
+        from limbwise.methods.without_detector import after_failed_detection
+
+        return after_failed_detection(request, stages, error)
     subject = subject_in_views(request, first, others, sided=True, lines=settings.scene_lines)
     return fit_everyone(request, with_corrections(request, subject, stages), settings.fit, stages)
 
@@ -62,32 +59,4 @@ def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stag
     for each in (motion, *motion.others):
         each.notices += notices
     motion.notices += mending_notices(subject, request.frames)
-    return motion
-
-
-def _after_failed_detection(request: Request, stages: Stages, error: LimbwiseError) -> Motion:
-    """One camera and an initial pose are enough without the network."""
-    recording = request.recordings[0]
-    pose = recording.initial_pose if len(request.recordings) == 1 and not recording.keypoints else None
-    if error.code != "no_person" or not pose or len(pose.xy_px) < MIN_JOINTS_WITHOUT_DETECTOR:
-        raise error
-    try:
-        motion = _without_network(
-            replace(request, options=request.options.model_copy(update={"detector": False})), stages
-        )
-    except LimbwiseError as second:
-        raise error if second.code == "no_person" else second from None
-    message = "The network saw nobody at the initial pose, so silhouettes and colours alone were used."
-    motion.warn("detector_failed", message, np.ones(len(request.frames), bool))
-    return motion
-
-
-def _without_network(request: Request, stages: Stages) -> Motion:
-    """AMDMC from the initial pose, or else the two-stage model, gives the keypoints."""
-    if any(recording.initial_pose for recording in request.recordings):
-        return sample_and_fit(request, stages, amdmc)
-    rough = infer_frames(request, stages, TwoStage)
-    motion = fit_to_outlines(request, stages, rough, person_in_motion(request, rough))
-    message = "With no detector and no initial pose, outlines alone give the pose, and often a wrong one. Send either."
-    motion.warn("outlines_only", message, np.ones(len(request.frames), bool))
     return motion

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from limbwise.arrays import Array
+from limbwise.assignment import cheapest_pairs
 from limbwise.body import skeleton as sk
 from limbwise.body.skeleton import LIMB_JOINTS, PELVIS
 from limbwise.body.support import underside_m
@@ -50,9 +50,7 @@ def everyone_in(request: Request, views: Views, most: int) -> list[Figure]:
             (len(groups), len(person.bystanders)),
         )
         pairs = {
-            at: row
-            for row, at in zip(*linear_sum_assignment(np.minimum(costs, _SAME_PERSON_M)), strict=True)
-            if costs[row, at] < _SAME_PERSON_M
+            at: row for row, at in cheapest_pairs(np.minimum(costs, _SAME_PERSON_M)) if costs[row, at] < _SAME_PERSON_M
         }
         for at, one in enumerate(person.bystanders):
             if at in pairs:

@@ -20,8 +20,8 @@ from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
 from limbwise.optimize.uncertainty import posterior_of
 from limbwise.resampling import interpolate
+from limbwise.silhouettes.framing import window_around
 from limbwise.silhouettes.overlap import fit_to_silhouette
-from limbwise.silhouettes.window import window_around
 from limbwise.tracking.person import Person
 
 _UNCERTAIN_HEIGHTS = 0.15

@@ -1,9 +1,9 @@
 """A result against the truth, over the limb joints that both have."""
 
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import HIPS, JOINTS, LIMB_JOINTS
@@ -13,7 +13,11 @@ from limbwise.missing import known_mean, plain
 from limbwise.resampling import interpolate, nearest, usual_step_s
 
 _PCK_HEIGHTS = 0.05
-_QUARTER_TURNS = Rotation.create_group("O").as_matrix()  # the 24 ways to rename right-handed axes
+_QUARTER_TURNS = np.array([
+    turn for order in permutations(range(3)) for signs in product((1, -1), repeat=3)
+    if np.linalg.det(turn := np.diag(signs)[list(order)]) > 0
+], float)  # fmt: skip
+"""The 24 ways to rename right-handed axes."""
 _SHARED_WORLD_M = 0.25
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from limbwise.arrays import Array
 from limbwise.cameras.odometry import Odometry
+from limbwise.filters import windows
 from limbwise.optimize.solver import Linearisation, Term, robust_term, solve
 
 
@@ -85,7 +85,7 @@ class _Costs:
         self._shares = np.minimum(self._steps_s / _SETTINGS.correlation_s, 1)
         self._by_step = np.eye(3) / self._steps_s[..., None, None]
         self.lowest_m, around = heights_m.min(1), 1 + 2 * int(_SETTINGS.lowest_within_s / np.median(self._steps_s))
-        over_m = heights_m - minimum_filter1d(np.nan_to_num(self.lowest_m, nan=1e3), around)[:, None]
+        over_m = heights_m - windows(np.nan_to_num(self.lowest_m, nan=1e3), around).min(-1, keepdims=True)
         planted = np.nan_to_num(np.exp(-((over_m / _SETTINGS.lowest_sigma_m) ** 2) / 2))
         self._planted = np.minimum(planted[1:], planted[:-1]) * self._shares
         self._relative_m_s = np.nan_to_num(np.diff(undersides_m, axis=0)) / self._steps_s[..., None]

@@ -1,9 +1,8 @@
 """Which parts of the body are at rest, and where the floor is. Arrays are [keyframe, support]."""
 
 import numpy as np
-from scipy.special import expit
 
-from limbwise.arrays import Array
+from limbwise.arrays import Array, sigmoid
 from limbwise.body import skeleton as sk
 from limbwise.body.support import FEET, HANDS, SIDES, SUPPORTS, supports, underside_m
 from limbwise.optimize.holds import SURE_HAND, holding_hands
@@ -25,7 +24,7 @@ def at_rest(problem: Problem, state: State) -> Array:
     still = stillness(track, keypoint_speeds_px_s(track, state), state.px_per_m)
     # From the front, a foot on a belt rests in the picture, and only the body's pose shows it go.
     velocities_m_s = local_derivative(track, state.markers_m[:, None], _SLIDING_WIDTH_S, 1)[:, 0]
-    still *= expit(
+    still *= sigmoid(
         (problem.settings.sliding_m_s - np.nan_to_num(np.linalg.norm(velocities_m_s, axis=-1))) / _SLIDING_SIGMA_M_S
     )
     wrists = sk.markers("wrist")

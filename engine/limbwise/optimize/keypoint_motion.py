@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from scipy.special import expit
 
-from limbwise.arrays import Array
+from limbwise.arrays import Array, sigmoid
 from limbwise.body.model import NEAREST_JOINTS
 from limbwise.body.skeleton import JOINTS
 from limbwise.missing import known_mean
@@ -37,7 +36,7 @@ def stillness(track: Track, speeds_px_s: Array, px_per_m: Array) -> Array:
     """[keyframe, marker] from 0 to 1. Feet on a treadmill, or under a camera whose path is unknown, are never still."""
     speeds_m_s = np.linalg.norm(speeds_px_s, axis=-1) / px_per_m[..., None]
     speeds_m_s[~(track.still_camera[..., None] & (track.sigmas < _MOST_SIGMA))] = np.nan
-    return np.nan_to_num(expit((_RESTING_M_S - known_mean(speeds_m_s, 1)) / (0.2 * _RESTING_M_S)))
+    return np.nan_to_num(sigmoid((_RESTING_M_S - known_mean(speeds_m_s, 1)) / (0.2 * _RESTING_M_S)))
 
 
 def acceleration_scales(track: Track, state: State) -> Array:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from limbwise.arrays import Array
+from limbwise.arrays import Array, sigmoid
 from limbwise.body.parts import CAPSULE_PARTS, PARTS, Shape
 from limbwise.geometry.rotations import unit
 from limbwise.silhouettes.colours import colour_bins, density_table
@@ -45,7 +44,7 @@ class Head(NamedTuple):
 
     def skin_chances(self, forwards: Array) -> Array:
         """[..., point] for a head that faces along [..., 3]."""
-        inside = expit(
+        inside = sigmoid(
             _HAIRLINE_SHARPNESS * (_HAIRLINE_SLOPE * forwards @ self.outward.T - self.upward - _HAIRLINE_DROP)
         )
         return _HAIRLINE_DOUBT + (1 - 2 * _HAIRLINE_DOUBT) * inside

@@ -20,8 +20,9 @@ from limbwise.particles.lift import ImagePoints, depths_behind_pelvis_m
 from limbwise.particles.samplers.potentials import anchors
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import slide
+from limbwise.silhouettes.framing import PERSON_PX
 from limbwise.silhouettes.outlines import outlines_of
-from limbwise.silhouettes.window import PERSON_PX, Window
+from limbwise.silhouettes.window import Window
 from limbwise.tracking.person import TrackedPose
 from limbwise.tracking.track import LONGEST_GAP_S
 

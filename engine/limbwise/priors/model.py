@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -26,7 +27,7 @@ DIMENSIONS = {name: layout.size for name, layout in NETWORKS.items()} | {
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    arrays: dict[str, Array]
+    arrays: Mapping[str, Array]
 
     @classmethod
     def of(cls, mixtures: dict[str, Mixture], plane_error: float, focal_per_long_side: float, credits: str) -> "Model":
@@ -78,21 +79,21 @@ class Model:
         """The temporal network's weights. A model that was learned without one has the bundled one."""
         prefix = "temporal."
         own = {
-            name.removeprefix(prefix): each.astype(np.float32)
-            for name, each in self.arrays.items()
+            name.removeprefix(prefix): self.arrays[name].astype(np.float32)
+            for name in self.arrays
             if name.startswith(prefix)
         }
         return own or bundled_weights()
 
     def with_temporal(self, weights: dict[str, Array]) -> "Model":
-        return Model(self.arrays | {f"temporal.{name}": each for name, each in weights.items()})
+        return Model({**self.arrays} | {f"temporal.{name}": each for name, each in weights.items()})
 
-    @property
+    @cached_property
     def plane_error(self) -> float:
         """The first stage's errors without a detector, in the second stage's units."""
         return float(self.arrays["plane_error"])
 
-    @property
+    @cached_property
     def focal_per_long_side(self) -> float | None:
         """That of the one camera which all training clips came from."""
         return float(self.arrays["focal_per_long_side"]) or None
@@ -137,4 +138,5 @@ def _invalid(reason: str) -> LimbwiseError:
 
 @cache
 def bundled() -> Model:
-    return Model.load(BUNDLED, 1 << 30)
+    """Each array is unpacked when it is read, since `auto` needs only the small ones."""
+    return Model(np.load(io.BytesIO(BUNDLED.read_bytes()), allow_pickle=False))

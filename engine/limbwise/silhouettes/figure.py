@@ -14,9 +14,10 @@ from limbwise.missing import known_mean
 from limbwise.priors.networks import JOINT_COUNT
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.features import Shape2d, describe
+from limbwise.silhouettes.framing import PERSON_PX
 from limbwise.silhouettes.overlap import distance_to_px
 from limbwise.silhouettes.skin import SkinModel
-from limbwise.silhouettes.window import PERSON_PX, Window
+from limbwise.silhouettes.window import Window
 from limbwise.tracking.person import TrackedPose
 
 _MIN_AREA_PX, _FLESH_HEIGHTS = 40, 0.085

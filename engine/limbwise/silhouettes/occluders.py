@@ -9,7 +9,8 @@ from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture
 from limbwise.silhouettes.background import Background
-from limbwise.silhouettes.window import WINDOW_PX, Window
+from limbwise.silhouettes.framing import WINDOW_PX
+from limbwise.silhouettes.window import Window
 
 # In body heights. The gap between two legs, or under an arm, is less tall.
 _WIDEST, _NARROWEST, _LEAST_TALL = 0.6, 0.05, 0.6

@@ -10,7 +10,7 @@ from limbwise.arrays import Array
 from limbwise.body.parts import CAPSULE_PARTS, Shape
 from limbwise.compiled import HALF, HUGE, ONE, TINY, ZERO, Real, add, clamp, dot, inlined, kernel, placed, vector
 from limbwise.geometry.camera import Camera
-from limbwise.silhouettes.window import PERSON_PX, WINDOW_PX
+from limbwise.silhouettes.framing import PERSON_PX, WINDOW_PX
 
 CAPSULES = len(CAPSULE_PARTS)
 CENTRE_PX = np.float32((WINDOW_PX - 1) / 2)

@@ -9,7 +9,7 @@ from limbwise.body.parts import Shape
 from limbwise.body.skeleton import ANKLES, LEFT_KNEE, RIGHT_KNEE, TOES
 from limbwise.geometry.camera import Camera
 from limbwise.missing import known_mean
-from limbwise.silhouettes.outlines import silhouette_of
+from limbwise.silhouettes.drawing import drawn_body
 
 
 def distance_to_px(marked: Array) -> Array:
@@ -51,5 +51,5 @@ def fit_to_silhouette(
     """The values of `FIT_METRICS`, given the keypoints' errors [joint, 2]. The edges are the silhouette's own."""
     overlap = edge_px = np.nan
     if silhouette is not None:
-        overlap, edge_px = agreement(silhouette, outline_of(silhouette), silhouette_of(body, shape, window))
+        overlap, edge_px = agreement(silhouette, outline_of(silhouette), drawn_body(body, shape, window))
     return overlap, edge_px * camera.focal_px / window.focal_px, float(known_mean(np.linalg.norm(errors_px, axis=1)))

@@ -8,9 +8,9 @@ from limbwise.geometry.camera import Camera
 from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture, bounded_size, resizing
 from limbwise.silhouettes.background import Background
+from limbwise.silhouettes.framing import window_around
 from limbwise.silhouettes.outlines import silhouette_of
 from limbwise.silhouettes.overlap import distance_to_px
-from limbwise.silhouettes.window import window_around
 
 _MAX_SIDE_PX = 960
 _FRAMES = 25

@@ -1,4 +1,4 @@
-"""The square around the person that a fit sees, and which of its pixels are the person's."""
+"""The pixels of the window that a fit sees, and which of them are the person's."""
 
 from dataclasses import dataclass, replace
 
@@ -10,20 +10,12 @@ from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture
 from limbwise.silhouettes.background import Background
 from limbwise.silhouettes.colours import UNIFORM_DENSITY, Palette, colour_bins
+from limbwise.silhouettes.framing import WINDOW_PX, window_around
 
-WINDOW_PX = 256
-"""The side of the square around the person in which all scoring happens."""
-PERSON_PX = 160
-"""The person's standing height in that window, whatever the size of the frame."""
 _SIZE = (WINDOW_PX, WINDOW_PX)
 _SCENE_CHANGES = 0.004  # how often a pixel of a known scene shows something else that is not the person
 _UNSEEN_COLOUR_DENSITY = 8 * UNIFORM_DENSITY
 SURE_ODDS = 2.5
-
-
-def window_around(camera: Camera, joints_m: Array, height_m: float) -> Camera:
-    """Centred on some joints, and scaled so that the person is `PERSON_PX` tall."""
-    return camera.aimed_at((joints_m.min(0) + joints_m.max(0)) / 2, _SIZE, PERSON_PX / height_m)
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,15 @@ class _Schedule:
     tried_s: float
     wait_s: float = SHORTEST_STEP_S
     last: Observation | None = None  # if that found them
+    masked_s: float = np.inf
 
     def is_due(self, time_s: float) -> bool:
         return abs(time_s - self.tried_s) >= self.wait_s - SHORTEST_STEP_S / 2
+
+    def takes_mask(self, time_s: float, every_s: float) -> bool:
+        if due := abs(time_s - self.masked_s) >= every_s:
+            self.masked_s = time_s
+        return due
 
     def advance(self, seen: Observation | None, time_s: float, settings: KeyframeSettings) -> bool:
         """The faster they move, the sooner the next. True where the keypoints jumped, or had been lost."""
@@ -103,7 +109,7 @@ class _Following:
         settings, start_s = self.settings, self.recording.clock_s[start.frame]
         tracker = Tracker(self.detector, first, start_s, settings.search_every_s, settings.everyone)
         tracklets, people = tracker.tracklets, self.people[: len(first)]
-        schedules = {index: _Schedule(start_s, last=seen) for index, seen in enumerate(first)}
+        schedules = {index: _Schedule(start_s, last=seen, masked_s=start_s) for index, seen in enumerate(first)}
         before, camera = start, CameraMotionDetector()
         camera.moved(start.picture, start_s, [seen.detection.crop for seen in first])
         for step in steps_of(self.recording.source, before, run):
@@ -131,7 +137,8 @@ class _Following:
                 schedule, known = schedules.setdefault(index, _Schedule(time_s)), len(people[index].xy_px) > 0
                 jumped = schedule.advance(seen, time_s, settings)
                 schedule.wait_s = settings.bystander_step_s if known and not closely else schedule.wait_s
-                self._record(people[index], step, seen, settings.augmentations * (closely and jumped), closely)
+                masked = closely and schedule.takes_mask(time_s, settings.mask_every_s * (not settings.everyone))
+                self._record(people[index], step, seen, settings.augmentations * (closely and jumped), masked)
             schedules = {
                 index: each for index, each in schedules.items() if not index or not tracklets[index].gone(time_s)
             }
@@ -175,7 +182,7 @@ class _Following:
             person.note(step.frame, step.picture, seen)
         if seen and augmentations:
             keyframe = self.pool.submit(
-                _refined, self.detector, step._replace(picture=seen.picture), seen.detection, augmentations
+                _refined, self.detector, step._replace(picture=seen.picture), seen.detection, augmentations, masked
             )
         elif seen:
             keyframe = Keyframe.of(
@@ -206,6 +213,6 @@ def _around(people: list[tuple[TrackRecord, Array]], frame: int, clock_s: Array,
         )
 
 
-def _refined(detector: Detector, step: Step, detection: Detection, count: int) -> Keyframe:
+def _refined(detector: Detector, step: Step, detection: Detection, count: int, masked: bool) -> Keyframe:
     detection, scatter_px = augmented(detector, step.picture, detection, count)
-    return Keyframe.of(step.frame, with_erased_hidden(step.picture, detection), scatter_px)
+    return Keyframe.of(step.frame, with_erased_hidden(step.picture, detection), scatter_px, masked)

@@ -22,6 +22,7 @@ class KeyframeSettings:
     jump_sides: float = 0.035  # A step of more than this within `jump_s` calls for test-time augmentation.
     jump_s: float = 0.05
     augmentations: int = 2
+    mask_every_s: float = 0.25  # for `metrics.fit`; with `everyone`, each keyframe has one, to paint them out
     everyone: bool = False  # is followed as closely as the subject
     bystander_step_s: float = 0.5  # where they are not
 
@@ -31,7 +32,7 @@ class KeyframeSettings:
         return 0.5 if self.everyone else 1.0
 
 
-EVERY_FRAME = KeyframeSettings(every_frame=True, augmentations=0)
+EVERY_FRAME = KeyframeSettings(every_frame=True, augmentations=0, mask_every_s=0)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Keyframe:
 
     @classmethod
     def of(cls, frame: int, found: Detection, scatter_px: Array, masked: bool = True) -> "Keyframe":
-        height_px, mask = found.crop.side_px / HEIGHTS_PER_SIDE, Mask.of(found.mask) if masked else None
+        height_px, mask = found.crop.side_px / HEIGHTS_PER_SIDE, Mask.of(found.mask()) if masked else None
         return cls(frame, found.xy_px, found.confidence, found.xyz_m, scatter_px, height_px, mask)
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import chain, pairwise, product
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from limbwise.arrays import Array
+from limbwise.assignment import cheapest_pairs
 from limbwise.body import skeleton as sk
 from limbwise.detection.detector import Crop
 from limbwise.detection.keypoints import apparent_height, completed, in_marker_order
@@ -159,8 +159,8 @@ def _linked(
         # Affinities are summed, not costs, so that no good match is given up for the sake of two poor ones.
         ages = np.minimum([len(one.entries) for one in tracklets], _FLEETING_ENTRIES) / (1 + waits_s) ** 4
         affinities = np.exp(-distances / _AFFINITY_HEIGHTS) * np.minimum(shares, 1 / shares) ** 2 * ages[:, None]
-        matches = linear_sum_assignment(np.where(near, affinities + 1e-12, 0), maximize=True)
-        pairs = {column: row for row, column in zip(*matches, strict=True) if near[row, column]}
+        matches = cheapest_pairs(np.where(near, -affinities - 1e-12, 0))
+        pairs = {column: row for row, column in matches if near[row, column]}
         for column, entry in enumerate(group):
             if (row := pairs.get(column)) is None:
                 tracklets.append(_Tracklet([entry], np.zeros(2), confidence[entry]))

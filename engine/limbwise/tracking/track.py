@@ -8,7 +8,7 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.detection.noise_model import HIDDEN_BELOW
-from limbwise.resampling import nearest
+from limbwise.resampling import hermite, nearest
 
 LONGEST_GAP_S = 1.2
 """A person who is unseen for longer is absent."""
@@ -64,13 +64,12 @@ class Track:
         step_s = np.where(self.joined[1:], self.steps_s, np.nan)[before][spare]
         share = (time_s - self.time_s[before])[spare] / step_s
         share[(share < 0) | (share > 1)] = np.nan
-        rise = values[before + 1] - values[before]
+        ends = values[before], values[before + 1]
         if curved:
             speeds = self._speeds(values)
-            rise += (1 - share) * (
-                (1 - share) * (speeds[before] * step_s - rise) - share * (speeds[before + 1] * step_s - rise)
-            )
-        curve = values[before] + share * rise
+            curve = hermite(*ends, speeds[before] * step_s, speeds[before + 1] * step_s, share)
+        else:
+            curve = ends[0] + share * (ends[1] - ends[0])
         return np.where(np.isnan(curve), held, curve)
 
     def only(self, keyframes: Array | slice) -> "Track":

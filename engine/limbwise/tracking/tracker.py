@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from limbwise.assignment import cheapest_pairs
 from limbwise.detection.detector import Crop, Detection, Detector
 from limbwise.detection.search import people_in, prominence, regions_of
 from limbwise.media.picture import Picture
@@ -67,7 +67,7 @@ class Tracker:
                     if self.tracklets[at].confirmed and self.tracklets[at].accepts(one, time_s)
                 ],
             )
-            masks = (one.detection.mask for one in sure if tracklet.may_be_behind(one.detection.xy_px, time_s))
+            masks = (one.detection.mask() for one in sure if tracklet.may_be_behind(one.detection.xy_px, time_s))
             if seen := tracklet.detect(self._detector, without(picture, masks), time_s):
                 own[index] = seen
         found = self._assigned(own, [], present, time_s, anywhere)
@@ -119,7 +119,7 @@ class Tracker:
             [self.tracklets[index].cost(seen, time_s, seen is own.get(index), anywhere) for seen in row]
             for index, row in zip(people, choices, strict=True)
         ])  # fmt: skip
-        pairs = zip(*linear_sum_assignment(np.minimum(costs, _SETTINGS.unmatched_nats)), strict=True)
+        pairs = cheapest_pairs(np.minimum(costs, _SETTINGS.unmatched_nats))
         return {people[row]: choices[row][at] for row, at in pairs if costs[row, at] < _SETTINGS.unmatched_nats}
 
     def _search(

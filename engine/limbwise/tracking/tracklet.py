@@ -41,7 +41,7 @@ class TrackletSettings:
 
 _SETTINGS = TrackletSettings()
 _NO_PIXELS = Picture(np.zeros((1, 1)), np.eye(3), (1, 1))
-_SAME_PERSON_HEIGHTS, SAME_MASK_SHARE = 0.07, 0.55
+_SAME_PERSON_HEIGHTS, _FLESH_HEIGHTS, SAME_MASK_SHARE = 0.07, 0.1, 0.55
 
 
 def share_on(mask: Picture, xy_px: Array) -> float:
@@ -79,15 +79,18 @@ class Observation(NamedTuple):
 
     def without_pixels(self) -> "Observation":
         """To be kept for long."""
-        return Observation(replace(self.detection, mask=_NO_PIXELS), self.colours, _NO_PIXELS)
+        return Observation(replace(self.detection, mask=lambda: _NO_PIXELS), self.colours, _NO_PIXELS)
 
     def is_same_as(self, other: "Observation", share: float = SAME_MASK_SHARE) -> bool:
         """Or so hidden by the other that nothing is known of one of them."""
         own_px, other_px = self.detection.xy_px, other.detection.xy_px
-        return (
-            self.shows(other_px)
-            or max(share_on(self.detection.mask, other_px), share_on(other.detection.mask, own_px)) > share
-        )
+        return self.shows(other_px) or self._covers(other_px, share) or other._covers(own_px, share)
+
+    def _covers(self, xy_px: Array, share: float) -> bool:
+        """The mask is decoded only for joints that lie within the box about this person."""
+        own_px, joints_px, flesh_px = self.detection.xy_px, xy_px[: len(JOINTS)], _FLESH_HEIGHTS * self.height_px
+        within = (joints_px > np.nanmin(own_px, 0) - flesh_px) & (joints_px < np.nanmax(own_px, 0) + flesh_px)
+        return bool(within.all(1).mean() > share and share_on(self.detection.mask(), xy_px) > share)
 
     def shows(self, xy_px: Array) -> bool:
         """Whether keypoints [marker, 2] are this person's, whichever way their sides are named."""

@@ -16,7 +16,8 @@ from limbwise.detection.detector import Crop
 from limbwise.detection.graph import Graph
 from limbwise.detection.networks import STATISTICS
 from limbwise.detection.noise_model import CONFIDENCES, PATH, NoiseModel
-from limbwise.detection.quantisation import integer_layers
+from limbwise.detection.pruning import LayerStatistics
+from limbwise.detection.quantisation import measured_layers
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.media.picture import Picture
@@ -27,7 +28,7 @@ from limbwise.training.viewpoints import random_views
 from limbwise.training.wardrobe import room
 
 _PEOPLE, _POSES_EACH, _SIZE = 100, 36, (400, 400)
-_LAYER_PEOPLE, _OUTLIER_HEIGHTS = 32, 0.06
+_LAYER_PEOPLE, _OUTLIER_HEIGHTS = 150, 0.06
 _RAYLEIGH_MEDIAN = 1.177
 _REGRESSION_RIDGE, _RESPONSE_RIDGE = 2, 0.1
 # The points of a face or a hand err together, so each counts for less than its own error says.
@@ -59,9 +60,11 @@ def renders(
 def measure_layers(library: MotionLibrary) -> None:
     """What `detection.quantisation` needs. The pictures' extremes are averaged, so that no outlier sets a range."""
     graph = Graph(weights.weights(weights.HEAVY))
-    interpreter = Interpreter(model_content=graph.to_bytes(), experimental_preserve_all_tensors=True)
+    interpreter = Interpreter(
+        model_content=graph.to_bytes([graph.input], graph.outputs), experimental_preserve_all_tensors=True
+    )
     interpreter.allocate_tensors()
-    rows: dict[int, list[Array]] = {number: [] for number in integer_layers(graph)}
+    rows: dict[int, list[Array]] = {number: [] for number in measured_layers(graph)}
     for picture, camera, _, true in renders(library, _LAYER_PEOPLE, 2, seed=1):
         interpreter.set_tensor(
             graph.input, landmark_input(picture, _framing(camera, true).shown_from_crop(LANDMARK_PX))[None]
@@ -69,8 +72,12 @@ def measure_layers(library: MotionLibrary) -> None:
         interpreter.invoke()
         for number, seen in rows.items():
             values = interpreter.get_tensor(number)
-            seen.append(np.r_[values.min(), values.max(), values.mean((0, 1, 2))])
-    layers = {str(number): np.mean(seen, 0).astype(np.float16) for number, seen in rows.items()}
+            seen.append(np.r_[values.min(), values.max(), values.mean((0, 1, 2)), (values**2).mean((0, 1, 2))])
+    layers = {}
+    for number, seen in rows.items():
+        low, high, *moments = np.mean(seen, 0, float)
+        means, squares = np.reshape(moments, (2, -1))
+        layers[str(number)] = LayerStatistics(low, high, means, np.sqrt(np.maximum(squares - means**2, 0))).packed()
     layers[str(graph.input)][:2] = 0, 1
     np.savez_compressed(STATISTICS, allow_pickle=False, **layers)
 

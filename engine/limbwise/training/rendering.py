@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,6 +11,7 @@ from limbwise.body.model import SIZES
 from limbwise.body.parts import CAPSULE_PARTS, KINDS, PART_KINDS, PART_ORIGINS, Shape
 from limbwise.body.skeleton import JOINTS
 from limbwise.geometry.rotations import unit
+from limbwise.silhouettes.drawing import paint_capsules
 from limbwise.silhouettes.features import describe
 from limbwise.silhouettes.figure import feature_values
 from limbwise.training.augmentation import varied_motion
@@ -32,7 +32,7 @@ _BARE_CHANCE = {
     "torso": 0.04,
     "foot": 0.04,
 }
-_SUBPIXEL_BITS, _CHUNK = 3, 1000
+_CHUNK = 1000
 
 
 def render_examples(
@@ -66,7 +66,7 @@ def render_examples(
         shape = describe(canvas > 0, canvas == _SKIN)
         # Where a person stands in the frame says nothing when the camera may be anywhere.
         features.append(packed_features(feature_values(shape, random.normal((0, 0, 0.45), 0.25))).astype(np.float32))
-        lens[example] = np.append(focal_px[example], shape.centre_px - _CANVAS_PX / 2) / shape.length_px
+        lens[example] = np.append(focal_px[example], shape.centre_px - (_CANVAS_PX - 1) / 2) / shape.length_px
     return Examples(np.array(features), joints, lens, up)
 
 
@@ -77,17 +77,6 @@ def _varied_joints(library: MotionLibrary, count: int, random: np.random.Generat
 
 
 def _paint(ends: Array, radii: Array, bare: Array, focal_px: float) -> Array:
-    """Capsules [capsule, end, 3] from far to near."""
-    points = (ends[..., :2] / ends[..., 2:] * focal_px + _CANVAS_PX / 2) * 2**_SUBPIXEL_BITS
-    radii = (radii / ends[..., 2] * focal_px - 0.5) * 2**_SUBPIXEL_BITS  # OpenCV's fills include their border
-    across = unit((points[:, 1] - points[:, 0])[:, ::-1] * (1, -1))[:, None] * radii[..., None]
-    quads = np.concatenate([points + across, (points - across)[:, ::-1]], 1).astype(np.int32)
-    centres, sizes = points.astype(int).tolist(), np.maximum(radii, 1).astype(int).tolist()
-    canvas = np.zeros((_CANVAS_PX, _CANVAS_PX), np.uint8)
-    for capsule in np.argsort(-ends[..., 2].mean(1)):
-        kind, colour = _CAPSULE_KINDS[capsule], _SKIN if bare[capsule] else _CLOTH
-        cv2.fillConvexPoly(canvas, quads[capsule], colour, shift=_SUBPIXEL_BITS)
-        far_colour = {"head": _CLOTH, "forearm": _SKIN}.get(kind, colour)  # hair, and a hand
-        for end, shade in ((1, far_colour), (0, colour)):
-            cv2.circle(canvas, centres[capsule][end], sizes[capsule][end], shade, -1, shift=_SUBPIXEL_BITS)
-    return canvas
+    colours = np.where(bare, _SKIN, _CLOTH).repeat(2).reshape(-1, 2)
+    colours[_CAPSULE_KINDS == "head", 1], colours[_CAPSULE_KINDS == "forearm", 1] = _CLOTH, _SKIN  # hair, and a hand
+    return paint_capsules(ends, radii, focal_px, _CANVAS_PX, colours)

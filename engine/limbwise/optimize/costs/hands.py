@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from limbwise.arrays import Array
 from limbwise.body.skeleton import LEFT_WRIST, RIGHT_WRIST, SHOULDERS
+from limbwise.filters import windows
 from limbwise.geometry.rotations import unit
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.solver import Term, robust_term
@@ -27,7 +27,7 @@ def hands_joined(problem: Problem, state: State) -> Array:
     track, joined = problem.track, np.zeros(len(problem.track.time_s), bool)
     gaps = np.linalg.norm(track.keypoints_px[:, 0, LEFT_WRIST] - track.keypoints_px[:, 0, RIGHT_WRIST], axis=1)
     gaps = np.nan_to_num(gaps / state.px_per_m[:, 0] / problem.height_m, nan=np.inf)
-    close = uniform_filter1d(1.0 * (gaps < _CLOSE_HEIGHTS), _MEDIAN_KEYFRAMES, mode="nearest") > 0.5
+    close = windows(gaps < _CLOSE_HEIGHTS, _MEDIAN_KEYFRAMES).mean(-1) > 0.5
     left, sight = unit(-np.diff(state.markers_m[:, SHOULDERS], axis=1)[:, 0]), state.sights[:, 0]
     turns_rad = np.arccos((left * sight).sum(1).clip(-1, 1))
     for rows in np.split(np.arange(len(close)), np.flatnonzero((close != np.roll(close, 1)) | ~track.joined)[1:]):

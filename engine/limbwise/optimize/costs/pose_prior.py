@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import logsumexp
 
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES_FROM_JOINTS, HIP_LINE, SHOULDER_LINE, SPINE
@@ -55,9 +54,10 @@ class PosePrior:
             points, weights = directions[:, GROUPS[name]].reshape(len(lines), -1), _GROUP_WEIGHTS[name] * self._weights
             distances, power = 2 * (mixture.log_peaks - mixture.log_joint(points)), _TAIL + points.shape[1]
             log_joint = mixture.log_peaks - power / 2 * np.log1p(distances / _TAIL)
-            log_density = logsumexp(log_joint, axis=1, keepdims=True)
-            energy -= weights @ log_density[:, 0]
-            responsibilities[name] = weights[:, None] * np.exp(log_joint - log_density) * power / (_TAIL + distances)
+            highest = log_joint.max(1)
+            densities = np.exp(log_joint - highest[:, None])
+            energy -= weights @ (highest + np.log(totals := densities.sum(1)))
+            responsibilities[name] = (weights / totals)[:, None] * densities * power / (_TAIL + distances)
 
         def linearise() -> Linearisation:
             by_body = _direction_jacobians(

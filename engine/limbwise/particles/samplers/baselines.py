@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
-from limbwise.body.parts import PART_ORIGINS, PART_PARENTS, TORSO, assemble, relative_turns
+from limbwise.body.assembly import assemble, relative_turns
+from limbwise.body.parts import PART_ORIGINS, PART_PARENTS, TORSO
 from limbwise.compiled import kernel
 from limbwise.particles.joint_preferences import STANCE_SIGMAS
 from limbwise.particles.samplers.amdmc import ALL_PARTS, Posterior, amdmc

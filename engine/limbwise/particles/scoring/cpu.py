@@ -15,6 +15,7 @@ from limbwise.compiled import ZERO, kernel
 from limbwise.geometry.camera import Camera
 from limbwise.particles.scoring.probes import COST, DEPTH, X, Y, lay_probes
 from limbwise.particles.scoring.scorer import ENERGY_PER_COUNT, CostMaps
+from limbwise.silhouettes.framing import WINDOW_PX
 from limbwise.silhouettes.outlines import (
     CAPSULES,
     NO_PART,
@@ -33,7 +34,6 @@ from limbwise.silhouettes.outlines import (
     project_body,
     span_buffer,
 )
-from limbwise.silhouettes.window import WINDOW_PX
 
 
 class CpuScorer:

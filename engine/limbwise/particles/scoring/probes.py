@@ -6,8 +6,8 @@ from limbwise.arrays import Array
 from limbwise.body.parts import CAPSULE_PARTS
 from limbwise.compiled import HALF, HUGE, ONE, TINY, TWO, ZERO, Real, clamp, inlined, kernel
 from limbwise.particles.scoring.scorer import STATIONS, CostMaps
+from limbwise.silhouettes.framing import WINDOW_PX
 from limbwise.silhouettes.outlines import SIDE_PX, hides, outline
-from limbwise.silhouettes.window import WINDOW_PX
 
 PROBES = 3 * STATIONS
 """On one capsule: along the axis, then along each outline."""

@@ -6,7 +6,7 @@ import numpy as np
 from OpenGL import GL
 
 from limbwise.particles.scoring.device.objects import Buffer
-from limbwise.silhouettes.window import WINDOW_PX
+from limbwise.silhouettes.framing import WINDOW_PX
 
 CORNERS = 16
 SWELL = float(np.cos(np.pi / CORNERS) ** -0.85)

@@ -17,8 +17,8 @@ from limbwise.particles.scoring.device.hulls import INSTANCE_BYTES, SWELL, Hulls
 from limbwise.particles.scoring.device.objects import GROUP_SIZE, Buffer, Layers, Program
 from limbwise.particles.scoring.probes import PROBES
 from limbwise.particles.scoring.scorer import EDGE_DIRECTIONS, ENERGY_PER_COUNT, STATIONS, CostMaps
+from limbwise.silhouettes.framing import WINDOW_PX
 from limbwise.silhouettes.outlines import CAPSULES, NEAREST_M
-from limbwise.silhouettes.window import WINDOW_PX
 
 _MOST_INSTANCES = 2**16  # 5 MB, of the 16 that OpenGL 4.3 promises. Mesa also keeps some 2 kB for each while it draws.
 _MOST_COVER_LAYERS = 64
