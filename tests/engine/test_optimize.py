@@ -27,7 +27,7 @@ from limbwise.optimize.costs.limits import JointLimits
 from limbwise.optimize.fit import FINE, costs
 from limbwise.optimize.initial import initial_state
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import NormalEquations
+from limbwise.optimize.solver import linearised
 from limbwise.optimize.uncertainty import posterior_of
 from limbwise.optimize.windows import fit_track
 from limbwise.priors.model import bundled
@@ -97,45 +97,49 @@ def test_every_cost_has_the_gradient_of_its_energy(seed, views):
         del shared["rotation", 0], shared["translation", 0]
     ahead, behind = (state.moved(sign * own, {name: sign * each for name, each in shared.items()}) for sign in (1, -1))
     for cost in chosen:
-        normal = NormalEquations.of([cost(state)], state, list(shared))
-        predicted = (normal.border[..., -1] * own).sum() + normal.corner[:-1, -1] @ np.concatenate([*shared.values()])
-        assert predicted == pytest.approx((cost(ahead).energy - cost(behind).energy) / 2, rel=1e-3, abs=1e-9), cost
+        normal = linearised([cost(state)], state, list(shared))
+        predicted = (normal.border[..., -1] * own).sum() + normal.corner[:, -1] @ np.concatenate([*shared.values()])
+        assert predicted == pytest.approx((cost(ahead).energy - cost(behind).energy) / 2, rel=2e-3, abs=1e-9), cost
 
 
 def dense_system(terms, state, free):
-    """The whole Jacobian and all residuals. The columns are the frames' unknowns, and then the `free` ones."""
+    """The whole Hessian and gradient. The columns are the frames' unknowns, and then the `free` ones."""
     ends = FRAMES * STEP_SIZE + np.cumsum([0, *(state.shared_sizes[name] for name in free)])
-    rows, targets = [], []
-    for residuals, frames, shared in (term.linearise() for term in terms):
-        for group, target in enumerate(residuals):
-            row = np.zeros((len(target), ends[-1]))
-            for frame, jacobian in enumerate(frames, group):
-                row[:, frame * STEP_SIZE : (frame + 1) * STEP_SIZE] = jacobian[group]
+    hessian, total = np.zeros((ends[-1], ends[-1])), np.zeros(ends[-1])
+    for gradients, curvatures, by_frame, by_shared, stencil in (term.linearise() for term in terms):
+        for group, (gradient, curvature) in enumerate(zip(gradients, curvatures, strict=True)):
+            row = np.zeros((len(gradient), ends[-1]))
+            for frame, factor in enumerate([1] if stencil is None else stencil[group], group):
+                own = 0 if by_frame is None else by_frame[frame % len(by_frame)]
+                row[:, frame * STEP_SIZE : (frame + 1) * STEP_SIZE] = factor * own
             for place, name in enumerate(free):
-                row[:, ends[place] : ends[place + 1]] = shared[name][group] if name in shared else 0
-            rows.append(row)
-            targets.append(target)
-    return np.vstack(rows), np.concatenate(targets)
+                row[:, ends[place] : ends[place + 1]] = by_shared[name][group] if name in by_shared else 0
+            hessian += row.T @ (curvature if curvature.ndim == 2 else np.diag(curvature)) @ row
+            total += row.T @ gradient
+    return hessian, total
 
 
 @pytest.fixture(scope="module")
 def systems():
     _, chosen, state = perturbed(0, 2)
     terms, free = [cost(state) for cost in chosen], [name for name in state.shared_sizes if name != ("rotation", 0)]
-    return NormalEquations.of(terms, state, free), *dense_system(terms, state, free)
+    return linearised(terms, state, free), *dense_system(terms, state, free)
 
 
 def test_the_banded_step_is_the_dense_one(systems):
-    normal, jacobian, residuals = systems
-    dense = -np.linalg.solve(jacobian.T @ jacobian + np.eye(jacobian.shape[1]), jacobian.T @ residuals)
+    normal, hessian, gradient = systems
+    dense = -np.linalg.solve(hessian + np.diag(1 + 1e-6 * hessian.diagonal()), gradient)
     own, shared = normal.step(1)
-    np.testing.assert_allclose(np.concatenate([own.ravel(), *shared.values()]), dense, atol=1e-6)
+    step = np.concatenate([own.ravel(), *shared.values()])
+    # Single precision shows only where the energy is nearly flat, so the difference is weighed by the Hessian.
+    assert (step - dense) @ hessian @ (step - dense) < 1e-6 * dense @ hessian @ dense
+    np.testing.assert_allclose(step, dense, atol=0.02)
 
 
 def test_draws_have_the_dense_covariance(systems):
-    normal, jacobian, _ = systems
+    normal, hessian, _ = systems
     own, shared = normal.draws(4000, np.random.default_rng(0))
-    sigmas = np.sqrt(np.diag(np.linalg.inv(jacobian.T @ jacobian + 0.5 * np.eye(jacobian.shape[1]))))
+    sigmas = np.sqrt(np.diag(np.linalg.inv(hessian + np.diag(0.5 + 1e-5 * hessian.diagonal()))))
     np.testing.assert_allclose(np.vstack([own.reshape(-1, 4000), *shared.values()]).std(1), sigmas, rtol=0.06)
 
 

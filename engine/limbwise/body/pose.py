@@ -14,11 +14,15 @@ STEP_SIZE = 3 + len(_STEP_SEGMENTS)
 """A step of one frame moves the pelvis (3), turns it about the world's axes (3), and changes the free joint angles."""
 JOINT_ANGLES = slice(6, STEP_SIZE)
 # [offset, marker * step]: the offsets on the way to a marker that a step's turn swings, and likewise those of a size.
-_LEVERS = (model.CHAINS.T[:, :, None] * model.TURNED_BY[model.CARRIERS][:, None, _STEP_SEGMENTS]).reshape(
-    len(model.CHAINS), -1
+_LEVERS = (
+    (model.CHAINS.T[:, :, None] * model.TURNED_BY[model.CARRIERS][:, None, _STEP_SEGMENTS])
+    .reshape(len(model.CHAINS), -1)
+    .astype(np.float32)
 )
-_SIZE_CHAINS = (model.CHAINS.T[:, :, None] * np.eye(len(model.SIZES))[model.MARKER_SIZES][:, None]).reshape(
-    len(model.CHAINS), -1
+_SIZE_CHAINS = (
+    (model.CHAINS.T[:, :, None] * np.eye(len(model.SIZES))[model.MARKER_SIZES][:, None])
+    .reshape(len(model.CHAINS), -1)
+    .astype(np.float32)
 )
 
 
@@ -88,18 +92,18 @@ class Pose:
         return axes.mT[:, _STEP_SEGMENTS, _STEP_AXES]
 
     def jacobians(self, sizes_m: Array) -> tuple[Array, Array]:
-        """Of the markers: [frame, marker, 3, step], and [frame, marker, 3, size] by the sizes' logs.
+        """Of the markers, as float32: [frame, marker, 3, step], and [frame, marker, 3, size] by the sizes' logs.
 
         A turn about the axis w through o moves a point p by w x (p - o).
         """
         offsets_m, shape = (
-            self.offsets_m(sizes_m).mT.reshape(-1, len(model.CHAINS)),
+            self.offsets_m(sizes_m).mT.astype(np.float32, "C").reshape(-1, len(model.CHAINS)),
             (len(self.root_m), 3, len(model.CHAINS), -1),
         )
         levers_m, by_size = (offsets_m @ _LEVERS).reshape(shape), (offsets_m @ _SIZE_CHAINS).reshape(shape)
         by_step, spins = (
-            np.empty((len(self.root_m), len(model.CHAINS), 3, STEP_SIZE)),
-            self.step_axes.mT[:, :, None].copy(),
+            np.empty((len(self.root_m), len(model.CHAINS), 3, STEP_SIZE), np.float32),
+            self.step_axes.mT[:, :, None].astype(np.float32, "C"),
         )
         by_step[..., :3] = np.eye(3)
         for axis, one, other in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):

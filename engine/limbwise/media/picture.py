@@ -90,3 +90,7 @@ class Picture:
     @cached_property
     def thumbnail(self) -> Array:
         return self.whole(bounded_size(self.size, _THUMBNAIL_PX)).astype(np.float32)
+
+    @cached_property
+    def grey_thumbnail(self) -> Array:
+        return self.grey(bounded_size(self.size, _THUMBNAIL_PX))

@@ -12,7 +12,14 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.cameras.odometry import Odometry
 from limbwise.filters import windows
-from limbwise.optimize.solver import Linearisation, Term, robust_term, solve
+from limbwise.optimize.solver import solve
+from limbwise.optimize.terms import (
+    Linearisation,
+    Term,
+    acceleration_stencil,
+    robust_term,
+    stencilled,
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,7 @@ class _Costs:
     def __init__(self, time_s: Array, odometry: Odometry, undersides_m: Array, up: Array) -> None:
         self._steps_s, self._up, heights_m = np.maximum(np.diff(time_s), 1e-4)[:, None], up, undersides_m @ up
         self._shares = np.minimum(self._steps_s / _SETTINGS.correlation_s, 1)
-        self._by_step = np.eye(3) / self._steps_s[..., None, None]
+        self._speed_stencil = (-1, 1) / self._steps_s
         self.lowest_m, around = heights_m.min(1), 1 + 2 * int(_SETTINGS.lowest_within_s / np.median(self._steps_s))
         over_m = heights_m - windows(np.nan_to_num(self.lowest_m, nan=1e3), around).min(-1, keepdims=True)
         planted = np.nan_to_num(np.exp(-((over_m / _SETTINGS.lowest_sigma_m) ** 2) / 2))
@@ -107,25 +114,31 @@ class _Costs:
 
     def as_the_scene_shows(self, travel: _Travel) -> Term:
         errors_m_s = self._speeds_m_s(travel) - (self._by_scale @ travel.scales)[:, None]
-        jacobians = [-self._by_step, self._by_step], dict[Hashable, Array]({"scales": -self._by_scale[:, None]})
-        return robust_term(errors_m_s, self._sigmas_m_s, self._shares * self._known, _NOT_ROBUST, lambda: jacobians)
+        return robust_term(
+            errors_m_s, self._sigmas_m_s, self._shares * self._known, _NOT_ROBUST,
+            lambda: (np.eye(3), {"scales": -self._by_scale}), self._speed_stencil,
+        )  # fmt: skip
 
     def stay_put(self, travel: _Travel, robust_scale: float) -> Term:
-        errors_m_s, jacobians = self._speeds_m_s(travel) + self._relative_m_s, [-self._by_step, self._by_step]
-        return robust_term(errors_m_s, _SETTINGS.slip_m_s, self._planted, robust_scale, lambda: (jacobians, {}))
+        errors_m_s, by_position = self._speeds_m_s(travel) + self._relative_m_s, np.eye(3)
+        return robust_term(
+            errors_m_s, _SETTINGS.slip_m_s, self._planted, robust_scale,
+            lambda: (np.tile(by_position, (errors_m_s.shape[1], 1)), {}), self._speed_stencil,
+        )  # fmt: skip
 
     def smooth(self, travel: _Travel) -> Term:
-        spans_s = (self._steps_s[1:] + self._steps_s[:-1])[..., None] / 2
-        before, after = self._by_step[:-1] / spans_s[..., None], self._by_step[1:] / spans_s[..., None]
-        errors, jacobians = np.diff(self._speeds_m_s(travel), axis=0) / spans_s, [before, -before - after, after]
-        return robust_term(errors, _SETTINGS.acceleration_m_s2, self._shares[1:], _NOT_ROBUST, lambda: (jacobians, {}))
+        stencil = acceleration_stencil(self._steps_s[:-1, 0], self._steps_s[1:, 0])
+        return robust_term(
+            stencilled(travel.positions_m[:, None], stencil), _SETTINGS.acceleration_m_s2, self._shares[1:],
+            _NOT_ROBUST, lambda: (np.eye(3), {}), stencil,
+        )  # fmt: skip
 
     def near_the_floor(self, travel: _Travel) -> Term:
         errors_m = (self.lowest_m + travel.positions_m @ self._up - travel.floor_m)[:, None]
         weights, ones = np.isfinite(errors_m) * self._shares.mean(), np.ones((len(errors_m), 1, 1, 1))
         return robust_term(
             np.nan_to_num(errors_m[..., None]), _SETTINGS.floor_sigma_m, weights, _SETTINGS.floor_robust_scale,
-            lambda: ([ones * self._up], {"floor": -ones}),
+            lambda: (self._up, {"floor": -ones}),
         )  # fmt: skip
 
     def expected(self, travel: _Travel) -> Term:
@@ -133,7 +146,9 @@ class _Costs:
         whitener = np.diag(1 / self.expected_scales / self._scale_sigmas)
         residuals = np.append(travel.positions_m[0], whitener @ (travel.scales - self.expected_scales))
         by_scales = np.pad(whitener, ((3, 0), (0, 0)))[None]
-        linear = Linearisation(residuals[None], [np.eye(len(residuals), 3)[None]], {"scales": by_scales})
+        linear = Linearisation(
+            residuals[None], np.ones((1, len(residuals))), np.eye(len(residuals), 3)[None], {"scales": by_scales}
+        )
         return Term(float(residuals @ residuals) / 2, lambda: linear)
 
     def _speeds_m_s(self, travel: _Travel) -> Array:

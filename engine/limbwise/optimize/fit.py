@@ -21,8 +21,9 @@ from limbwise.optimize.holds import holding_hands
 from limbwise.optimize.initial import initial_state
 from limbwise.optimize.keypoint_motion import acceleration_scales, keypoint_speeds_px_s
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Term, solve
+from limbwise.optimize.solver import solve
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Term
 
 Cost = Callable[[State], Term]
 

@@ -12,7 +12,7 @@ from limbwise.missing import filled, known_mean
 from limbwise.optimize.costs.pose_prior import novelty
 from limbwise.optimize.fit import FINE, costs
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import NormalEquations
+from limbwise.optimize.solver import linearised
 from limbwise.optimize.state import State
 from limbwise.optimize.windows import in_windows
 
@@ -36,11 +36,11 @@ def posterior_of(problem: Problem, state: State, random: np.random.Generator) ->
     track, names = problem.track, list(_angles(problem.only(slice(1)), state.only(slice(1))))
 
     def sigmas(part: Problem, state: State, free: list[Hashable]) -> Array:
-        steps, shared = NormalEquations.of([cost(state) for cost in costs(part, state, FINE)], state, free).draws(
+        steps, shared = linearised([cost(state) for cost in costs(part, state, FINE)], state, free).draws(
             _DRAWS, random
         )
         by_pose, by_sizes = (each[:, :_JOINTS].reshape(len(steps), 3 * _JOINTS, -1) for each in state.marker_jacobians)
-        moves_m = by_pose[..., 3:] @ steps[:, 3:] + (by_sizes @ shared["sizes"] if free else 0)
+        moves_m = by_pose[..., 3:] @ steps[:, 3:].astype(np.float32) + (by_sizes @ shared["sizes"] if free else 0)
         drawn = (
             state.moved(steps[..., n], {name: each[:, n] for name, each in shared.items()}) for n in range(_ANGLE_DRAWS)
         )

@@ -9,6 +9,7 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from limbwise.arrays import Array
+from limbwise.body.assembly import assemble, relative_turns
 from limbwise.body.parts import (
     JOINT_PARTS,
     KINDS,
@@ -16,8 +17,6 @@ from limbwise.body.parts import (
     PART_ORIGINS,
     TORSO,
     Shape,
-    assemble,
-    relative_turns,
 )
 from limbwise.body.skeleton import PELVIS
 from limbwise.geometry.camera import Camera

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from limbwise.arrays import Array
 
@@ -34,12 +33,20 @@ class Mixture:
         log_scale = np.log(np.diagonal(self.whiteners, axis1=1, axis2=2)).sum(1)
         return self.log_weights + log_scale - self.means.shape[1] / 2 * np.log(2 * np.pi)
 
+    @cached_property
+    def weighted_means(self) -> Array:
+        """[class, dimension]: each precision times its mean."""
+        return np.matvec(self.precisions, self.means)
+
+    def distances(self, points: Array) -> Array:
+        """[point, class]: the squared Mahalanobis distances."""
+        squares = (points[:, :, None] * points[:, None]).reshape(len(points), -1)
+        quadratic = squares @ self.precisions.reshape(len(self.means), -1).T
+        return quadratic - 2 * points @ self.weighted_means.T + np.vecdot(self.means, self.weighted_means)
+
     def log_joint(self, points: Array) -> Array:
         """[point, class]: log p(point, class)."""
-        classes, dimensions = self.means.shape
-        whitened = points @ self.whiteners.reshape(-1, dimensions).T
-        whitened = whitened.reshape(len(points), classes, dimensions) - (self.whiteners @ self.means[..., None])[..., 0]
-        return self.log_peaks - 0.5 * np.einsum("pcd,pcd->pc", whitened, whitened)
+        return self.log_peaks - self.distances(points) / 2
 
     def marginal(self, dimensions: Array) -> "Mixture":
         return Mixture(
@@ -48,9 +55,11 @@ class Mixture:
 
 
 def inverted(triangles: Array) -> Array:
-    """Invert lower triangles [class, d, d] in place, several times faster than a general inverse."""
-    for triangle in triangles:
-        triangle[:] = dtrtri(triangle, lower=True)[0]
+    """Invert lower triangles [class, d, d] in place, by halves: several times faster than a general inverse."""
+    if not (half := triangles.shape[-1] // 2):
+        return np.divide(1, triangles, triangles)
+    upper, lower = inverted(triangles[:, :half, :half]), inverted(triangles[:, half:, half:])
+    triangles[:, half:, :half] = -lower @ triangles[:, half:, :half] @ upper
     return triangles
 
 

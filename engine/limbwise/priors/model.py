@@ -20,6 +20,7 @@ from limbwise.priors.temporal_network import SHAPES, bundled_weights
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("bundled.npz")
 MAX_CLASSES = 1024
+_BATCH = 96  # classes that are unpacked at once
 DIMENSIONS = {name: layout.size for name, layout in NETWORKS.items()} | {
     name: 3 * len(group) for name, group in GROUPS.items()
 }
@@ -67,11 +68,11 @@ class Model:
     def mixture(self, name: str, dimensions: Array | slice = slice(None), blur: Array | float = 0.0) -> Mixture:
         """One of the mixtures, over some of its dimensions, each with added noise of deviation `blur`."""
         log_weights, means = (self.arrays[f"{name}.{part}"].astype(float) for part in ("log_weights", "means"))
-        means = means[:, dimensions]
+        whiteners, means = self.arrays[f"{name}.whiteners"], means[:, dimensions]
         covariances = np.empty((*means.shape, means.shape[1]))
-        for whitener, covariance in zip(self.arrays[f"{name}.whiteners"], covariances, strict=True):
-            root = inverted(np.tril(whitener).astype(float)[None])[0, dimensions]  # one by one, to stay in the cache
-            covariance[:] = root @ root.T + np.eye(len(root)) * np.square(blur)
+        for batch in (slice(first, first + _BATCH) for first in range(0, len(means), _BATCH)):
+            roots = inverted(np.tril(whiteners[batch]).astype(float))[:, dimensions]
+            covariances[batch] = roots @ roots.mT + np.eye(means.shape[1]) * np.square(blur)
         return Mixture(log_weights, means, covariances)
 
     @cached_property

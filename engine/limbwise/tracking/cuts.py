@@ -40,7 +40,7 @@ def steps_of(source: Source, first: Step, run: Iterator[tuple[int, Picture]]) ->
     for entry in chain(run, [None] * _NEIGHBOURS):
         lit = held[-1].last_lit or held[-1].picture
         shares.append(_changed_share(lit, entry[1]) if entry else 0)
-        held += [Step(*entry, last_lit=lit if _is_blank(entry[1]) else None)] if entry else []
+        held += [Step(*entry, last_lit=lit if _standardised(entry[1]) is None else None)] if entry else []
         if len(shares) <= 2 * _NEIGHBOURS or len(held) < 2:
             continue
         before, (*_, third, second, _), share = held.popleft(), sorted(shares), shares[_NEIGHBOURS]
@@ -76,9 +76,9 @@ def _at_the_leap(source: Source, before: Step, after: Step) -> list[Step]:
 
 def _changed_share(one: Picture, other: Picture) -> float:
     """Each is standardised first, so that a change of light is none. Nor is a shake, which shifts the picture."""
-    if _is_blank(one) or _is_blank(other):
-        return 0
     before, after = _standardised(one), _standardised(other)
+    if before is None or after is None:
+        return 0
     share = float((np.abs(before - after) > _CHANGED_DEVIATIONS).mean())
     if share < _SHAKEN_SHARE:
         return share
@@ -87,10 +87,8 @@ def _changed_share(one: Picture, other: Picture) -> float:
     return min(share, float((np.abs(shifted - after) > _CHANGED_DEVIATIONS).mean()))
 
 
-def _is_blank(picture: Picture) -> bool:
-    return bool(picture.thumbnail[..., 1].std() < _LEAST_CONTRAST)
-
-
-def _standardised(picture: Picture) -> Array:
-    grey = picture.thumbnail @ np.array([0.3, 0.59, 0.11], np.float32)
-    return (grey - grey.mean()) / max(grey.std(), _LEAST_CONTRAST)
+def _standardised(picture: Picture) -> Array | None:
+    """None for a black or a white frame."""
+    grey = picture.grey_thumbnail
+    mean, contrast = (each.item() for each in cv2.meanStdDev(grey))
+    return (grey - np.float32(mean)) / np.float32(contrast) if contrast > _LEAST_CONTRAST else None

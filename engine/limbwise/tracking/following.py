@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.skeleton import LIMB_JOINTS, MARKERS
+from limbwise.body.skeleton import MARKERS
 from limbwise.detection.augmentation import MOST_AUGMENTATIONS, augmented
 from limbwise.detection.detector import Detection, Detector
 from limbwise.inputs.recording import Recording
@@ -19,8 +19,9 @@ from limbwise.tracking.camera_motion import CameraMotionDetector
 from limbwise.tracking.cuts import Step, leaps, steps_of
 from limbwise.tracking.erasing import with_erased_hidden, without
 from limbwise.tracking.identities import Followed, TrackRecord, identities_of
-from limbwise.tracking.keyframes import SHORTEST_STEP_S, Keyframe, KeyframeSettings, first_in_each_step
+from limbwise.tracking.keyframes import Keyframe, KeyframeSettings, first_in_each_step
 from limbwise.tracking.routes import onward
+from limbwise.tracking.schedule import Schedule
 from limbwise.tracking.tracker import Tracker
 from limbwise.tracking.tracklet import SAME_MASK_SHARE, Observation, Tracklet, share_on
 
@@ -59,34 +60,6 @@ def follow_people(
 
 
 @dataclass
-class _Schedule:
-    """When one person was last looked for, and how long they may then wait."""
-
-    tried_s: float
-    wait_s: float = SHORTEST_STEP_S
-    last: Observation | None = None  # if that found them
-    masked_s: float = np.inf
-
-    def is_due(self, time_s: float) -> bool:
-        return abs(time_s - self.tried_s) >= self.wait_s - SHORTEST_STEP_S / 2
-
-    def takes_mask(self, time_s: float, every_s: float) -> bool:
-        if due := abs(time_s - self.masked_s) >= every_s:
-            self.masked_s = time_s
-        return due
-
-    def advance(self, seen: Observation | None, time_s: float, settings: KeyframeSettings) -> bool:
-        """The faster they move, the sooner the next. True where the keypoints jumped, or had been lost."""
-        elapsed_s, step_sides = abs(time_s - self.tried_s), np.inf
-        if seen and self.last:
-            steps_px = np.linalg.norm(seen.detection.xy_px - self.last.detection.xy_px, axis=1)[LIMB_JOINTS]
-            step_sides = np.sort(steps_px)[-2] / self.last.detection.crop.side_px  # The fastest may just flicker.
-        wait_s = elapsed_s * settings.step_sides / (step_sides + 1e-6) if seen or self.last else np.inf
-        self.tried_s, self.wait_s, self.last = time_s, np.clip(wait_s, SHORTEST_STEP_S, settings.longest_step_s), seen
-        return bool(step_sides > settings.jump_sides * max(1, elapsed_s / settings.jump_s))
-
-
-@dataclass
 class _Following:
     recording: Recording
     detector: Detector
@@ -101,15 +74,17 @@ class _Following:
     def begin(self, start: Step, found: list[Observation]) -> None:
         self.people = [TrackRecord(at_start=True) for _ in found]
         for index, (person, seen) in enumerate(zip(self.people, found, strict=True)):
-            wanted = self.settings.augmentations and (index == 0 or self.settings.everyone)
-            self._record(person, start, seen, MOST_AUGMENTATIONS if wanted else 0)
+            count = self.settings.augmentations * (index == 0 or self.settings.everyone)
+            self._record(
+                person, start, seen, MOST_AUGMENTATIONS if count and len(self.recording.frames) == 1 else count
+            )
 
     def along(self, start: Step, first: list[Observation], run: Iterator[tuple[int, Picture]]) -> Iterator[None]:
         """Yields at each frame."""
         settings, start_s = self.settings, self.recording.clock_s[start.frame]
         tracker = Tracker(self.detector, first, start_s, settings.search_every_s, settings.everyone)
         tracklets, people = tracker.tracklets, self.people[: len(first)]
-        schedules = {index: _Schedule(start_s, last=seen, masked_s=start_s) for index, seen in enumerate(first)}
+        schedules = {index: Schedule(start_s, last=seen, masked_s=start_s) for index, seen in enumerate(first)}
         before, camera = start, CameraMotionDetector()
         camera.moved(start.picture, start_s, [seen.detection.crop for seen in first])
         for step in steps_of(self.recording.source, before, run):
@@ -134,11 +109,11 @@ class _Following:
                     self.newcomers.append((people[index], tracklets[index].last, step.frame, step.frame > before.frame))
                 # While the subject is lost, someone who was never seen beside them may turn out to be them.
                 closely = not index or settings.everyone or (tracklets[0].lost and not people[index].beside(people[0]))
-                schedule, known = schedules.setdefault(index, _Schedule(time_s)), len(people[index].xy_px) > 0
-                jumped = schedule.advance(seen, time_s, settings)
+                schedule, known = schedules.setdefault(index, Schedule(time_s)), len(people[index].xy_px) > 0
+                doubtful = schedule.advance(seen, time_s, settings)
                 schedule.wait_s = settings.bystander_step_s if known and not closely else schedule.wait_s
                 masked = closely and schedule.takes_mask(time_s, settings.mask_every_s * (not settings.everyone))
-                self._record(people[index], step, seen, settings.augmentations * (closely and jumped), masked)
+                self._record(people[index], step, seen, settings.augmentations * (closely and doubtful), masked)
             schedules = {
                 index: each for index, each in schedules.items() if not index or not tracklets[index].gone(time_s)
             }
@@ -157,7 +132,7 @@ class _Following:
         ]
         source = self.recording.source
         run = read_backwards(source, frames[frames < frame]) if forwards else source.read(frames[frames > frame])
-        tracklet, schedule = Tracklet(seen, clock_s[frame]), _Schedule(clock_s[frame], last=seen)
+        tracklet, schedule = Tracklet(seen, clock_s[frame]), Schedule(clock_s[frame], last=seen)
         others = [(one, np.array(sorted(one.xy_px))) for one in self.people if one is not person]
         for step in (Step(*each) for each in run):
             yield
@@ -170,9 +145,9 @@ class _Following:
                 if found and (any(_lies_on(found, one) for one in near) or not tracklet.accepts(found, time_s)):
                     found = None
                 tracklet.update(found, time_s) if found else tracklet.miss()
-                jumped, closely = schedule.advance(found, time_s, self.settings), self.settings.everyone
+                doubtful, closely = schedule.advance(found, time_s, self.settings), self.settings.everyone
                 schedule.wait_s = schedule.wait_s if closely else self.settings.bystander_step_s / 2
-                self._record(person, step, found, self.settings.augmentations * (closely and jumped), closely)
+                self._record(person, step, found, self.settings.augmentations * (closely and doubtful), closely)
 
     def _record(
         self, person: TrackRecord, step: Step, seen: Observation | None, augmentations: int, masked: bool = True
@@ -191,7 +166,7 @@ class _Following:
         person.keyframes[step.frame] = keyframe
 
 
-def _leaps(schedule: _Schedule, seen: Observation | None, time_s: float) -> bool:
+def _leaps(schedule: Schedule, seen: Observation | None, time_s: float) -> bool:
     last, elapsed_s = schedule.last, abs(time_s - schedule.tried_s)
     return bool(last and seen and leaps(last.detection.xy_px, seen.detection.xy_px, last.height_px, elapsed_s))
 

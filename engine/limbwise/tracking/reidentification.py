@@ -26,21 +26,22 @@ def colours_of(picture: Picture, xy_px: Array, crop: Crop) -> Array:
     They are given as filmed, and relative to the whole picture's, which cancels a change of exposure or of tint.
     """
     shown_from_crop = crop.shown_from_crop(_SIDE_PX)
-    pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX))
-    scene = picture.thumbnail.reshape(-1, 3)
-    relative = _USUAL_LEVEL + _USUAL_CONTRAST * (pixels - scene.mean(0)) / np.maximum(scene.std(0), 1)
+    pixels = picture.crop(shown_from_crop, (_SIDE_PX, _SIDE_PX)).reshape(-1, 3)
+    scene_mean, scene_contrast = (each[:, 0] for each in cv2.meanStdDev(picture.thumbnail))
+    joints = transform(np.linalg.inv(shown_from_crop), xy_px[: len(sk.JOINTS)]).round()
+    stripes = np.zeros((len(_BANDS), _SIDE_PX, _SIDE_PX), np.uint8)
+    for stripe, bones in zip(stripes, _BANDS, strict=True):
+        ends = joints[np.array(bones)]
+        cv2.polylines(stripe, list(ends[np.isfinite(ends).all((1, 2))].astype(np.int32)), False, 1, 2)
+    bands, places = np.divmod(np.flatnonzero(stripes.view(bool)), _SIDE_PX**2)
+    inside = pixels[places].any(1)
+    bands, pixels = bands[inside], pixels[places[inside]]
+    relative = _USUAL_LEVEL + _USUAL_CONTRAST * (pixels - scene_mean) / np.maximum(scene_contrast, 1)
     # Square roots spread the dark colours that most clothes have.
     bins = (np.sqrt(np.clip([pixels, relative], 0, 255) / 256) * _LEVELS).astype(int) @ _LEVELS ** np.arange(3)
-    joints = transform(np.linalg.inv(shown_from_crop), xy_px[: len(sk.JOINTS)]).round()
-    colours = np.zeros((len(bins), len(_BANDS), _LEVELS**3))
-    for band, bones in enumerate(_BANDS):
-        stripe = np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
-        for ends in joints[np.array(bones)]:
-            if np.isfinite(ends).all():
-                cv2.polylines(stripe, [ends.astype(np.int32)], False, 1, 2)
-        for light, own in enumerate(bins[:, (stripe > 0) & pixels.any(2)]):
-            colours[light, band] = np.bincount(own, minlength=_LEVELS**3) / max(len(own), 1)
-    return colours
+    counts = np.array([np.bincount(each + bands * _LEVELS**3, minlength=len(_BANDS) * _LEVELS**3) for each in bins])
+    counts = counts.reshape(len(bins), len(_BANDS), -1)
+    return counts / np.maximum(counts.sum(-1, keepdims=True), 1)
 
 
 def similarity(colours: Array, other: Array) -> float:

@@ -15,6 +15,7 @@ from limbwise.priors import model, temporal_network
 from limbwise.progress import Stages
 from limbwise.training import detector_noise
 from limbwise.training.bounds import learn_bounds
+from limbwise.training.detector_response import learn_response
 from limbwise.training.measure_errors import learn_measure_errors
 from limbwise.training.measured_clips import render_measured_clips
 from limbwise.training.mocap.files import motion_files
@@ -34,7 +35,9 @@ def learn_bundled(library: MotionLibrary, steps: list[str], credits: str, clips:
     if "layers" in steps:
         detector_noise.measure_layers(library)
     if "noise" in steps:
-        detector_noise.save_noise(detector_noise.measure_noise(np.array(list(detector_noise.detections(library)))))
+        noise = detector_noise.measure_noise(table := np.array(list(detector_noise.detections(library)), np.float32))
+        detector_noise.save_noise(noise)
+        learn_response(table, noise)
         blazepose_noise.cache_clear()
     if "mixtures" in steps:
         random = np.random.default_rng(0)

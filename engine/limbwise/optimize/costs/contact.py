@@ -1,16 +1,14 @@
 """Planted parts stay where they are, on one floor, and nothing sinks under it."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.body.support import SUPPORTS, underside_m
 from limbwise.geometry.rotations import tangents
-from limbwise.optimize.costs.smoothness import difference_jacobians, differences
+from limbwise.optimize.costs.smoothness import difference_jacobians
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Term, robust_term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Jacobians, Term, robust_term, stencilled
 
 
 class Planted:
@@ -19,15 +17,15 @@ class Planted:
     def __init__(self, problem: Problem, planted: Array, sigma_m_s: float, robust_scale: float) -> None:
         """`planted` [keyframe, support] runs from 0 to 1."""
         steps_s, settings = problem.track.steps_s[:, None], problem.settings
-        self._factors, self._sigma_m_s, self._robust_scale = np.array([-1, 1]) / steps_s, sigma_m_s, robust_scale
+        self._stencil, self._sigma_m_s, self._robust_scale = np.array([-1, 1]) / steps_s, sigma_m_s, robust_scale
         independence, used = np.minimum(steps_s / settings.acceleration_correlation_s, 1), planted.max(0) > 0.01
         self._markers = np.array(SUPPORTS)[used].tolist()
         self._weights = (settings.contact_weight * np.minimum(planted[1:], planted[:-1]) * independence)[:, used]
 
     def __call__(self, state: State) -> Term:
         return robust_term(
-            differences(state, self._markers, self._factors), self._sigma_m_s, self._weights, self._robust_scale,
-            lambda: difference_jacobians(state, self._markers, self._factors),
+            stencilled(state.markers_m[:, self._markers], self._stencil), self._sigma_m_s, self._weights,
+            self._robust_scale, lambda: difference_jacobians(state, self._markers, self._stencil), self._stencil,
         )  # fmt: skip
 
 
@@ -49,9 +47,11 @@ class OnFloor:
         used = np.append(0, 1 + np.flatnonzero(weights[:, 1:].max(0) > 1e-3))
         markers = np.array(SUPPORTS)[used]
 
-        def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
-            by_pose, by_sizes = ((state.up @ each[:, markers])[:, :, None] for each in state.marker_jacobians)
+        def jacobians() -> Jacobians:
+            by_pose, by_sizes = (
+                (state.up.astype(np.float32) @ each[:, markers])[:, :, None] for each in state.marker_jacobians
+            )
             by_up = (state.markers_m[:, markers] @ tangents(state.up))[:, :, None]
-            return [by_pose], {"sizes": by_sizes, "up": by_up, "floor": -np.ones_like(by_up[..., :1])}
+            return by_pose, {"sizes": by_sizes, "up": by_up, "floor": -np.ones_like(by_up[..., :1])}
 
         return robust_term(gaps_m[:, used, None], self._sigma_m, weights[:, used], self._robust_scale, jacobians)

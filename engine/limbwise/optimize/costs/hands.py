@@ -1,7 +1,5 @@
 """Hands that move as one, as on a club, a bat or a weight."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from limbwise.arrays import Array
@@ -9,8 +7,8 @@ from limbwise.body.skeleton import LEFT_WRIST, RIGHT_WRIST, SHOULDERS
 from limbwise.filters import windows
 from limbwise.geometry.rotations import unit
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Term, robust_term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Jacobians, Term, robust_term
 
 _CLOSE_HEIGHTS, _SHORTEST_S = 0.1, 1.0
 _LEAST_TURN_RAD = np.radians(55)
@@ -48,8 +46,8 @@ class HandsTogether:
         def gap(values: Array) -> Array:
             return values[:, [LEFT_WRIST]] - values[:, [RIGHT_WRIST]]
 
-        def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
+        def jacobians() -> Jacobians:
             by_pose, by_sizes = map(gap, state.marker_jacobians)
-            return [by_pose], {"sizes": by_sizes}
+            return by_pose, {"sizes": by_sizes}
 
         return robust_term(gap(state.markers_m), self._sigma_m, self._weights, _ROBUST_SCALE, jacobians)

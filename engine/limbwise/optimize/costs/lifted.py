@@ -1,7 +1,5 @@
 """What the temporal network says of all that one picture leaves open."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from limbwise.arrays import Array
@@ -10,15 +8,16 @@ from limbwise.body.bones import BONES_FROM_JOINTS
 from limbwise.body.pose import JOINT_ANGLES, STEP_SIZE
 from limbwise.missing import filled, known_mean
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Term, robust_term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Jacobians, Term, robust_term
 
 _UNSEEN_FACTOR = 4  # on the sigma of an angle that is only carried across a gap
 _COUNT = len(sk.RESULT_JOINTS)
 _JOINTS = [sk.HEAD, *sk.LIMB_JOINTS]
 # From the joints' depths to each bone's own, and to each joint's behind the pelvis.
 _DEPTHS = np.vstack(
-    [BONES_FROM_JOINTS @ np.eye(len(sk.JOINTS), _COUNT), np.eye(_COUNT)[_JOINTS] - np.eye(_COUNT)[sk.PELVIS]]
+    [BONES_FROM_JOINTS @ np.eye(len(sk.JOINTS), _COUNT), np.eye(_COUNT)[_JOINTS] - np.eye(_COUNT)[sk.PELVIS]],
+    dtype=np.float32,
 )
 
 
@@ -43,12 +42,12 @@ class LiftedDepths:
     def __call__(self, state: State) -> Term:
         errors_m = (state.markers_m[:, :_COUNT] @ self._sight[..., None])[..., 0] @ _DEPTHS.T - self._targets_m
 
-        def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
+        def jacobians() -> Jacobians:
             by_pose, by_sizes = (
-                (_DEPTHS @ (self._sight[:, None, None] @ each[:, :_COUNT])[:, :, 0])[:, :, None]
+                (_DEPTHS @ (self._sight[:, None, None].astype(np.float32) @ each[:, :_COUNT])[:, :, 0])[:, :, None]
                 for each in state.marker_jacobians
             )
-            return [by_pose], {"sizes": by_sizes}
+            return by_pose, {"sizes": by_sizes}
 
         return robust_term(errors_m[..., None], self._sigmas_m, self._weights, self._robust_scale, jacobians)
 
@@ -65,7 +64,7 @@ class LiftedAngles:
     def __call__(self, state: State) -> Term:
         errors_rad, by_pose = state.pose.free_angles_rad - self._targets_rad, np.eye(STEP_SIZE)[JOINT_ANGLES, None]
         return robust_term(
-            errors_rad[..., None], self._sigmas_rad, self._weights, self._robust_scale, lambda: ([by_pose], {})
+            errors_rad[..., None], self._sigmas_rad, self._weights, self._robust_scale, lambda: (by_pose, {})
         )
 
 

@@ -6,8 +6,8 @@ from limbwise.body.limits import JOINT_LIMITS, Cones
 from limbwise.body.model import FREE_AXES, PARENTS, SEGMENTS, segments
 from limbwise.body.pose import JOINT_ANGLES, STEP_SIZE
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Linearisation, Term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Linearisation, Term
 
 _CONES = Cones.of(SEGMENTS, JOINT_LIMITS)
 _SEGMENTS, _AXES = (each[3:] for each in np.nonzero(FREE_AXES))
@@ -29,9 +29,8 @@ class JointLimits:
             parent_axes = rotations[:, PARENTS[owners]] @ _CONES.parent_axis[cones, :, None]
             normals = np.cross(parent_axes.mT, (rotations[:, owners] @ _CONES.own_axis[cones, :, None]).mT)
             factors = self._scale * np.sqrt(_CONES.weight[cones]) * (residuals[:, cones] > 0)
-            return Linearisation(
-                residuals[:, cones], [factors[..., None] * (normals @ state.pose.relative_spins(owners))[:, :, 0]]
-            )
+            jacobian = factors[..., None] * (normals @ state.pose.relative_spins(owners))[:, :, 0]
+            return Linearisation(residuals[:, cones], np.ones_like(factors), jacobian)
 
         return Term(float((residuals**2).sum()) / 2, linearise)
 
@@ -53,7 +52,9 @@ class SpeedLimits:
 
         def linearise() -> Linearisation:
             angles = np.flatnonzero(residuals.any(0))
-            jacobian = (residuals[:, angles, None] != 0) * np.eye(STEP_SIZE)[JOINT_ANGLES][angles] / self._sigma_rad
-            return Linearisation(residuals[:, angles], [-jacobian, jacobian])
+            jacobian, stencil = np.eye(STEP_SIZE)[None, JOINT_ANGLES][:, angles], np.tile([-1, 1], (len(residuals), 1))
+            return Linearisation(
+                residuals[:, angles], residuals[:, angles] != 0, jacobian, {}, stencil / self._sigma_rad
+            )
 
         return Term(float((residuals**2).sum()) / 2, linearise)

@@ -7,10 +7,10 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.bones import BONES_FROM_JOINTS, HIP_LINE, SHOULDER_LINE, SPINE
 from limbwise.body.skeleton import JOINTS
-from limbwise.geometry.rotations import axes, tangents
+from limbwise.geometry.rotations import axes, cross, tangents
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Linearisation, Term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Linearisation, Term
 from limbwise.priors.mixture import Mixture
 from limbwise.priors.model import Model
 from limbwise.priors.posture import GROUPS, UP
@@ -30,7 +30,7 @@ def novelty(problem: Problem, state: State) -> Array:
     """[keyframe]: by how much the Mahalanobis distance to the nearest class passes that of a typical pose."""
     mixture = _blurred(problem.model, problem.settings.pose_prior_blur)["body"]
     points = directions_in_trunk(state.markers_m, state.up)[:, GROUPS["body"]].reshape(len(state.markers_m), -1)
-    distances = 2 * (mixture.log_peaks - mixture.log_joint(points)).min(1)
+    distances = mixture.distances(points).min(1)
     return np.maximum(np.sqrt(distances / _TYPICAL_DISTANCE) - 1, 0)
 
 
@@ -52,7 +52,7 @@ class PosePrior:
         energy, responsibilities = 0.0, {}
         for name, mixture in self._mixtures.items():
             points, weights = directions[:, GROUPS[name]].reshape(len(lines), -1), _GROUP_WEIGHTS[name] * self._weights
-            distances, power = 2 * (mixture.log_peaks - mixture.log_joint(points)), _TAIL + points.shape[1]
+            distances, power = mixture.distances(points), _TAIL + points.shape[1]
             log_joint = mixture.log_peaks - power / 2 * np.log1p(distances / _TAIL)
             highest = log_joint.max(1)
             densities = np.exp(log_joint - highest[:, None])
@@ -60,35 +60,34 @@ class PosePrior:
             responsibilities[name] = (weights / totals)[:, None] * densities * power / (_TAIL + distances)
 
         def linearise() -> Linearisation:
-            by_body = _direction_jacobians(
-                np.concatenate([each[:, : len(JOINTS)] for each in state.marker_jacobians], -1),
-                trunk,
-                lines,
-                lengths_m,
-                directions,
-            )
+            by_body = _direction_jacobians(state, trunk, lines, lengths_m, directions)
             by_up = np.zeros((*directions.shape, 2))
             by_up[:, UP] = trunk.mT @ tangents(state.up)
-            whole, residuals, jacobians = np.concatenate([by_body, by_up], -1), [], []
+            points = directions.reshape(len(lines), -1)
+            gradient, curvature = np.zeros_like(points), np.zeros((*points.shape, points.shape[1]), np.float32)
             for name, weights in responsibilities.items():
-                mixture, points = self._mixtures[name], directions[:, GROUPS[name]].reshape(len(lines), -1, 1)
+                mixture, own = self._mixtures[name], np.arange(points.shape[1]).reshape(-1, 3)[GROUPS[name]].ravel()
                 precision = np.tensordot(weights, mixture.precisions, 1)
-                gradient = precision @ points - np.tensordot(weights, mixture.precisions @ mixture.means[..., None], 1)
-                root = np.linalg.cholesky(precision)
-                residuals.append(np.linalg.solve(root, gradient)[..., 0])
-                jacobians.append(root.mT @ whole[:, GROUPS[name]].reshape(*points.shape[:2], -1))
-            by_pose, by_sizes, by_up = np.split(np.hstack(jacobians), [state.frame_shape[1], -2], -1)
-            return Linearisation(np.hstack(residuals), [by_pose], {"sizes": by_sizes, "up": by_up})
+                gradient[:, own] += np.matvec(precision, points[:, own]) - weights @ mixture.weighted_means
+                curvature[:, own[:, None], own] += precision
+            by_pose, by_sizes = np.split(by_body.reshape(*points.shape, -1), [state.frame_shape[1]], -1)
+            return Linearisation(
+                gradient, curvature, by_pose, {"sizes": by_sizes, "up": by_up.reshape(*points.shape, 2)}
+            )
 
         return Term(float(energy), linearise)
 
 
-def _direction_jacobians(by_joint: Array, trunk: Array, lines: Array, lengths_m: Array, directions: Array) -> Array:
+def _direction_jacobians(state: State, *geometry: Array) -> Array:
     """[keyframe, direction, 3, unknown] in the trunk's frame, which the spine and the two cross lines turn as well."""
-    by_bone = (BONES_FROM_JOINTS @ by_joint.reshape(*by_joint.shape[:2], -1)).reshape(*lines.shape, -1)
-    moves = (np.eye(3) - lines[..., None] * lines[..., None, :]) / lengths_m[..., None] @ trunk.mT[:, None] @ by_bone
+    trunk, lines, lengths_m, directions, bones, eye = (
+        each.astype(np.float32) for each in (*geometry, BONES_FROM_JOINTS, np.eye(3))
+    )
+    by_joint = np.concatenate([each[:, : len(JOINTS)] for each in state.marker_jacobians], -1)
+    by_bone = (bones @ by_joint.reshape(*by_joint.shape[:2], -1)).reshape(*lines.shape, -1)
+    moves = (eye - lines[..., None] * lines[..., None, :]) / lengths_m[..., None] @ trunk.mT[:, None] @ by_bone
     across, across_moves = (each[:, HIP_LINE] + each[:, SHOULDER_LINE] for each in (lines, moves))
     twist = (across[:, 1:2] * moves[:, SPINE, 2] - across_moves[:, 2]) / np.maximum(across[:, :1], 0.1)
     spin = np.stack([moves[:, SPINE, 2], twist, -moves[:, SPINE, 0]], 1)
     moves[:, UP] = 0
-    return moves + np.cross(np.eye(3), directions[:, :, None]) @ spin[:, None]
+    return moves + cross(eye, directions[:, :, None]) @ spin[:, None]

@@ -1,13 +1,12 @@
 """What the pictures say."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.geometry.camera import Camera
-from limbwise.optimize.solver import Term, robust_term
+from limbwise.geometry.rotations import cross
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Jacobians, Term, robust_term
 
 _NEAREST_M = 0.1
 
@@ -38,19 +37,19 @@ class Reprojection:
         px_per_m = camera.focal_px / np.maximum(seen_m[..., 2:], _NEAREST_M)
         projected_px = seen_m[..., :2] * px_per_m
 
-        def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
+        def jacobians() -> Jacobians:
             by_seen = np.zeros((*projected_px.shape, 3))  # from a move in the camera's frame to one in the picture
             by_seen[..., :2], by_seen[..., 2] = (
                 np.eye(2),
                 -projected_px / camera.focal_px * (seen_m[..., 2:] > _NEAREST_M),
             )
             by_seen *= px_per_m[..., None]
-            by_world = by_seen @ path.rotations[:, None]
+            by_world = (by_seen @ path.rotations[:, None]).astype(np.float32)
             by_pose, by_sizes = (by_world @ each[:, self._markers] for each in state.marker_jacobians)
-            return [by_pose], {
+            return by_pose, {
                 "sizes": by_sizes,
                 ("focal", view): projected_px[..., None],
-                ("rotation", view): np.cross(seen_m[:, :, None], by_seen),
+                ("rotation", view): cross(seen_m[:, :, None], by_seen),
                 ("translation", view): by_seen,
                 ("lag", view): -self._speeds_px_s[..., None],
             }

@@ -9,8 +9,8 @@ from limbwise.body import model
 from limbwise.body import skeleton as sk
 from limbwise.cameras.vanishing_points import Perspective
 from limbwise.geometry.rotations import tangents
-from limbwise.optimize.solver import Term, shared_term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import Term, shared_term
 
 _SIZE_SIGMAS = np.array([0.025, 0.04, 0.03, 0.025, 0.025, 0.04, 0.03, 0.02, 0.02, 0.04])  # of the logs, in `SIZES`
 _STATURE_SIGMA = 0.0035  # Without calibrated cameras, this alone sets the scale.

@@ -7,8 +7,14 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.optimize.problem import Problem
-from limbwise.optimize.solver import Term, robust_term
 from limbwise.optimize.state import State
+from limbwise.optimize.terms import (
+    Jacobians,
+    Term,
+    acceleration_stencil,
+    robust_term,
+    stencilled,
+)
 
 # Each marker's usual acceleration, relative to the pelvis's. There are enough of them to hold every turn.
 _LIVELINESS = {
@@ -19,21 +25,10 @@ _MARKERS = sk.markers(*_LIVELINESS)
 _FACTORS = np.array([_LIVELINESS[sk.without_side(sk.MARKERS[marker])] for marker in _MARKERS])
 
 
-def differences(state: State, markers: list[int], factors: Array) -> Array:
-    """[group, marker, 3]: the sum over consecutive keyframes of `factors` [group, keyframe] times the markers."""
-    return np.sum(_weighted(state.markers_m[:, markers], factors), 0)
-
-
-def difference_jacobians(state: State, markers: list[int], factors: Array) -> tuple[list[Array], dict[Hashable, Array]]:
-    by_pose, by_sizes = (_weighted(each[:, markers], factors) for each in state.marker_jacobians)
-    return by_pose, {"sizes": np.sum(by_sizes, 0)}
-
-
-def _weighted(values: Array, factors: Array) -> list[Array]:
-    return [
-        column.reshape(-1, *[1] * (values.ndim - 1)) * values[lag : lag + len(column)]
-        for lag, column in enumerate(factors.T)
-    ]
+def difference_jacobians(state: State, markers: list[int], stencil: Array) -> tuple[Array, dict[Hashable, Array]]:
+    """Of some markers' differences between keyframes."""
+    by_pose, by_sizes = (each[:, markers] for each in state.marker_jacobians)
+    return by_pose, {"sizes": stencilled(by_sizes, stencil)}
 
 
 class Smoothness:
@@ -45,14 +40,14 @@ class Smoothness:
         linked = np.isfinite(steps_s[:-1] + steps_s[1:])
         before_s, after_s = np.where(linked, steps_s[:-1], 1), np.where(linked, steps_s[1:], 1)
         span_s = (before_s + after_s) / 2
-        self._factors = np.column_stack([1 / before_s, -1 / before_s - 1 / after_s, 1 / after_s]) / span_s[:, None]
+        self._stencil = acceleration_stencil(before_s, after_s)
         self._sigmas = settings.acceleration_m_s2 * _FACTORS * scales[1:-1, _MARKERS]
         self._weights = (linked * np.minimum(span_s / settings.acceleration_correlation_s, 1))[:, None]
         self._robust_scale = settings.acceleration_robust_scale
         self._focal_px = state.cameras[0].focal_px if len(state.cameras) == 1 and not state.path else None
 
     def __call__(self, state: State) -> Term:
-        accelerations = differences(state, _MARKERS, self._factors)
+        accelerations = stencilled(state.markers_m[:, _MARKERS], self._stencil)
         # A shorter lens brings the person nearer and shrinks their motion in depth. Undoing that for the pelvis keeps
         # this cost from favouring short lenses.
         excess, of_pelvis = (
@@ -61,13 +56,12 @@ class Smoothness:
         )
         accelerations[..., 2] += excess * of_pelvis
 
-        def jacobians() -> tuple[list[Array], dict[Hashable, Array]]:
-            by_pose, shared = difference_jacobians(state, _MARKERS, self._factors)
+        def jacobians() -> Jacobians:
+            by_pose, shared = difference_jacobians(state, _MARKERS, self._stencil)
             if self._focal_px:
-                for each in by_pose:
-                    each[:, :, 2, 2] *= 1 + excess
+                by_pose[:, :, 2, 2] *= 1 + excess
                 shared["focal", 0] = np.zeros((*accelerations.shape, 1))
                 shared["focal", 0][:, :, 2, 0] = -(1 + excess) * of_pelvis
             return by_pose, shared
 
-        return robust_term(accelerations, self._sigmas, self._weights, self._robust_scale, jacobians)
+        return robust_term(accelerations, self._sigmas, self._weights, self._robust_scale, jacobians, self._stencil)
