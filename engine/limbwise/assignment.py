@@ -1,17 +1,26 @@
-"""The linear assignment problem."""
+"""The linear assignment problem, where a row or a column may stay unpaired."""
+
+from itertools import permutations
 
 import numpy as np
 
 from limbwise.arrays import Array
 
+_FEW = 5
 
-def cheapest_pairs(costs: Array) -> list[tuple[int, int]]:
-    """Rows and columns, each used once, with the least sum of costs. All of the rows are used, or of the columns."""
-    if len(costs) > costs.shape[1]:
-        return sorted((row, column) for column, row in cheapest_pairs(costs.T))
-    columns = costs.argmin(1) if costs.size else np.empty(0, int)
-    if len(set(columns)) < len(columns):
-        from scipy.optimize import linear_sum_assignment  # It takes 0.15 s to import, and one person never needs it.
 
-        columns = linear_sum_assignment(costs)[1]
-    return list(enumerate(columns.tolist()))
+def cheapest_pairs(costs: Array, limit: float) -> list[tuple[int, int]]:
+    """The pairs of a row and a column, each used once, that save the most against a cost of `limit` a pair."""
+    savings = np.maximum(limit - costs, 0)
+    rows, columns = np.flatnonzero(savings.any(1)), np.flatnonzero(savings.any(0))
+    if len(rows) > len(columns):
+        return sorted((row, column) for column, row in cheapest_pairs(costs.T, limit))
+    own = savings[np.ix_(rows, columns)]
+    if len(columns) <= _FEW:  # Trying every order takes far less time than importing SciPy.
+        orders = np.array(list(permutations(range(len(columns)), len(rows))), int)
+        best = orders[own[np.arange(len(rows)), orders].sum(1).argmax()]
+    else:
+        from scipy.optimize import linear_sum_assignment
+
+        best = linear_sum_assignment(own, maximize=True)[1]
+    return [(row, column) for row, column in zip(rows.tolist(), columns[best].tolist(), strict=True) if savings[row, column]]

@@ -14,7 +14,7 @@ from limbwise.detection.pruning import LayerStatistics, prune
 
 _INTEGER_OPERATORS = 232  # up to the layer that gives the heat maps
 _MASK_DECODER = range(129, 157)  # In integers, it loses a quarter of the person.
-_MASK_FEATURES = (6, 140)  # the operators whose small outputs are all that the rest of that decoder reads
+_MASK_FEATURES = (3, 136)  # the operators whose outputs are all that the mask alone needs
 _MASK_OUTPUT = 2
 _SAME_SCALE = (Op.PAD, Op.MAX_POOL_2D, Op.RESIZE_BILINEAR)  # These only move values about.
 _OUTPUT_AXES = {Op.CONV_2D: 0, Op.DEPTHWISE_CONV_2D: 3}

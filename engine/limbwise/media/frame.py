@@ -26,11 +26,11 @@ class Frame(Picture):
 
     chroma: tuple[Picture, Picture]
     rgb_from_yuv: Array  # [3, 4] to 0..255
+    black: tuple[int, ...]  # each plane's level
     transfer: int  # H.273's code
 
     def crop(self, shown_from_crop: Array, size: tuple[int, int], border: int = cv2.BORDER_CONSTANT) -> Array:
-        black = -np.linalg.solve(self.rgb_from_yuv[:, :3], self.rgb_from_yuv[:, 3])
-        planes = zip((self, *self.chroma), black, strict=True)
+        planes = zip((self, *self.chroma), self.black, strict=True)
         yuv = cv2.merge([plane.warped(shown_from_crop, size, border, level) for plane, level in planes])
         pixels = cv2.transform(yuv, self.rgb_from_yuv)
         pixels = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels)
@@ -67,8 +67,8 @@ def picture_of(
     bits = int(layout[3][:2] or 8)
     stored = [_pixels(stored, bits) for stored in frame.planes]
     luma, blue, red = plane(stored[0]), *(plane(pixels, _CHROMA_STEPS[layout[2]]) for pixels in stored[1:])
-    matrix = _rgb_from_yuv(frame.colorspace, bits, bool(layout[1]) or frame.color_range == ColorRange.JPEG)
-    return Frame(luma.pixels, luma.stored_from_shown, size, (blue, red), matrix, frame.color_trc)
+    matrix, black = _rgb_from_yuv(frame.colorspace, bits, bool(layout[1]) or frame.color_range == ColorRange.JPEG)
+    return Frame(luma.pixels, luma.stored_from_shown, size, (blue, red), matrix, black, frame.color_trc)
 
 
 def _pixels(plane: av.video.plane.VideoPlane, bits: int) -> Array:
@@ -80,16 +80,16 @@ def _pixels(plane: av.video.plane.VideoPlane, bits: int) -> Array:
 def _shrunk(plane: Picture) -> Picture:
     """Under the bound, and no longer holding on to the decoder's large buffer."""
     while max(plane.pixels.shape) >= _HALVED_FROM_PX and min(plane.pixels.shape[:2]) > 1:
-        plane = plane.halved()
+        plane = plane.halved
     return plane if plane.pixels.flags.owndata else replace(plane, pixels=plane.pixels.copy())
 
 
 @cache
-def _rgb_from_yuv(colorspace: int, bits: int, full_range: bool) -> Array:
+def _rgb_from_yuv(colorspace: int, bits: int, full_range: bool) -> tuple[Array, tuple[int, ...]]:
     red, blue = _LUMA_SHARES[colorspace]
     luma = np.array([red, 1 - red - blue, blue])
     unit_from_rgb = np.array([luma, ((0, 0, 1) - luma) / (2 - 2 * blue), ((1, 0, 0) - luma) / (2 - 2 * red)])
     spans = np.full(3, 2**bits - 1) if full_range else np.array([219, 224, 224]) << bits - 8
     black = np.array([0 if full_range else 16, 128, 128]) << bits - 8
     matrix = 255 * np.linalg.inv(spans[:, None] * unit_from_rgb)
-    return np.column_stack([matrix, -matrix @ black])
+    return np.column_stack([matrix, -matrix @ black]), tuple(black.tolist())

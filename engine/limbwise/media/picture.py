@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import hypot
 
 import cv2
 import numpy as np
@@ -48,28 +49,22 @@ class Picture:
 
     def warped(self, shown_from_crop: Array, size: tuple[int, int], border: int, outside: float) -> Array:
         """A crop of `pixels` as they are stored. A constant border has the level `outside`."""
-        stored_from_crop = self.stored_from_shown @ shown_from_crop
-        corners = transform(stored_from_crop, np.array([[0, 0], [size[0], 0], [0, size[1]], size], float))
-        step_px = float(np.linalg.norm(corners[1] - corners[0])) / size[0]
-        part = Picture(self.pixels, stored_from_crop, size)
-        if step_px > 2:  # Bilinear sampling would skip pixels, so average them first.
-            extent = np.array(self.pixels.shape[1::-1])
-            low = np.clip(corners.min(0) - step_px, 0, extent - 1).astype(int)
-            high = np.clip(corners.max(0) + step_px, low + 1, extent).astype(int)
-            shift = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]])
-            part = Picture(self.pixels[low[1] : high[1], low[0] : high[0]], shift @ stored_from_crop, size)
-            while step_px > 2 and min(part.pixels.shape[:2]) > 1:
-                part, step_px = part.halved(), step_px / 2
-        flags, matrix = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, part.stored_from_shown
+        matrix, flags = self.stored_from_shown @ shown_from_crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        (x, y, w), (step_x, step_y, step_w) = matrix[:, 2].tolist(), (matrix[:, 0] * size[0]).tolist()
+        step_px = hypot((x + step_x) / (w + step_w) - x / w, (y + step_y) / (w + step_w) - y / w) / size[0]
+        if step_px > 2 and min(self.pixels.shape[:2]) > 1:  # Bilinear sampling would skip pixels.
+            return self.halved.warped(shown_from_crop, size, border, outside)
         if matrix[2, :2].any():
-            return cv2.warpPerspective(part.pixels, matrix, size, None, flags, border, (outside,) * 4)
-        return cv2.warpAffine(part.pixels, matrix[:2] / matrix[2, 2], size, None, flags, border, (outside,) * 4)
+            return cv2.warpPerspective(self.pixels, matrix, size, None, flags, border, (outside,) * 4)
+        return cv2.warpAffine(self.pixels, matrix[:2] / matrix[2, 2], size, None, flags, border, (outside,) * 4)
 
     def shown_as(self, old_from_new: Array, size: tuple[int, int]) -> "Picture":
         """The same pixels in a picture of `size`, given the [3, 3] homography from it to this one."""
         return replace(self, stored_from_shown=self.stored_from_shown @ old_from_new, size=size)
 
+    @cached_property
     def halved(self) -> "Picture":
+        """The next level of an image pyramid, which all crops share."""
         pixels = cv2.resize(self.pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return Picture(pixels, resizing((2, 2), (1, 1)) @ self.stored_from_shown, self.size)
 

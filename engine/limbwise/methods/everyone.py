@@ -49,9 +49,7 @@ def everyone_in(request: Request, views: Views, most: int) -> list[Figure]:
             [_ray_distance_m(request, views, group | {view: one}) for group in groups for one in person.bystanders],
             (len(groups), len(person.bystanders)),
         )
-        pairs = {
-            at: row for row, at in cheapest_pairs(np.minimum(costs, _SAME_PERSON_M)) if costs[row, at] < _SAME_PERSON_M
-        }
+        pairs = {at: row for row, at in cheapest_pairs(costs, _SAME_PERSON_M)}
         for at, one in enumerate(person.bystanders):
             if at in pairs:
                 groups[pairs[at]][view] = one

@@ -159,8 +159,7 @@ def _linked(
         # Affinities are summed, not costs, so that no good match is given up for the sake of two poor ones.
         ages = np.minimum([len(one.entries) for one in tracklets], _FLEETING_ENTRIES) / (1 + waits_s) ** 4
         affinities = np.exp(-distances / _AFFINITY_HEIGHTS) * np.minimum(shares, 1 / shares) ** 2 * ages[:, None]
-        matches = cheapest_pairs(np.where(near, -affinities - 1e-12, 0))
-        pairs = {column: row for row, column in matches if near[row, column]}
+        pairs = {column: row for row, column in cheapest_pairs(np.where(near, -affinities - 1e-12, 0), 0)}
         for column, entry in enumerate(group):
             if (row := pairs.get(column)) is None:
                 tracklets.append(_Tracklet([entry], np.zeros(2), confidence[entry]))

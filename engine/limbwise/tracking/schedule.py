@@ -40,11 +40,9 @@ class Schedule:
             if before_px_s is not None:
                 surprise_sides = _second_longest(steps_px - before_px_s * elapsed_s) / side_px
         wait_s = elapsed_s * settings.step_sides / (step_sides + 1e-6) if seen or self.last else np.inf
-        surprised = surprise_sides > settings.surprise_sides
-        least_s = SHORTEST_STEP_S if surprised else settings.smooth_step_s
-        self.tried_s, self.wait_s, self.last = time_s, np.clip(wait_s, least_s, settings.longest_step_s), seen
+        self.tried_s, self.wait_s, self.last = time_s, np.clip(wait_s, SHORTEST_STEP_S, settings.longest_step_s), seen
         jumped = step_sides > settings.jump_sides * max(1, elapsed_s / settings.jump_s)
-        return bool(jumped and surprised)
+        return bool(jumped and surprise_sides > settings.surprise_sides)
 
 
 def _second_longest(vectors: Array) -> float:

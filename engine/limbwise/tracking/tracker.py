@@ -119,8 +119,8 @@ class Tracker:
             [self.tracklets[index].cost(seen, time_s, seen is own.get(index), anywhere) for seen in row]
             for index, row in zip(people, choices, strict=True)
         ])  # fmt: skip
-        pairs = cheapest_pairs(np.minimum(costs, _SETTINGS.unmatched_nats))
-        return {people[row]: choices[row][at] for row, at in pairs if costs[row, at] < _SETTINGS.unmatched_nats}
+        pairs = cheapest_pairs(costs, _SETTINGS.unmatched_nats)
+        return {people[row]: choices[row][at] for row, at in pairs}
 
     def _search(
         self,
