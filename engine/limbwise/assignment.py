@@ -23,4 +23,6 @@ def cheapest_pairs(costs: Array, limit: float) -> list[tuple[int, int]]:
         from scipy.optimize import linear_sum_assignment
 
         best = linear_sum_assignment(own, maximize=True)[1]
-    return [(row, column) for row, column in zip(rows.tolist(), columns[best].tolist(), strict=True) if savings[row, column]]
+    return [
+        (row, column) for row, column in zip(rows.tolist(), columns[best].tolist(), strict=True) if savings[row, column]
+    ]

@@ -15,12 +15,13 @@ from limbwise import LimbwiseError
 from limbwise.detection import networks, weights
 from limbwise.detection.blazepose import LANDMARK_PX, BlazePose, landmark_input
 from limbwise.detection.detector import Crop
+from limbwise.detection.networks import Network, run_network
 from limbwise.detection.search import Choice, choose
 from limbwise.media.picture import Picture
 
 
 @pytest.mark.parametrize("frame", [10, 96])
-def test_integers_give_the_same_points_and_mask(frame):
+def test_the_pruned_integer_network_gives_the_same_points_and_mask(frame):
     crop, picture = Crop.framing(TRUE_PX[frame]), Picture.covering(frames()[frame], (320, 240))
     pixels = landmark_input(picture, crop.shown_from_crop(LANDMARK_PX))
     plain = Interpreter(model_content=weights.weights(weights.HEAVY))
@@ -28,16 +29,18 @@ def test_integers_give_the_same_points_and_mask(frame):
     plain.set_tensor(plain.get_input_details()[0]["index"], pixels[None])
     plain.invoke()
     true_points, _, true_mask, *_ = (plain.get_tensor(each["index"])[0] for each in plain.get_output_details())
-    points, _, mask, *_ = networks.run_network(weights.HEAVY, pixels)
+    points, _, _, _, *features = run_network(Network.LANDMARKS, pixels)
+    (mask,) = run_network(Network.MASK, *features)
     assert 0 < np.abs(points - true_points).reshape(-1, 5)[:33, :2].mean() < 1.5
     assert ((mask > 0) & (true_mask > 0)).sum() / ((mask > 0) | (true_mask > 0)).sum() > 0.93
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    kept = networks._content(weights.HEAVY)
+    kept = networks._content(Network.MASK)
     monkeypatch.setattr(networks, "user_cache_path", lambda _: tmp_path / "file")
-    assert networks._content.__wrapped__(weights.HEAVY) == kept
+    made = networks._content.__wrapped__(Network.MASK)
+    assert len(made) > 1000 and kept.startswith(made)
 
 
 @pytest.mark.parametrize("quarters", range(4))
@@ -91,8 +94,10 @@ def test_altered_weights_are_refused(mirror, tmp_path):
     assert not (tmp_path / "models" / weights.HEAVY).exists()
 
 
-def test_the_keypoints_are_the_same_without_the_mask():
-    picture, detector = Picture.covering(frames()[0], (320, 240)), BlazePose()
-    whole, bare = (detector.detect(picture, Crop.framing(TRUE_PX[0]), masked=masked) for masked in (True, False))
-    np.testing.assert_allclose(bare.xy_px, whole.xy_px, atol=1e-3)
-    assert (whole.mask.pixels > 0).any() and not (bare.mask.pixels > 0).any()
+def test_a_mask_is_decoded_only_when_asked_for_and_is_of_its_own_frame():
+    detector, crop = BlazePose(), Crop.framing(TRUE_PX[0])
+    early, _ = (detector.detect(Picture.covering(frames()[frame], (320, 240)), crop) for frame in (0, 96))
+    assert early.mask.cache_info().misses == 0
+    alone = detector.detect(Picture.covering(frames()[0], (320, 240)), crop).mask()
+    np.testing.assert_array_equal(early.mask().pixels, alone.pixels)
+    assert (alone.at(TRUE_PX[0], -1) > 0).mean() > 0.8

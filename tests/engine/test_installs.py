@@ -76,12 +76,14 @@ def test_each_source_s_fault_is_told(mirror_and_broken_npm):
 def test_a_cut_off_network_is_made_again(tmp_path, monkeypatch, kept):
     made = []
     monkeypatch.setattr(weights, "weights", lambda _: b"floats")
-    monkeypatch.setattr(quantisation, "quantised", lambda *_: made.append(True) or b"integers" * 999)
+    monkeypatch.setattr(quantisation, "quantised", lambda *_: made.append(True) or (b"integers" * 999, b"mask"))
     monkeypatch.setattr(networks, "user_cache_path", lambda _: tmp_path)
-    content = networks._content.__wrapped__(weights.HEAVY)
-    (path,) = tmp_path.glob("networks/*")
+    content = networks._content.__wrapped__(networks.Network.LANDMARKS)
+    (path,) = tmp_path.glob("networks/*landmarks*")
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    assert [networks._content.__wrapped__(weights.HEAVY) for _ in range(2)] == [content] * 2
+    assert [networks._content.__wrapped__(networks.Network.LANDMARKS)[: len(content)] for _ in range(2)] == [
+        content
+    ] * 2
     assert len(made) == 2
 
 

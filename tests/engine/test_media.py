@@ -150,7 +150,7 @@ def test_every_sample_file_is_read_as_ffmpeg_and_a_viewer_show_it():
 
 
 CAPPED = """
-import pathlib, resource, sys
+import av, pathlib, resource, sys
 from limbwise import LimbwiseError
 from limbwise.media import open_media
 

@@ -80,6 +80,8 @@ def is_human(detector: Detector, picture: Picture, detection: Detection) -> bool
     """The landmark network takes an animal for a person, but puts its limbs elsewhere each time it is asked."""
     if detector.find(picture, detection.crop, PRESENT):
         return True
+    if detection.confidence[sk.HIPS].mean() < PRESENT:  # With neither a face nor a trunk, too little is left to judge.
+        return False
     consensus, scatter_px = augmented(detector, picture, detection, MOST_AUGMENTATIONS)
     weights = consensus.confidence[sk.LIMB_JOINTS]
     return bool(np.average(scatter_px[sk.LIMB_JOINTS], weights=weights) < _STEADY_SIDES * detection.crop.side_px)

@@ -12,6 +12,7 @@ from limbwise.training.mocap.library import MotionLibrary
 
 _CHANCES = {
     "still": 0.06, "other_arms": 0.25, "like_arms": 0.06, "hands_joined": 0.07, "on_floor": 0.17, "tumbling": 0.03,
+    "reversed": 0.08, "rescaled": 0.35, "unusual": 0.2,
 }  # fmt: skip
 _SPEED_SIGMA = 0.3  # of the log
 # How far people differ in each joint angle about x, y and z, in degrees.
@@ -21,6 +22,14 @@ _ANGLE_SIGMAS_DEG = {
     "foot": (3, 3, 3),
 }  # fmt: skip
 _ANGLE_SIGMAS_RAD = np.radians([_ANGLE_SIGMAS_DEG[sk.without_side(name)] for name in model.SEGMENTS])
+# How far an unusual movement strays from a known one, likewise.
+_UNUSUAL_SIGMAS_DEG = {
+    "pelvis": (14, 8, 6), "trunk": (10, 8, 6), "neck": (3, 0, 3), "head": (9, 11, 5), "clavicle": (0, 3, 3),
+    "upper_arm": (26, 18, 22), "forearm": (26, 0, 0), "hand": (10, 15, 10), "thigh": (20, 8, 8), "shin": (22, 0, 0),
+    "foot": (8, 4, 3),
+}  # fmt: skip
+_UNUSUAL_SIGMAS_RAD = np.radians([_UNUSUAL_SIGMAS_DEG[sk.without_side(name)] for name in model.SEGMENTS])
+_FLEXION_RAD = -0.12, 2.6  # of a knee or an elbow
 _GIRDLE_PER_ELEVATION = 0.13  # The scapulohumeral rhythm, which skeletons with fixed collar bones lack.
 _ARMS = np.isin(range(len(model.SEGMENTS)), model.segments("clavicle", "upper_arm", "forearm", "hand"))
 _X = np.array([1.0, 0, 0])
@@ -66,6 +75,38 @@ def varied_motion(library: MotionLibrary, count: int, time_s: Array, random: np.
     angles[rows] = _with_hands_joined(_flat(root[rows], pelvis[rows], angles[rows]), len(time_s), random).reshape(
         angles[rows].shape
     )
+    return _flat(root, pelvis, angles * model.FREE_AXES)
+
+
+def unfamiliar_motion(library: MotionLibrary, count: int, time_s: Array, random: np.random.Generator) -> Pose:
+    """As `varied_motion`, with some windows reversed, larger or smaller, or far from any that was captured.
+
+    A network that learns for long would otherwise know the library by heart, and be sure of poses that it has not seen.
+    """
+    pose = varied_motion(library, count, time_s, random)
+    root, pelvis, angles = (each.reshape(count, len(time_s), *each.shape[1:]) for each in vars(pose).values())
+
+    def chosen(name: str) -> Array:
+        return np.flatnonzero(random.random(count) < _CHANCES[name])
+
+    rows = chosen("reversed")
+    for part in (root, pelvis, angles):
+        part[rows] = part[rows, ::-1]
+    rows = chosen("rescaled")
+    gains = random.normal(0, 0.12, (len(rows), 1, 1, 1)) + random.normal(0, 0.1, (len(rows), 1, *angles.shape[2:]))
+    angles[rows] += gains * (angles[rows] - angles[rows].mean(1, keepdims=True))
+    rows = chosen("unusual")
+    strays = smooth_noise((len(rows), *angles.shape[2:]), time_s, 0.7, random)
+    alike = random.uniform(-0.3, 1, (len(rows), 1, 1, 1))
+    strays = (strays + alike * strays[:, :, model.MIRRORED_SEGMENTS] * (1, -1, -1)) / np.hypot(1, alike)
+    strays *= _UNUSUAL_SIGMAS_RAD * random.uniform(0.2, 1.1, (len(rows), 1, 1, 1))
+    pelvis[rows] = pelvis[rows] @ rotation_by(strays[:, :, 0])
+    angles[rows, :, 1:] += strays[:, :, 1:]
+    for name, sign in (("shin", 1), ("forearm", -1)):
+        flexion = sign * angles[:, :, model.segments(name), 0]
+        # What passes straight is folded back, so that hyperextension stays rare.
+        flexion = np.where(flexion < _FLEXION_RAD[0], -flexion, flexion).clip(*_FLEXION_RAD)
+        angles[:, :, model.segments(name), 0] = sign * flexion
     return _flat(root, pelvis, angles * model.FREE_AXES)
 
 

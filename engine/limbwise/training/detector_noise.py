@@ -27,7 +27,7 @@ from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.viewpoints import random_views
 from limbwise.training.wardrobe import room
 
-_PEOPLE, _POSES_EACH, _SIZE = 100, 36, (400, 400)
+_PEOPLE, _POSES_EACH, _SIZE = 900, 24, (400, 400)
 _LAYER_PEOPLE, _OUTLIER_HEIGHTS = 150, 0.06
 _RAYLEIGH_MEDIAN = 1.177
 _REGRESSION_RIDGE, _RESPONSE_RIDGE = 2, 0.1

@@ -11,7 +11,7 @@ from limbwise.detection.noise_model import CONFIDENCES, HIDDEN_BELOW, blazepose_
 from limbwise.geometry.rotations import rotation_by, swing, unit
 from limbwise.lifting.network_inputs import Keypoints, network_inputs
 from limbwise.priors.temporal_network import RATE_HZ, UNITS
-from limbwise.training.augmentation import smooth_noise, varied_motion
+from limbwise.training.augmentation import smooth_noise, unfamiliar_motion
 from limbwise.training.detector_response import Response, response_to
 from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.viewpoints import random_views
@@ -46,7 +46,7 @@ def simulate(library: MotionLibrary, windows: int, frames: int, random: np.rando
     def by_window(values: Array) -> Array:
         return values.reshape(windows, frames, *values.shape[1:])
 
-    pose = varied_motion(library, windows, time_s, random)
+    pose = unfamiliar_motion(library, windows, time_s, random)
     sizes = np.where(chosen("child")[:, None], model.average_sizes_m(1.15) / 1.15, 1)
     sizes = np.repeat(sizes * random.lognormal(0, _SIZE_SIGMAS, sizes.shape), frames, 0)
     markers, root = by_window(pose.markers_m(sizes)), by_window(pose.root_m)

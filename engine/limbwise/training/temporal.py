@@ -1,6 +1,8 @@
-"""Learning the temporal network, with PyTorch from the extra `train`."""
+"""Learning the temporal network, with PyTorch from the extra `train`, on a GPU if PyTorch finds one."""
 
-from collections import deque
+import os
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,24 +10,26 @@ from limbwise.arrays import Array
 from limbwise.body import model
 from limbwise.body.skeleton import without_side
 from limbwise.errors import LimbwiseError
-from limbwise.priors.temporal_network import SHAPES, UNITS, WINDOW_FRAMES, forward, split_outputs
+from limbwise.priors.temporal_network import INPUTS, SHAPES, UNITS, WINDOW_FRAMES, forward, split_outputs
 from limbwise.progress import Stages
 from limbwise.training.keypoint_simulation import simulate
 from limbwise.training.mocap.library import MotionLibrary
 
-_LENGTHS, _LENGTH_CHANCES = (1, 12, WINDOW_FRAMES), (0.1, 0.12, 0.78)  # photos, short clips, and the rest
-_BATCH_FRAMES, _CHUNK_FRAMES = 2048, 8192
+# The lengths of windows, taken in turn: mostly whole ones, and some of photos and of short clips.
+_LENGTHS = (WINDOW_FRAMES, 1, WINDOW_FRAMES, WINDOW_FRAMES, 12, *[WINDOW_FRAMES] * 4)
+_CHUNK_FRAMES = 4096
 # Simulating a frame costs more than learning from it, so each is used a few times, far apart.
-_STEPS_A_CHUNK, _CHUNKS_KEPT = 14, 160
-_MATRIX_RATE, _OTHER_RATE, _DECAY, _WARM_UP_STEPS = 3e-3, 2e-3, 0.03, 60
-_FINE_TUNING_SHARE = 0.3  # of those rates
+_USES, _BATCHES_KEPT = 4, 200
+_MATRIX_RATE, _OTHER_RATE, _DECAY, _WARM_UP_STEPS = 2e-3, 1.5e-3, 0.06, 100
+_FINE_TUNING_SHARE = 0.1  # of those rates
 _SEGMENT_WEIGHTS = {"hand": 0.2, "head": 0.5, "neck": 0.4, "clavicle": 0.5, "trunk": 2, "thigh": 2, "shin": 2}
 
 
 def learn_temporal_network(
-    library: MotionLibrary, steps: int, start: dict[str, Array] | None, random: np.random.Generator, stages: Stages
-) -> dict[str, Array]:
-    """Muon on the inner matrices and AdamW on the rest, in bfloat16, from `start` or else from random weights.
+    library: MotionLibrary, steps: int, start: dict[str, Array] | None, random: np.random.Generator, stages: Stages,
+    batch_frames: int = 2048,
+) -> dict[str, Array]:  # fmt: skip
+    """From `start`, or else from random weights, by AdamW. A GPU uses bfloat16, and Muon for the inner matrices.
 
     The loss is Laplace's negative log-likelihood, weighted by the root of its own scale (Seitzer et al., 2022).
     """
@@ -36,37 +40,79 @@ def learn_temporal_network(
             "invalid_options", "Learning the temporal network needs PyTorch: install the extra `train`."
         ) from None
     torch.set_num_threads(1)
+    # Many CPUs only emulate bfloat16, 70 times slower than float32, and Muon works in it.
+    device, precision = ("cuda", torch.bfloat16) if torch.cuda.is_available() else ("cpu", torch.float32)
     weights = {
-        name: torch.tensor(array, requires_grad=True) for name, array in (start or _random_weights(random)).items()
+        name: torch.tensor(array, requires_grad=True, device=device)
+        for name, array in (start or _random_weights(random)).items()
     }
-    inner = [name for name in SHAPES if name not in ("input", "output")]
-    optimisers = (
-        torch.optim.Muon([weights[name] for name in inner], _MATRIX_RATE, _DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW([each for name, each in weights.items() if name not in inner], _OTHER_RATE, (0.9, 0.98)),
-    )
+    inner = [name for name in SHAPES if name not in ("input", "output") and device == "cuda"]
+    others = [each for name, each in weights.items() if name not in inner]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, _OTHER_RATE, (0.9, 0.98))]
+    if inner:
+        matrices = [weights[name] for name in inner]
+        optimisers.append(torch.optim.Muon(matrices, _MATRIX_RATE, _DECAY, adjust_lr_fn="match_rms_adamw"))
 
     def rate(step: int) -> float:
         return (_FINE_TUNING_SHARE if start else 1) * min((step + 1) / _WARM_UP_STEPS, 1, 1.4 * (1.01 - step / steps))
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate) for optimiser in optimisers]
-    importance, chunks = torch.tensor(_importance()), deque[tuple[Array, Array]](maxlen=_CHUNKS_KEPT)
-    for step in stages.counting("learning temporal", range(steps), steps):
-        if step % _STEPS_A_CHUNK == 0:
-            frames = int(random.choice(_LENGTHS, p=_LENGTH_CHANCES)) if step else WINDOW_FRAMES
-            examples = simulate(library, _CHUNK_FRAMES // frames, frames, random)
-            chunks.append((examples[0].astype(np.float16), examples[1].astype(np.float16)))
-        inputs, targets = (torch.from_numpy(each) for each in _batch(chunks, random))
-        halves = {name: each.bfloat16() for name, each in weights.items()}
-        means, log_scales = (each.float() for each in forward(halves, inputs.bfloat16(), torch))
+    importance = torch.tensor(_importance(), device=device)
+    batches = _batches(library, steps, batch_frames, device, random)
+    for batch in stages.counting("learning temporal", batches, steps):
+        cast = {name: each.to(precision) for name, each in weights.items()}
+        means, log_scales = (each.float() for each in forward(cast, batch[..., :INPUTS].to(precision), torch))
         scales = log_scales.exp() + 1e-3
-        losses = ((means - targets).abs() / scales + scales.log()) * scales.detach().sqrt()
+        losses = ((means - batch[..., INPUTS:]).abs() / scales + scales.log()) * scales.detach().sqrt()
         (losses @ importance).mean().backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             optimiser.zero_grad()
             schedule.step()
-    return {name: each.detach().numpy().astype(np.float16) for name, each in weights.items()}
+    return {name: each.detach().half().cpu().numpy() for name, each in weights.items()}
+
+
+@dataclass(frozen=True)
+class _Chunks:
+    """Simulated windows [window, frame, input and output]. Each has its own seed, so any process may make it."""
+
+    library: MotionLibrary
+    seed: int
+
+    def __getitem__(self, index: int) -> Array:
+        frames, random = _LENGTHS[index % len(_LENGTHS)], np.random.default_rng([self.seed, index])
+        return np.concatenate(simulate(self.library, _CHUNK_FRAMES // frames, frames, random), -1, dtype=np.float16)
+
+
+def _batches(library: MotionLibrary, steps: int, frames: int, device: str, random: np.random.Generator) -> Any:
+    """Windows of one length a step, drawn from a replay buffer that the other cores refill."""
+    import torch
+
+    def chunks_by(step: int) -> int:
+        return len(_LENGTHS) + (step + 1) * frames // (_USES * _CHUNK_FRAMES)
+
+    simulated: Any = _Chunks(library, int(random.integers(2**63)))
+    loader = torch.utils.data.DataLoader(
+        simulated, None, sampler=range(chunks_by(steps)), num_workers=(os.cpu_count() or 1) - 1
+    )
+    kept = _BATCHES_KEPT * frames // _CHUNK_FRAMES
+    buffers = {
+        length: torch.empty(
+            (kept, _CHUNK_FRAMES // length, length, INPUTS + len(UNITS)), dtype=torch.half, device=device
+        )
+        for length in set(_LENGTHS)
+    }
+    chunks, counts = iter(loader), dict.fromkeys(_LENGTHS, 0)
+    generator = torch.Generator(device).manual_seed(simulated.seed)
+    for step in range(steps):
+        while sum(counts.values()) < chunks_by(step):
+            length = (chunk := next(chunks)).shape[1]
+            buffers[length][counts[length] % kept] = chunk
+            counts[length] += 1
+        length = _LENGTHS[step % len(_LENGTHS)]
+        windows = buffers[length][: counts[length]].flatten(0, 1)
+        yield windows[torch.randint(len(windows), (frames // length,), generator=generator, device=device)]
 
 
 def _random_weights(random: np.random.Generator) -> dict[str, Array]:
@@ -89,16 +135,3 @@ def _importance() -> Array:
         _SEGMENT_WEIGHTS.get(without_side(model.SEGMENTS[each]), 1) for each in np.nonzero(model.FREE_AXES)[0][3:]
     ]
     return importance / importance.sum()
-
-
-def _batch(chunks: deque[tuple[Array, Array]], random: np.random.Generator) -> list[Array]:
-    """Windows of one length, from several chunks."""
-    frames = chunks[int(random.integers(len(chunks)))][0].shape[1]
-    alike = [chunk for chunk in chunks if chunk[0].shape[1] == frames]
-    picks = zip(
-        *(random.integers(size, size=_BATCH_FRAMES // frames) for size in (len(alike), len(alike[0][0]))), strict=True
-    )
-    return [
-        np.stack(each)
-        for each in zip(*((alike[chunk][0][row], alike[chunk][1][row]) for chunk, row in picks), strict=True)
-    ]
