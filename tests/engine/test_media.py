@@ -127,6 +127,7 @@ def test_a_frame_s_crop_is_that_of_its_rgb_pixels_and_black_outside():
         assert not crop[:8, :5].any()
 
 
+@pytest.mark.slow
 def test_every_sample_file_is_read_as_ffmpeg_and_a_viewer_show_it():
     need(SHARED.exists(), "the shared data")
     media = SHARED / "media"

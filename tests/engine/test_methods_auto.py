@@ -82,6 +82,7 @@ def test_an_empty_room_has_no_person():
 
 
 @pytest.mark.parametrize(("pose", "most_pct"), [(POSE, 3), (None, 16)])
+@pytest.mark.slow
 def test_it_runs_without_the_network(pose, most_pct):
     result = estimate(
         VIDEO, initial_pose=pose, background=BACKGROUND, reference=TRUTH, detector=False, stride=3, end_s=0.8

@@ -124,6 +124,7 @@ estimate({list(map(str, two["media"]))}, keypoints={list(map(str, two["keypoints
     run_without_weights(jobs, tmp_path)
 
 
+@pytest.mark.slow
 def test_false_detections_do_not_take_the_subject_s_track_while_they_are_unseen(tmp_path):
     random, subject, false = np.random.default_rng(0), KEYPOINTS.copy(), np.array([KEYPOINTS] * 3)
     subject[50:62], false[:, :, 5:, 2] = 0, random.uniform(0.05, 0.3, (3, len(subject), 12))

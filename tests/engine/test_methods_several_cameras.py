@@ -71,6 +71,7 @@ def test_with_no_calibration_the_cameras_are_found_from_a_pose_in_the_second(tak
 
 
 @pytest.mark.parametrize(("method", "detector"), [("amdmc", False), ("mnbp", True)])
+@pytest.mark.slow
 def test_the_samplers_fit_one_body_to_both_views(take, method, detector):
     media, fields, truth = take
     pose = pose_in(truth, 0, 18) | {"frame": 18}
@@ -90,6 +91,7 @@ def test_photos_from_two_cameras_beat_one(take):
     assert both < 45 and both < one < 500
 
 
+@pytest.mark.slow
 def test_two_unrelated_clips_are_refused(take):
     with pytest.raises(LimbwiseError, match=r"other.* cannot be placed"):
         estimate([take[0][0], VIDEO], names=["walk", "other"], height_m=HEIGHT_M)

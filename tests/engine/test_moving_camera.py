@@ -66,6 +66,7 @@ def test_a_cut_to_another_place_starts_a_shot_on_the_same_floor(tmp_path):
 
 @settings(max_examples=8)
 @given(st.integers(0, 999), st.booleans(), st.sampled_from([40, 400]))
+@pytest.mark.slow
 def test_odometry_recovers_any_smooth_path_among_moving_corners(seed, travels, count):
     random, lens = np.random.default_rng(seed), Camera(SIZE, FOCAL_PX)
     points_m = random.uniform((-3, -2, 3), (3, 1.4, 9), (300, 3))

@@ -85,6 +85,7 @@ def off_px(result, true_px):
     return np.linalg.norm(np.subtract(*middles_px), axis=1)
 
 
+@pytest.mark.slow
 def test_two_who_are_dressed_alike_keep_their_ids_through_a_crossing(tmp_path, walker):
     scene, frames, masks, true_px = walker
     placing = np.array([[-0.9, 0, 1.9 * true_px[27, 0, 0]], [0, 0.9, 0]])

@@ -28,7 +28,7 @@ def test_the_bundled_model_is_small_and_credits_its_data():
     ],
 )
 def test_a_wrong_model_is_refused(tmp_path, change, words):
-    np.savez(tmp_path / "a.npz", **bundled().arrays | change)
+    np.savez(tmp_path / "a.npz", **dict(bundled().arrays) | change)
     with pytest.raises(LimbwiseError, match=words) as raised:
         prepare(VIDEO, model=tmp_path / "a.npz")
     assert raised.value.code == "invalid_model"

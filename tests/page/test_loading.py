@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from clips import frames, write_video
@@ -58,6 +59,7 @@ def test_after_quick_switches_only_the_last_camera_plays(tab, url, job, tmp_path
     ]
 
 
+@pytest.mark.slow
 def test_the_list_the_result_the_footage_and_a_download_wait_for_the_connection(tab, job, saved):
     def interrupted(pattern, act):
         """`act` meets no server, until the page says so."""

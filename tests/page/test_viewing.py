@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
@@ -207,6 +208,7 @@ def test_long_camera_names_show_where_they_differ(tab, url, job):
     expect(tab.get_by_label("Camera", exact=True).locator("option")).to_have_text(["…front…", "…side…"])
 
 
+@pytest.mark.slow
 def test_several_cameras_get_a_picker(tab, client, saved, tmp_path):
     tab.set_input_files("#media", two_views(tmp_path))
     result = client.wait(capture(tab, end_s=0.1))

@@ -5,6 +5,7 @@ import hashlib
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 def warm_up() -> None:
     """For the pool's process, which loads this module to call it and is then ready for the first upload."""
     bundled()
+    import_module("limbwise.media.video")
 
 
 def check_queue_limit(backend: Backend, owner: str, idempotency_key: str | None = None) -> None:
