@@ -1,4 +1,4 @@
-"""What each part of `auto` earns: `python benchmarks/ablation.py CLIPS_FOLDER...`.
+"""Ablation of `auto`: `python benchmarks/ablation.py CLIPS_FOLDER...`.
 
 Each row leaves one part out. Cells are `aligned_mm` / `rooted_mm`.
 """
@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from limbwise.body.skeleton import JOINTS
 from limbwise.inputs.request import Request, prepare
+from limbwise.methods.association import Subject, subject_in_views
 from limbwise.methods.fitted_motion import pose_at
-from limbwise.methods.subject import Subject, people_by_view, subject_in_views
+from limbwise.methods.subject import people_by_view
 from limbwise.methods.views import joined_views
 from limbwise.metrics.reference import compare
 from limbwise.optimize.initial import initial_state

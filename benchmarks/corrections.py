@@ -1,4 +1,4 @@
-"""What mending earns: `python benchmarks/corrections.py gaps|corrections|somersault CLIP...`.
+"""Gap filling and corrections: `python benchmarks/corrections.py gaps|corrections|somersault CLIP...`.
 
 `gaps` blanks the network's keypoints in each clip's briskest second. `corrections` places the true limb joints on the
 worst frame of the worst half second. `somersault` takes that one clip. Errors are of the limb joints, in % of height.

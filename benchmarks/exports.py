@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from limbwise import Result, estimate, exports
+from limbwise.measures import measure
 from limbwise.media import open_media
 from limbwise.media.picture import Picture
 
@@ -34,7 +35,7 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 def lengthened(result: Result) -> Result:
     rows = np.pad(np.arange(len(result.time_s)), (0, LONG_ROWS), "reflect")[:LONG_ROWS]
-    return replace(
+    long = replace(
         result,
         time_s=np.arange(LONG_ROWS) / 30,
         xyz_m=result.xyz_m[rows],
@@ -42,8 +43,12 @@ def lengthened(result: Result) -> Result:
         angles_deg={name: track[rows] for name, track in result.angles_deg.items()},
         angles90_deg={name: track[rows] for name, track in result.angles90_deg.items()},
         rotations={name: track[rows] for name, track in result.rotations.items()},
-        views=[replace(view, xy_px=view.xy_px[rows], visible=view.visible[rows]) for view in result.views],
+        contact={name: track[rows] for name, track in result.contact.items()},
+        views=[
+            replace(view, xy_px=view.xy_px[rows], visible=view.visible[rows], camera_path=None) for view in result.views
+        ],
     )
+    return replace(long, measures=measure(long))
 
 
 def time_exports(video: Path, folder: Path) -> None:

@@ -49,3 +49,12 @@ def loop_video(short: Path, long: Path, loops: int) -> None:
                     packet.pts = packet.dts = packet.pts + loop * length
                     packet.stream = stream
                     target.mux(packet)
+
+
+def there_and_back(video: Path, folder: Path, loops: int) -> Path:
+    """A long video at 30 fps in which nobody jumps, from the first ten seconds of a short one. Needs ffmpeg."""
+    graph, turn = "trim=end=10,fps=30,split[a][b];[b]reverse[c];[a][c]concat", folder / "turn.mp4"
+    flags = ["-an", "-filter_complex", graph, "-preset", "veryfast", "-bf", "0"]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", video, *flags, turn], check=True)
+    loop_video(turn, folder / "long.mp4", loops)
+    return folder / "long.mp4"

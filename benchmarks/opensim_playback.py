@@ -29,10 +29,10 @@ def main(model: Path, results: list[Path], folder: Path) -> None:
     print(f"{'':26}", *(f"{name:>8}" for name in ("all", *JOINTS, "95%")), "    step")
     for number, path in enumerate(results):
         played = json.loads((folder / f"{number}.played.json").read_text())
-        apart_mm = 1e3 * np.array(
+        distances_mm = 1e3 * np.array(
             [[played["apart_m"][f"{side}_{joint}"] for side in ("left", "right")] for joint in JOINTS]
         )
-        figures = np.nanmean(apart_mm), *np.nanmean(apart_mm, (1, 2)), np.nanpercentile(apart_mm, 95)
+        figures = np.nanmean(distances_mm), *np.nanmean(distances_mm, (1, 2)), np.nanpercentile(distances_mm, 95)
         steps = {
             name: np.fmax.reduce(np.abs(np.diff(track)), initial=0) for name, track in played["coordinates"].items()
         }

@@ -146,8 +146,8 @@ def render(folder: Path, kind: str, library: MotionLibrary, random: np.random.Ge
 
 def render_all(folder: Path, library: MotionLibrary) -> None:
     # Those whom training leaves out never walk a turn, so every third of the others joins them.
-    apart = library.held_out | (np.unique(library.subjects, return_inverse=True)[1] % 3 == 0)
-    for seed, (name, chosen) in enumerate({"tuning": ~apart, "held_out": apart}.items()):
+    held_out = library.held_out | (np.unique(library.subjects, return_inverse=True)[1] % 3 == 0)
+    for seed, (name, chosen) in enumerate({"tuning": ~held_out, "held_out": held_out}.items()):
         for number in range(EACH_KIND[name]):
             for index, kind in enumerate(KINDS):
                 random = np.random.default_rng([seed, number, index])

@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from fixtures import loop_video, served
+from fixtures import served, there_and_back
 from limbwise import estimate
 from limbwise.exports import EXPORTS
 from limbwise.inputs.options import BAYESIAN_METHODS, Method
@@ -52,11 +52,8 @@ def make_input(name: str, video: Path, cameras: Path, folder: Path) -> list[Path
         return [converted("photo.jpg", "-frames:v", "1", "-q:v", "3")]
     if name == "4K":
         return [converted("4k.mp4", "-t", "3", "-vf", "fps=30,scale=-2:3840", "-preset", "superfast")]
-    if name in ("minute", "ten-minutes"):  # There and back, so that the person never jumps.
-        there_and_back = "trim=end=10,fps=30,split[a][b];[b]reverse[c];[a][c]concat"
-        short = converted("turn.mp4", "-filter_complex", there_and_back, "-preset", "veryfast", "-bf", "0")
-        loop_video(short, folder / "long.mp4", 3 if name == "minute" else 30)
-        return [folder / "long.mp4"]
+    if name in ("minute", "ten-minutes"):
+        return [there_and_back(video, folder, 3 if name == "minute" else 30)]
     return sorted(cameras.glob("cam?.mp4")) if name == "cameras" else [video]
 
 

@@ -7,7 +7,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 class Limits(BaseSettings):
     """Each is read from the variable `LIMBWISE_<NAME>`."""
 
-    model_config = SettingsConfigDict(env_prefix="LIMBWISE_")
+    # Compose passes on an unset variable as an empty one.
+    model_config = SettingsConfigDict(env_prefix="LIMBWISE_", env_ignore_empty=True)
 
     max_frame_side_px: PositiveInt = 8192
     max_photo_megapixels: PositiveFloat = 200

@@ -37,6 +37,7 @@ class Motion:
     path: CameraPath | None = None  # [frame] of a lone camera that moves
     contact: dict[str, Array] = field(default_factory=dict)  # [frame] by joint
     person: int = 0
+    height_assumed: bool = False  # of someone beside the subject
     people: list[SeenPerson] = field(default_factory=list)
     others: list["Motion"] = field(default_factory=list)  # in the subject's: everyone else's, in the same world
 

@@ -14,7 +14,7 @@ from limbwise.body.skeleton import JOINTS, NECK, PELVIS
 from limbwise.errors import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.camera_path import CameraPath
-from limbwise.geometry.rotations import quaternions_of
+from limbwise.geometry.rotations import continuous, quaternions_of
 from limbwise.inputs.request import Request
 from limbwise.metrics.reference import compare
 from limbwise.missing import known_mean, plain
@@ -53,7 +53,8 @@ def _result(request: Request, motion: Motion, world: World, stages: Stages) -> R
     ]
 
     seen, out_of_view = segments_seen(motion, request.time_s, hidden)
-    angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s)
+    cuts = sorted({row for notice in motion.notices if notice.code == "scene_cut" for row in notice.frames})
+    angles = angles_deg(pose, motion.xyz_m, world.fitted_up, request.time_s, cuts)
     angles = {name: np.where(seen[:, segments_of(name)].all(1), track, np.nan) for name, track in angles.items()}
     bounds = {name: motion.angles90_deg.get(name, np.nan) + 0 * track for name, track in angles.items()}
     message = "Part of the body is outside the picture or covered here. Its angles are null, and its joints a guess."
@@ -88,6 +89,7 @@ def _result(request: Request, motion: Motion, world: World, stages: Stages) -> R
         "options": options,
         "renderer": request.options.renderer,
         "device": motion.device,
+        "media_bytes": request.media_bytes,
         "seconds": {stage: round(seconds, 4) for stage, seconds in stages.seconds.items()},
     }
     return Result(
@@ -115,11 +117,9 @@ def _alone(time_s: Array, xy_px: Array) -> SeenPerson:
 
 
 def _quaternions(rotations: Array) -> dict[str, Array]:
-    """Of [frame, segment, 3, 3]. Each is on the near side of the one before, so that they can be interpolated."""
+    """Of [frame, segment, 3, 3]."""
     found, quaternions = np.isfinite(rotations).all((1, 2, 3)), np.full((*rotations.shape[:2], 4), np.nan)
-    known = quaternions_of(rotations[found])
-    known[1:] *= np.where((known[1:] * known[:-1]).sum(-1, keepdims=True) < 0, -1, 1).cumprod(0)
-    quaternions[found] = known
+    quaternions[found] = continuous(quaternions_of(rotations[found]))
     return dict(zip(model.SEGMENTS, np.ascontiguousarray(quaternions.swapaxes(0, 1)), strict=True))
 
 
@@ -152,6 +152,9 @@ def _input_notices(request: Request, motion: Motion) -> list[Notice]:
             f"No height_m was given, so the subject's is taken as {ASSUMED_HEIGHT_M:.2f} m. All lengths scale with it."
         )
         notices.append(Notice("height_assumed", message))
+    elif motion.height_assumed:
+        message = f"This person's height could not be measured, and is taken as {ASSUMED_HEIGHT_M:.2f} m."
+        notices.append(Notice("height_assumed", f"{message} Their lengths scale with it."))
     for recording in request.recordings:
         if recording.source.cut_off:
             message = (

@@ -169,3 +169,9 @@ def test_angles_are_the_same_in_any_world_and_a_missing_frame_spoils_no_other(se
     for name, track in ours.items():
         assert np.flatnonzero(np.isnan(track)).tolist() == [0, 50], name
         np.testing.assert_allclose(turned[name], track, atol=1e-6, err_msg=name)
+
+
+def test_a_heading_that_leaps_at_a_cut_turns_no_foot():
+    pose = posed(pelvis=about("y", [0] * 30 + [120] * 30))
+    angles = angles_deg(pose, pose.markers_m(SIZES_M), UP, np.arange(60) / 30, cuts=[30])
+    np.testing.assert_allclose(angles["left_foot_progression"], 0, atol=1e-6)

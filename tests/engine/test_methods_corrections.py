@@ -24,9 +24,10 @@ from limbwise.body import skeleton as sk
 from limbwise.inputs.keypoint_sets import COCO_17
 from limbwise.inputs.request import prepare
 from limbwise.methods import outline_runs
-from limbwise.methods.corrections import mending_notices, with_corrections
+from limbwise.methods.association import subject_in_views
+from limbwise.methods.corrections import correction_notices, with_corrections
 from limbwise.methods.restarts import restarted
-from limbwise.methods.subject import people_by_view, subject_in_views
+from limbwise.methods.subject import people_by_view
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings
 from limbwise.tracking.sides import true_sides
@@ -68,12 +69,12 @@ def test_nothing_runs_for_a_short_gap_or_where_the_person_is_hidden(tmp_path, no
     for video, rows in ((VIDEO, slice(84, 88)), (write_video(tmp_path / "a.mp4", pictures), GAP)):
         request = prepare(video, keypoints=without(rows, tmp_path))
         mended = with_corrections(request, subject_of(request), Stages())
-        assert not mended.people[0].cuts and not mending_notices(mended, request.frames)
+        assert not mended.people[0].cuts and not correction_notices(mended, request.frames)
 
 
 def test_a_file_with_two_entries_a_second_is_not_all_gaps(tmp_path, no_sampler):
     request = prepare(VIDEO, keypoints=without(np.arange(len(TRUE_PX)) % 15 > 0, tmp_path), background=BACKGROUND)
-    assert not mending_notices(with_corrections(request, subject_of(request), Stages()), request.frames)
+    assert not correction_notices(with_corrections(request, subject_of(request), Stages()), request.frames)
 
 
 def test_a_correction_mends_the_joint_around_it_and_no_other(tmp_path):
@@ -98,7 +99,7 @@ def test_a_correction_into_an_absence_is_followed_by_outlines(tmp_path):
     person = subject.people[0]
     errors_px = np.linalg.norm(person.track.keypoints_px[:, 0, :15] - TRUE_PX[person.frames], axis=-1)
     assert person.frames[-1] == 105 and errors_px[person.frames > 92].mean() < 4
-    assert set(mending_notices(subject, request.frames)[0].frames) >= {94, 99, 101, 105}
+    assert set(correction_notices(subject, request.frames)[0].frames) >= {94, 99, 101, 105}
 
 
 def test_the_network_follows_a_spinning_person_from_a_correction_in_place_of_a_stranger(tmp_path):

@@ -13,7 +13,7 @@ from limbwise.body.bones import TIPS
 from limbwise.body.parts import LIMBS, PART_ORIGINS, PARTS, Shape, shifted
 from limbwise.geometry.camera import Camera
 from limbwise.media.picture import Picture
-from limbwise.methods.leg_sides import with_legs_settled
+from limbwise.methods.leg_sides import with_leg_swaps_resolved
 from limbwise.particles.fitter import Fit
 from limbwise.particles.hypotheses import Forecast, Hypothesis
 from limbwise.particles.joint_preferences import STANCE
@@ -141,6 +141,6 @@ def test_legs_that_were_exchanged_for_good_are_put_back(wrong):
         np.arange(20) * 4 / 30, np.arange(20) > 0, given_px[:, None], np.where(known, 0.008, np.nan), 1.0 * known,
         np.nan * known, height_px, np.nan * given_px[:, None], each, each > 0,
     )  # fmt: skip
-    settled = with_legs_settled(track, camera, bundled().temporal, np.arange(20) == 0, lambda: None)
+    settled = with_leg_swaps_resolved(track, camera, bundled().temporal, np.arange(20) == 0, lambda: None)
     mistaken = np.nanmax(np.abs(settled.keypoints_px[:, 0] - true_px), (1, 2)) > 0
     assert set(np.flatnonzero(mistaken)) <= {8}  # There the ankles meet.

@@ -36,6 +36,13 @@ def test_everyone_is_fitted_on_one_floor_which_gives_their_heights(tmp_path):
     assert result.of_person(2).person == 2 and "several_people" not in codes(result)
 
 
+def test_someone_whose_height_cannot_be_found_is_warned_of(tmp_path):
+    legless_m = PEOPLE_M[1].copy()
+    legless_m[:, sk.markers("ankle", "heel", "toe")] = np.nan
+    result = filmed(tmp_path, [CAMERA] * 60, PEOPLE_M[0], legless_m, people="all")
+    assert ["height_assumed" in codes(each) for each in result.everyone] == [False, True]
+
+
 def test_by_default_the_others_are_listed_and_not_fitted(tmp_path):
     result = filmed(tmp_path, [CAMERA] * 60, *PEOPLE_M[::-1])
     assert [each.fitted for each in result.people] == [True, False, False] and "several_people" in codes(result)

@@ -14,7 +14,7 @@ from limbwise.inputs.keypoint_sets import KEYPOINT_SETS
 from limbwise.inputs.request import prepare
 from limbwise.methods.gait_sides import with_steps_in_turn
 from limbwise.priors.model import bundled
-from limbwise.tracking.linking import people_in_file
+from limbwise.tracking.linking import _linked, people_in_file
 from limbwise.tracking.sides import true_sides
 from scenes import UP, camera_at
 from tracks import LEVEL, SIZES_M, TRUE_M, blank_video, keypoints_of, pose_of, track_of, write_coco
@@ -89,3 +89,12 @@ def test_legs_that_are_exchanged_for_a_whole_step_are_set_right(exchanged):
     seen_px[first:last] = seen_px[first:last][:, :, SIDE_SWAPS[int(exchanged)]]
     found = with_steps_in_turn(replace(true, keypoints_px=seen_px), camera, bundled().temporal, lambda: None)
     assert np.abs(found.keypoints_px - true.keypoints_px)[:, 0, ANKLES].mean() < 2
+
+
+@pytest.mark.parametrize(("wait_s", "scale", "people"), [(0.03, 0.3, 1), (60, 1, 1), (60, 0.3, 2)])
+def test_long_after_a_cut_only_someone_of_the_same_size_continues_a_track(wait_s, scale, people):
+    xy_px = np.repeat([NEAR_PX[0], scale * NEAR_PX[0] + 900], 10, 0)
+    shots, height_px = np.repeat([0, 1], 10), np.repeat([400, 400 * scale], 10)
+    assert (
+        len(_linked(np.arange(20), np.arange(20) / 30 + shots * wait_s, shots, xy_px, height_px, np.ones(20))) == people
+    )

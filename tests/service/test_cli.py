@@ -30,7 +30,7 @@ from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_service.cli.display import summary
 from limbwise_service.cli.output import Drawing, check_outputs, folder_tasks, one_task
 from limbwise_service.cli.run import do_task
-from limbwise_service.cli.runners import Here
+from limbwise_service.cli.runners import LocalRunner
 from limbwise_service.cli.table import split_table
 from limbwise_worker.fields import FIELDS
 from service.support import LIMBWISE, SHORT, clean_environment, submit, with_company
@@ -117,6 +117,10 @@ def test_a_folder_is_several_jobs_and_none_replaces_anothers_output(limbwise, tm
     assert limbwise(*command).stderr.count("--overwrite") == 3
     assert written == {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
 
+    write_video(clips / "walk.mp4", frames()[8:12])  # another recording under the same name
+    assert "result of another file" in limbwise(*command).stderr
+    assert "walk.mp4" not in (tmp_path / "out" / "measures.csv").read_text()
+
 
 def test_a_folders_table_has_every_saved_result_and_replaces_only_a_table(tmp_path, capsys):
     for name in ("=walk.mp4", "other.mp4", "unfinished.mp4"):
@@ -175,7 +179,7 @@ def test_rerun_changes_only_what_is_given_and_a_wrong_person_does_not_cost_the_r
 
 def test_a_person_is_written_alone_and_the_summary_lists_everyone(tmp_path, capsys):
     group = with_company(Result.from_json((Path(__file__).parents[1] / "released/0.1.0/result.json").read_bytes()))
-    runner = Here({})
+    runner = LocalRunner({})
     runner.run = lambda *_: replace(group, format=2, others=tuple(replace(each, format=2) for each in group.others))
     do_task(runner, one_task([EXAMPLE_MEDIA], [tmp_path / "alone.json"]), Drawing(0, False, 0, person=1))
     alone = Result.from_json((tmp_path / "alone.json").read_bytes())

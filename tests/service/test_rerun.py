@@ -64,6 +64,20 @@ def test_poses_are_kept_or_removed(http):
         assert http.get(f"{rerun(http, first, json={'initial_pose': nothing})}/initial_pose").json() == []
 
 
+def test_stored_poses_name_joints_as_the_result_does(http):
+    path = rerun(
+        http, post(http, detector=True), json={"initial_pose": {"xy_px": {"LWrist": [190, 120]}, "exact": True}}
+    )
+    assert http.get(f"{path}/initial_pose").json() == [{"xy_px": {"left_wrist": [190, 120]}, "exact": True}]
+
+
+def test_a_method_that_renders_nothing_does_not_inherit_egl(http):
+    assert (
+        http.get(rerun(http, post(http, renderer="egl"), json={"options": {"method": "two_stage"}})).json()["queue"]
+        == "cpu"
+    )
+
+
 def test_a_turn_is_refused_while_pixels_of_the_unturned_picture_are_kept(http):
     first, turn = post(http, subject=[160, 100]), {"rotate_deg": 90}
     assert "initial_pose" in problem(http.post(f"{first}/rerun", json={"options": turn}), 422, "invalid_options")

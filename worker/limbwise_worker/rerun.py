@@ -7,6 +7,8 @@ from typing import Any
 
 from limbwise import LimbwiseError
 from limbwise.inputs.documents import load_any_json, load_json
+from limbwise.inputs.initial_pose import InitialPose
+from limbwise.inputs.options import BAYESIAN_METHODS
 from limbwise_worker.backend import Backend
 from limbwise_worker.fields import CHANGEABLE
 from limbwise_worker.specs import JobSpec
@@ -14,11 +16,14 @@ from limbwise_worker.tables import JobRow
 
 
 def stored_poses(backend: Backend, job: JobRow) -> list[dict[str, Any]]:
-    """The job's `initial_pose`, always as a list."""
+    """The job's `initial_pose`, always as a list, and with the joints under the result's names."""
     if "initial_pose" not in job.spec["inputs"]:
         return []
     poses = _stored_json(backend, job, "initial_pose")
-    return poses if isinstance(poses, list) else [poses]
+    return [
+        InitialPose.model_validate(pose).model_dump(mode="json", exclude_unset=True)
+        for pose in (poses if isinstance(poses, list) else [poses])
+    ]
 
 
 def complete_inputs(backend: Backend, job: JobRow, folder: Path) -> JobSpec:
@@ -27,6 +32,8 @@ def complete_inputs(backend: Backend, job: JobRow, folder: Path) -> JobSpec:
     options_file, pose_file = folder / "options", folder / "initial_pose"
     before = _stored_json(backend, job, "options")
     changes = load_json(options_file, "options", "invalid_options", max_bytes) if options_file.exists() else {}
+    if changes.get("method") in BAYESIAN_METHODS:  # The job's renderer may be the server's default, which they refuse.
+        before.pop("renderer", None)
     options = {name: value for name, value in (before | changes).items() if value is not None}
     options_file.write_text(json.dumps(options))
 

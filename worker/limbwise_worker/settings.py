@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
-from pydantic_settings import NoDecode, SettingsConfigDict
+from pydantic_settings import NoDecode
 
 from limbwise.inputs.options import Renderer
 from limbwise.limits import Limits
@@ -23,8 +23,6 @@ def _origin(text: str) -> str:
 
 class Settings(Limits):
     """The engine's limits and the service's own settings. Each is read from the variable `LIMBWISE_<NAME>`."""
-
-    model_config = SettingsConfigDict(env_ignore_empty=True)  # Compose passes on an unset variable as an empty one.
 
     data_dir: Path = Path("limbwise-data")
     # Each of these three lives in `data_dir` unless it is set.

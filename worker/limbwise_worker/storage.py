@@ -123,7 +123,7 @@ class Bucket(Storage):
 
     def put(self, job_id: str, name: str, source: Path) -> None:
         path = f"{self._root}/{job_id}/{name}"
-        with _reaching(missing_is_normal=False):
+        with _as_storage_outage(missing_is_normal=False):
             if in_parts := source.stat().st_size > _PART_BYTES:
                 self._s3.pipe_file(path + _UPLOAD_MARKER, b"")
             self._s3.put_file(str(source), path, chunksize=_PART_BYTES)
@@ -131,18 +131,18 @@ class Bucket(Storage):
                 self._s3.rm_file(path + _UPLOAD_MARKER)
 
     def open(self, job_id: str, name: str) -> BinaryIO:
-        with _reaching():
+        with _as_storage_outage():
             return self._s3.open(f"{self._root}/{job_id}/{name}", "rb")
 
     def fetch(self, job_id: str, names: Iterable[str], folder: Path) -> None:
-        with _reaching():
+        with _as_storage_outage():
             for name in names:
                 self._s3.get_file(f"{self._root}/{job_id}/{name}", str(folder / name))
 
     def remove(self, job_id: str, name: str = "") -> None:
         bucket, prefix, _ = self._s3.split_path(f"{self._root}/{job_id}/")
         prefix = f"{prefix.rstrip('/')}/{name}"
-        with contextlib.suppress(FileNotFoundError), _reaching():
+        with contextlib.suppress(FileNotFoundError), _as_storage_outage():
             self._abort_uploads(bucket, prefix)
             truncated = True
             while truncated:
@@ -176,7 +176,7 @@ def _flush(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def _reaching(missing_is_normal: bool = True) -> Iterator[None]:
+def _as_storage_outage(missing_is_normal: bool = True) -> Iterator[None]:
     """s3fs passes on the errors of three libraries, which share no base."""
     try:
         yield

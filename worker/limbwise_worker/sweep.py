@@ -1,4 +1,4 @@
-"""Mending what crashes leave behind. The API and every worker do it, and any number may at once."""
+"""Recovery after crashes. The API and every worker do it, and any number may at once."""
 
 import contextlib
 import logging

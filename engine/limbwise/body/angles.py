@@ -1,5 +1,7 @@
 """The angles that clinics read, from a pose. docs/results.md gives the zero and the sign of each."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from limbwise.arrays import Array
@@ -7,7 +9,7 @@ from limbwise.body import model
 from limbwise.body import skeleton as sk
 from limbwise.body.frames import trunk_axes
 from limbwise.body.pose import Pose
-from limbwise.geometry.rotations import tangents, unit, xzy_angles
+from limbwise.geometry.rotations import tangents, unit, wrapped, xzy_angles
 
 _STRIDE_S = 1.0  # The pelvis's swing cancels over about this long, which leaves the direction of progression.
 _OVERHEAD_RAD = np.radians(150)
@@ -29,10 +31,14 @@ def segments_of(angle: str) -> list[int]:
     return [model.SEGMENTS.index(name if name in model.SEGMENTS else name.split("_", 1)[1]) for name in sided]
 
 
-def angles_deg(pose: Pose, joints_m: Array, up: Array, time_s: Array) -> dict[str, Array]:
-    """[frame] for each angle, in any world: `up` [3] is against gravity. `joints_m` is [frame, joint, 3]."""
+def angles_deg(pose: Pose, joints_m: Array, up: Array, time_s: Array, cuts: Sequence[int] = ()) -> dict[str, Array]:
+    """[frame] for each angle, in any world: `up` [3] is against gravity. `joints_m` is [frame, joint, 3].
+
+    `cuts` are the first frames of later shots.
+    """
     local = dict(zip(model.SEGMENTS, pose.local.swapaxes(0, 1), strict=True))
     heading = _heading_rad(pose.pelvis[..., 0], up)
+    walked = np.concatenate([*map(_stride_mean, np.split(heading, cuts), np.split(time_s, cuts))])
     angles: dict[str, Array] = {}
     for index, (side, outward) in enumerate(_SIDES):
         hip, knee, ankle = (joints_m[:, joint + index] for joint in (sk.LEFT_HIP, sk.LEFT_KNEE, sk.LEFT_ANKLE))
@@ -47,7 +53,7 @@ def angles_deg(pose: Pose, joints_m: Array, up: Array, time_s: Array) -> dict[st
             "knee_flexion": shin[0],
             "knee_valgus": _valgus_rad(hip, knee, ankle, -outward * pose.pelvis[..., 0]),
             "ankle_dorsiflexion": -foot[0],
-            "foot_progression": outward * _wrapped(_heading_rad(foot_left, up) - _stride_mean(heading, time_s)),
+            "foot_progression": outward * wrapped(_heading_rad(foot_left, up) - walked),
             **_shoulder(local[f"{side}_upper_arm"] * np.outer((outward, 1, 1), (outward, 1, 1)), time_s),
             "elbow_flexion": -forearm[0],
             **_wrist(local[f"{side}_hand"] * np.outer((outward, 1, 1), (outward, 1, 1))),
@@ -65,7 +71,7 @@ def _pelvis(pelvis: Array, up: Array, heading: Array, time_s: Array) -> dict[str
     left, top, forward = (up @ pelvis).T
     known = np.isfinite(heading)
     first_rad = np.angle(np.exp(1j * heading[known & (time_s <= time_s[known.argmax()] + _STRIDE_S)]).sum())
-    rotation = _wrapped(heading - first_rad)
+    rotation = wrapped(heading - first_rad)
     rotation[known] = np.unwrap(rotation[known])
     return {
         "pelvis_tilt": np.arctan2(-forward, top),
@@ -102,7 +108,7 @@ def _shoulder(arm: Array, time_s: Array) -> dict[str, Array]:
         "shoulder_adduction": -elevation * np.cos(steady),
         "shoulder_elevation": elevation,
         "shoulder_plane": plane,
-        "shoulder_rotation": _wrapped(np.arctan2(arm[:, 2, 0] - arm[:, 0, 2], arm[:, 0, 0] + arm[:, 2, 2]) - plane),
+        "shoulder_rotation": wrapped(np.arctan2(arm[:, 2, 0] - arm[:, 0, 2], arm[:, 0, 0] + arm[:, 2, 2]) - plane),
     }
 
 
@@ -130,10 +136,6 @@ def _stride_mean(heading_rad: Array, time_s: Array) -> Array:
     sums = np.append(0, np.nancumsum(np.exp(1j * heading_rad)))
     first, last = (np.searchsorted(time_s, time_s + shift_s) for shift_s in (-_STRIDE_S / 2, _STRIDE_S / 2))
     return np.angle(sums[last] - sums[first])
-
-
-def _wrapped(angle_rad: Array) -> Array:
-    return (angle_rad + np.pi) % (2 * np.pi) - np.pi
 
 
 def _dot(a: Array, b: Array) -> Array:

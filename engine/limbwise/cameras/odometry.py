@@ -13,7 +13,7 @@ from limbwise.arrays import Array
 from limbwise.cameras.bundle import Bundle, Model, adjusted, misfit
 from limbwise.cameras.features import SIDE_PX, Features
 from limbwise.cameras.floor_plane import floor_plane
-from limbwise.cameras.stretches import Stretch, stretches_of
+from limbwise.cameras.stretches import OdometryWindow, stretches_of
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.procrustes import best_rotation
@@ -77,13 +77,13 @@ def odometry_of(
         middle, rows = stretch.frames[count // 2], slice(bool(number), None)
         dips = -path.only(slice(count // 2, count // 2 + 1)).directions(camera, middle.xy_px[None])[0] @ up
         nearness = np.percentile(np.append(dips, 0), 90) / _SETTINGS.camera_height_m
-        same = (np.full(count, each) for each in (number if travels else -1, nearness, not stretch.blind))
+        same = (np.full(count, each) for each in (number if travels else -1, nearness, not stretch.featureless))
         paths.append(path.only(rows))
         columns.append([each[rows] for each in (frames, *same, floors)])
     return Odometry(CameraPath.joined(paths), *map(np.concatenate, zip(*columns, strict=True))) if paths else None
 
 
-def _blank_bundle(stretch: Stretch, time_s: Array, camera: Camera, path: CameraPath) -> Bundle:
+def _blank_bundle(stretch: OdometryWindow, time_s: Array, camera: Camera, path: CameraPath) -> Bundle:
     """Of every frame, and the corners that two keyframes have."""
     ids, counts = np.unique(np.concatenate([stretch.frames[row].ids for row in stretch.keyframes]), return_counts=True)
     ids = ids[counts > 1]

@@ -16,40 +16,42 @@ _MOST_KEYFRAMES, _MOST_FRAMES = 24, 300
 
 
 @dataclass
-class Stretch:
+class OdometryWindow:
     """It begins with the last frame of the one before."""
 
     frames: list[Features]
-    blind: bool = False  # Too little of the scene shows.
+    featureless: bool = False  # Too little of the scene shows.
     keyframes: list[int] = field(default_factory=lambda: [0])  # positions in `frames`
 
     @property
     def moves(self) -> bool:
         return len(self.keyframes) > 1
 
-    def closed(self) -> "Stretch":
-        return Stretch(self.frames, self.blind, sorted({*self.keyframes, self.moves * (len(self.frames) - 1)}))
+    def closed(self) -> "OdometryWindow":
+        return OdometryWindow(
+            self.frames, self.featureless, sorted({*self.keyframes, self.moves * (len(self.frames) - 1)})
+        )
 
 
-def stretches_of(features: Iterable[Features], clock_s: Array, px_per_small: float) -> Iterator[Stretch]:
+def stretches_of(features: Iterable[Features], clock_s: Array, px_per_small: float) -> Iterator[OdometryWindow]:
     """None for a lone frame."""
-    stretch = Stretch([])
+    stretch = OdometryWindow([])
     for now in features:
-        blind = bool(stretch.frames) and len(_shifts_px(stretch.frames[-1], now)) < _FEWEST_CORNERS
-        if blind != stretch.blind:
+        featureless = bool(stretch.frames) and len(_shifts_px(stretch.frames[-1], now)) < _FEWEST_CORNERS
+        if featureless != stretch.featureless:
             if len(stretch.frames) > 1:
                 yield stretch.closed()
-            stretch = Stretch(stretch.frames[-1:], blind)
+            stretch = OdometryWindow(stretch.frames[-1:], featureless)
         stretch.frames.append(now)
         last, place = stretch.frames[stretch.keyframes[-1]], len(stretch.frames) - 1
         shifts_px, waited_s = _shifts_px(last, now), clock_s[now.frame] - clock_s[last.frame]
-        moved = not blind and (shifts_px > _STILL_PX * px_per_small).sum() > _MOVED_SHARE * len(shifts_px)
-        thinned = not blind and len(shifts_px) < _OVERLAP * len(last.ids)
+        moved = not featureless and (shifts_px > _STILL_PX * px_per_small).sum() > _MOVED_SHARE * len(shifts_px)
+        thinned = not featureless and len(shifts_px) < _OVERLAP * len(last.ids)
         if (moved and (waited_s > _KEYFRAME_S or not stretch.moves)) or (thinned and stretch.moves):
             stretch.keyframes.append(place)
         if len(stretch.keyframes) >= _MOST_KEYFRAMES or place >= _MOST_FRAMES or (thinned and not stretch.moves):
             yield stretch.closed()
-            stretch = Stretch([now], blind)
+            stretch = OdometryWindow([now], featureless)
     if len(stretch.frames) > 1:
         yield stretch.closed()
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import flatbuffers
 import numpy as np
@@ -9,7 +10,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 from limbwise.arrays import Array
 
-Op, Operator = schema.BuiltinOperator, schema.OperatorT
+Op = schema.BuiltinOperator
+Operator: TypeAlias = schema.OperatorT
 _TYPES = {"float32": schema.TensorType.FLOAT32, "int32": schema.TensorType.INT32, "int8": schema.TensorType.INT8}
 
 

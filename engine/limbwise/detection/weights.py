@@ -28,7 +28,7 @@ _USER_INFO = re.compile(r"//[^/\s]*@")  # A mirror's address may hold a password
 
 
 class WeightSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LIMBWISE_")
+    model_config = SettingsConfigDict(env_prefix="LIMBWISE_", env_ignore_empty=True)
 
     model_dir: Path = Field(default_factory=lambda: user_cache_path("limbwise") / "models")
     model_url: str = f"https://cdn.jsdelivr.net/npm/{PACKAGE}"

@@ -16,7 +16,7 @@ from limbwise.body import skeleton as sk
 from limbwise.exports.posed_body import PosedBody
 from limbwise.exports.twist import twist_rad
 from limbwise.exports.worlds import y_up
-from limbwise.geometry.rotations import axes, rotation_by, unit
+from limbwise.geometry.rotations import axes, continuous, rotation_by, unit
 from limbwise.result import Result
 from limbwise.shots import interpolate_in_shots
 
@@ -72,8 +72,7 @@ class Armature:
             joints.append(Joint(track.name, parent, np.median(offsets_m, 0), tip_m))
             local.append(from_world @ track.rotation)
         quaternions = Rotation.from_matrix(np.stack(local, 1), assume_valid=True).as_quat(canonical=True)
-        quaternions[1:] *= np.where((quaternions[1:] * quaternions[:-1]).sum(-1, keepdims=True) < 0, -1, 1).cumprod(0)
-        return cls(body, joints, quaternions, np.stack([track.rotation[:, 1] for track in tracks], 1))
+        return cls(body, joints, continuous(quaternions), np.stack([track.rotation[:, 1] for track in tracks], 1))
 
     @property
     def segment_bones(self) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import solve_banded
 
 from limbwise.arrays import Array
+from limbwise.geometry.rotations import wrapped
 from limbwise.viterbi import cheapest_path
 
 _NEAR_LOCK = np.cos(np.radians(60))
@@ -42,7 +43,7 @@ def damped_zxy_deg(rotations: Array, time_s: Array) -> Array:
     angles_rad = _completed(rotations, np.unwrap(z_rad))
     # Whole turns are counted from the first frame in which an angle is small, in case the clip starts overhead.
     anchors_rad = angles_rad[(np.cos(angles_rad) > 0).argmax(0), range(3)]
-    return np.degrees(angles_rad - anchors_rad + _wrapped(anchors_rad))
+    return np.degrees(angles_rad - anchors_rad + wrapped(anchors_rad))
 
 
 def _grid_z_rad(exact_rad: Array, reach: Array, hanging: Array, steps_s: Array) -> Array:
@@ -50,7 +51,7 @@ def _grid_z_rad(exact_rad: Array, reach: Array, hanging: Array, steps_s: Array) 
     errors_rad = _Z_GRID_RAD - exact_rad[:, None]
     own = (reach[:, None] * np.sin(errors_rad)) ** 2
     own += _FLIPPED_COST * (np.cos(errors_rad) < 0) * hanging[:, None].clip(0) ** 2
-    sizes_rad = np.abs(_wrapped(_Z_GRID_RAD[:, None] - _Z_GRID_RAD))
+    sizes_rad = np.abs(wrapped(_Z_GRID_RAD[:, None] - _Z_GRID_RAD))
 
     @lru_cache(64)
     def move_costs(step_s: float) -> Array:
@@ -83,7 +84,3 @@ def _completed(rotations: Array, z_rad: Array) -> Array:
     first_row = cos[..., None] * rotations[..., 0, :] + sin[..., None] * rotations[..., 1, :]
     y_rad = np.arctan2(first_row[..., 2], first_row[..., 0])
     return np.stack([z_rad, np.unwrap(x_rad, axis=0), np.unwrap(y_rad, axis=0)], -1)
-
-
-def _wrapped(angles_rad: Array) -> Array:
-    return angles_rad - 2 * np.pi * np.rint(angles_rad / (2 * np.pi))

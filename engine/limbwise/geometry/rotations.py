@@ -19,6 +19,11 @@ def cross(one: Array, other: Array) -> Array:
     return one[..., _NEXT] * other[..., _PREVIOUS] - one[..., _PREVIOUS] * other[..., _NEXT]
 
 
+def wrapped(angles_rad: Array) -> Array:
+    """Within a half turn of 0."""
+    return angles_rad - 2 * np.pi * np.rint(angles_rad / (2 * np.pi))
+
+
 def axes(up: Array, left: Array) -> Array:
     """The rotation whose columns are left (made square to up), up and forward."""
     up = unit(up)
@@ -64,6 +69,12 @@ def quaternions_of(rotations: Array) -> Array:
     products = (rotations.reshape(-1, 9) @ _MATRIX_FROM_PRODUCTS.T).reshape(-1, 4, 4) + np.eye(4)
     longest = unit(products[np.arange(len(products)), products.diagonal(axis1=1, axis2=2).argmax(1)])
     return (longest * np.where(longest[:, 3:] < 0, -1, 1)).reshape(*rotations.shape[:-2], 4)
+
+
+def continuous(quaternions: Array) -> Array:
+    """[frame, ..., 4] with each on the near side of the one before, so that they can be interpolated."""
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(-1, keepdims=True) < 0, -1, 1)
+    return np.concatenate([quaternions[:1], quaternions[1:] * flips.cumprod(0)])
 
 
 def _matrix_from_products() -> Array:

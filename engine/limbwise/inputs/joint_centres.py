@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from limbwise.arrays import Array
+from limbwise.geometry.rotations import unit
 
 SIDED_LANDMARKS = {
     "asis": ("asi", "asis"),
@@ -58,7 +59,7 @@ def joint_centres(markers_m: Mapping[str, Array]) -> dict[str, Array]:
     back_m = _first_known(both("psis").mean(0), markers_m.get("sacrum", unknown))
     hips_m = centre("hip", _hips_m(both("asis"), back_m))
     acromia_m = both("acromion")
-    down = _unit(hips_m.mean(0) - _first_known(acromia_m, both("shoulder")).mean(0))
+    down = unit(hips_m.mean(0) - _first_known(acromia_m, both("shoulder")).mean(0))
     shoulders_m = centre("shoulder", acromia_m + _SHOULDER_DROP * _length(acromia_m[0] - acromia_m[1]) * down)
     # A lone marker on the wrist lies within 3 cm of the centre, in a direction that nothing tells.
     wrists_m = both("lateral_wrist")
@@ -85,7 +86,7 @@ def _hips_m(asis_m: Array, back_m: Array) -> Array:
     """From the middle of the ASIS, in mm: 0.24 depth + 9.9 back, 0.30 width + 10.9 down, 0.33 width + 7.3 outward."""
     front_m, width_m = asis_m.mean(0), _length(asis_m[0] - asis_m[1])
     outward, depth_m = _outward(asis_m), _length(front_m - back_m)
-    forward = _unit(_across(front_m - back_m, outward[0]))
+    forward = unit(_across(front_m - back_m, outward[0]))
     up = np.cross(forward, outward[0])
     middle_m = front_m - (0.24 * depth_m + 0.0099) * forward - (0.30 * width_m + 0.0109) * up
     return middle_m + (0.33 * width_m + 0.0073) * outward
@@ -93,21 +94,21 @@ def _hips_m(asis_m: Array, back_m: Array) -> Array:
 
 def _hinge_axes(roots_m: Array, middles_m: Array, ends_m: Array, bends_forward: bool) -> Array:
     """[side, sample, 3] outward along the knees' or elbows' axes: square to a bent limb, else as the trunk has it."""
-    upper, lower = _unit(middles_m - roots_m), _unit(ends_m - middles_m)
+    upper, lower = unit(middles_m - roots_m), unit(ends_m - middles_m)
     to_left = np.nan_to_num(np.cross(lower, upper) if bends_forward else np.cross(upper, lower))
     of_limb = to_left * np.array([1, -1])[:, None, None]
-    return _unit(of_limb * _length(of_limb) + _STRAIGHT**2 * _across(_outward(roots_m), upper))
+    return unit(of_limb * _length(of_limb) + _STRAIGHT**2 * _across(_outward(roots_m), upper))
 
 
 def _inside(lateral_m: Array, above_m: Array, outward: Array, half_width: float) -> Array:
     """The centre that makes a right angle between the marker and the joint above, as Plug-in Gait's chord does."""
     reach_m = lateral_m - above_m
     cosine, sine = np.array([1, half_width]) / np.hypot(1, half_width)
-    return above_m + cosine * (cosine * reach_m - sine * _length(reach_m) * _unit(_across(outward, _unit(reach_m))))
+    return above_m + cosine * (cosine * reach_m - sine * _length(reach_m) * unit(_across(outward, unit(reach_m))))
 
 
 def _outward(pair_m: Array) -> Array:
-    return _unit(pair_m - pair_m[::-1])
+    return unit(pair_m - pair_m[::-1])
 
 
 def _across(vectors: Array, direction: Array) -> Array:
@@ -120,7 +121,3 @@ def _first_known(first: Array, second: Array) -> Array:
 
 def _length(vectors: Array) -> Array:
     return np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def _unit(vectors: Array) -> Array:
-    return vectors / np.maximum(_length(vectors), 1e-12)

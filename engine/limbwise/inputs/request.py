@@ -34,7 +34,7 @@ _SYNC_SPAN_S = 4  # of motion, to line the videos up by
 
 
 class _Defaults(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LIMBWISE_")
+    model_config = SettingsConfigDict(env_prefix="LIMBWISE_", env_ignore_empty=True)
 
     renderer: Renderer = "cpu"
 
@@ -46,6 +46,8 @@ class Request:
     frames: Array  # the first view's played frames that the options select: the result's rows
     reference: Reference | None
     model: Model
+    limits: Limits
+    media_bytes: list[int]  # [view]
 
     @cached_property
     def rows(self) -> dict[int, int]:
@@ -90,6 +92,10 @@ def prepare(
     if not 0 < len(paths) <= limits.max_cameras:
         detail = f"There are {len(paths)} media; a job takes from 1 to {limits.max_cameras} (LIMBWISE_MAX_CAMERAS)."
         raise LimbwiseError("limit_exceeded", detail)
+    if names and len(names) != len(paths):
+        raise LimbwiseError(
+            "invalid_options", f"There are {len(names)} names for {len(paths)} media. Give one for each."
+        )
     names = _distinct(names or [path.stem for path in paths])
     given = {} if initial_pose is None else read_poses(initial_pose, limits.max_json_bytes)
     truth = None if reference is None else read_reference(reference, limits)
@@ -115,7 +121,7 @@ def prepare(
     )  # fmt: skip
     check_recordings(recordings, chosen)
     learned = bundled() if model is None else Model.load(Path(model), limits.max_model_bytes)
-    return Request(recordings, chosen, frames, truth, learned)
+    return Request(recordings, chosen, frames, truth, learned, limits, [path.stat().st_size for path in paths])
 
 
 def _paths(files: Files) -> list[Path]:

@@ -142,7 +142,7 @@ class _Search:
         strays = from_line(window, resting, mirrored(resting) - resting) / np.linalg.norm(way)
         pauses = zip(found.spans[:-1, 2], found.spans[1:, 0], strict=True)
         quiet = np.array([strays[last : max(first, last) + 1].max() < _QUIET for last, first in pauses])
-        with_next, with_any = _likeness(_shapes(found))
+        with_next, with_any = _similarities(_shapes(found))
         in_a_row = np.diff(runs(quiet)).max(initial=0) + 1
         if quiet.mean() < 0.5 or np.median(with_any) < np.interp(in_a_row, _COUNTS, _LEAST_LIKENESS):
             return None
@@ -194,7 +194,7 @@ def _shapes(found: Excursions) -> Array:
     return unit(found.paths.reshape(len(found.paths), -1))
 
 
-def _likeness(shapes: Array) -> tuple[Array, Array]:
+def _similarities(shapes: Array) -> tuple[Array, Array]:
     """[repetition]: the cosine with the more like of the two beside it, and with the most like of its neighbours."""
     by_distance = []
     for apart in range(1, min(_NEIGHBOURS + 1, len(shapes))):

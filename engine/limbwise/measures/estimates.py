@@ -35,7 +35,7 @@ class Estimate:
     flags: frozenset[str] = frozenset()
 
     def as_length(self, stretch: Stretch) -> "Estimate":
-        """With the doubts that only lengths and speeds have."""
+        """With the uncertainties that only lengths and speeds have."""
         flags = self.flags | stretch.warnings & {"height_assumed", "camera_moving"}
         by_height = _ADULT_HEIGHTS * self.value * ("height_assumed" in flags)
         return replace(self, error90=float(np.hypot(self.error90, by_height)), flags=flags)
@@ -64,7 +64,7 @@ def weight_name(name: str) -> str:
 
 def vertical_length(stretch: Stretch, frames: slice, name: str, value_m: float) -> Estimate:
     """Of the hips over the feet."""
-    error_m = weights()[weight_name(name)] * stretch.doubt(frames) * stretch.height_m
+    error_m = weights()[weight_name(name)] * stretch.uncertainty(frames) * stretch.height_m
     flags = unseen(stretch.seen[frames][:, sk.ANKLES].max(1, keepdims=True))
     return Estimate(value_m, error_m, flags).as_length(stretch)
 

@@ -67,15 +67,17 @@ class _Means:
         self.counts = np.array([len(each) for each in own])
         squares = sum(((each - mean) ** 2).sum() for each, mean in zip(own, self.sided, strict=True))
         self.sd = float(np.sqrt(squares / max((self.counts - 1).clip(0).sum(), 1)))  # within a side
-        self.sided_spread = Z90 * self.sd / np.sqrt(self.counts.clip(1))
-        self.spread = Z90 * self.sd / np.sqrt(max(self.counts.sum(), 1))
+        self.sided_sampling90 = Z90 * self.sd / np.sqrt(self.counts.clip(1))
+        self.sampling90 = Z90 * self.sd / np.sqrt(max(self.counts.sum(), 1))
 
     def asymmetry(self) -> tuple[float, float]:
-        """Left less right, in percent of their mean, and its spread."""
-        return 100 * (self.sided[0] - self.sided[1]) / self.both, 100 * np.hypot(*self.sided_spread) / abs(self.both)
+        """Left less right, in percent of their mean, and its sampling90."""
+        return 100 * (self.sided[0] - self.sided[1]) / self.both, 100 * np.hypot(*self.sided_sampling90) / abs(
+            self.both
+        )
 
     def variability(self) -> tuple[float, float]:
-        """The coefficient of variation in percent, and its spread."""
+        """The coefficient of variation in percent, and its sampling90."""
         if self.counts.sum() < _FEWEST_FOR_VARIABILITY:
             return np.nan, np.nan
         variation = 100 * self.sd / abs(self.both)
@@ -94,18 +96,18 @@ def _values(steps: list[Step]) -> dict[str, tuple[Any, Any]]:
     stride_s = 2 * float(known_mean(np.array([time.both, off_time.both])))
     shared = "flight" if steps[0].running else "double_support"
     return {
-        "speed_m_s": (travel.both / time.both, speed.spread),
-        "cadence_steps_min": (120 / stride_s, 60 * time.spread / time.both**2),
-        "step_length_m": (length.sided, length.sided_spread),
-        "step_time_s": (time.sided, time.sided_spread),
-        "stance_time_s": (stride_s - swing.sided, swing.sided_spread),
-        "swing_time_s": (swing.sided, swing.sided_spread),
-        "stance_pct": (100 - 100 * swing.sided / stride_s, 100 * swing.sided_spread / stride_s),
-        "swing_pct": (100 * swing.sided / stride_s, 100 * swing.sided_spread / stride_s),
-        "stride_length_m": (2 * length.both, 2 * length.spread),
-        "stride_time_s": (stride_s, 2 * time.spread),
-        "step_width_m": (width.both, width.spread),
-        f"{shared}_pct": (100 * abs(overlap.both) / time.both, 100 * overlap.spread / time.both),
+        "speed_m_s": (travel.both / time.both, speed.sampling90),
+        "cadence_steps_min": (120 / stride_s, 60 * time.sampling90 / time.both**2),
+        "step_length_m": (length.sided, length.sided_sampling90),
+        "step_time_s": (time.sided, time.sided_sampling90),
+        "stance_time_s": (stride_s - swing.sided, swing.sided_sampling90),
+        "swing_time_s": (swing.sided, swing.sided_sampling90),
+        "stance_pct": (100 - 100 * swing.sided / stride_s, 100 * swing.sided_sampling90 / stride_s),
+        "swing_pct": (100 * swing.sided / stride_s, 100 * swing.sided_sampling90 / stride_s),
+        "stride_length_m": (2 * length.both, 2 * length.sampling90),
+        "stride_time_s": (stride_s, 2 * time.sampling90),
+        "step_width_m": (width.both, width.sampling90),
+        f"{shared}_pct": (100 * abs(overlap.both) / time.both, 100 * overlap.sampling90 / time.both),
         "step_length_asymmetry_pct": length.asymmetry(),
         "step_time_asymmetry_pct": time.asymmetry(),
         "swing_time_asymmetry_pct": swing.asymmetry(),
@@ -118,24 +120,24 @@ def _numbers(steps: list[Step]) -> Numbers:
     values, stretch = _values(steps), steps[0].stretch
     flags = unseen(np.vstack([step.stretch.seen[step.frames][:, sk.ANKLES] for step in steps]))
     flags |= {"turning"} if any(step.turning for step in steps) else set()
-    doubt = np.mean([step.stretch.doubt(step.frames) for step in steps])
+    uncertainty = np.mean([step.stretch.uncertainty(step.frames) for step in steps])
     depth_factor = 1 + _IN_DEPTH * np.mean([step.in_depth for step in steps])
     step_s = values["stride_time_s"][0] / 2
     by_rule = dict.fromkeys(("stance_time_s", "swing_time_s"), _EVENT_ERROR_S)
     by_rule |= dict.fromkeys(("stance_pct", "swing_pct"), 50 * _EVENT_ERROR_S / step_s)
     by_rule |= dict.fromkeys(("double_support_pct", "flight_pct"), 100 * _EVENT_ERROR_S / step_s)
 
-    def estimate(name: str, value: float, spread: float) -> Estimate:
+    def estimate(name: str, value: float, sampling90: float) -> Estimate:
         if not np.isfinite(value):
             return UNKNOWN
         size = stretch.height_m if name in _LENGTHS else 1
-        by_fit = weights()[weight_name(name)] * doubt * size * (1 if name == "step_width_m" else depth_factor)
-        found = Estimate(float(value), float(np.linalg.norm([by_fit, spread, by_rule.get(name, 0)])), flags)
+        by_fit = weights()[weight_name(name)] * uncertainty * size * (1 if name == "step_width_m" else depth_factor)
+        found = Estimate(float(value), float(np.linalg.norm([by_fit, sampling90, by_rule.get(name, 0)])), flags)
         return found.as_length(stretch) if name in _LENGTHS else found
 
     return {
-        name: (estimate(name, value[0], spread[0]), estimate(name, value[1], spread[1]))
+        name: (estimate(name, value[0], sampling90[0]), estimate(name, value[1], sampling90[1]))
         if np.ndim(value)
-        else estimate(name, value, spread)
-        for name, (value, spread) in values.items()
+        else estimate(name, value, sampling90)
+        for name, (value, sampling90) in values.items()
     }

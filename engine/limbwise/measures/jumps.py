@@ -61,7 +61,7 @@ def _jump(stretch: Stretch, flight: Flight, frames: slice, last_landing: float) 
     lead_in_m = pelvis_m[int(max(flight.takeoff - _DIP_WITHIN_S * rate_hz, last_landing, 0)) : frames.start + 1]
     lowest = len(lead_in_m) - 1 - int(lead_in_m[::-1].argmin())
     flags = unseen(stretch.seen[frames][:, sk.ANKLES].max(1, keepdims=True))
-    error_s = weights()["flight_time_s"] * stretch.doubt(frames)
+    error_s = weights()["flight_time_s"] * stretch.uncertainty(frames)
     numbers = {
         "height_m": vertical_length(stretch, frames, "height_m", height_m),
         "flight_time_s": Estimate((flight.landing - flight.takeoff) / rate_hz, error_s, flags),

@@ -62,7 +62,7 @@ def whole_ranges(result: Result) -> tuple[dict[str, list[float]], dict[str, Any]
             ranges_in(shot, heading, result.angles90_deg, seen) for shot in shots(result.time_s, shot_starts_s(result))
         )
         ranges |= max(parts, key=lambda part: [each.width.value for each in part.values()])
-    ends_deg = {name: [round(each.low.value, 2), round(each.high.value, 1)] for name, each in ranges.items()}
+    ends_deg = {name: [round(each.low.value, 2), round(each.high.value, 2)] for name, each in ranges.items()}
     numbers = side_by_side({name: each.width for name, each in ranges.items()})
     shown = card("range", "Range of motion", None, "Over the whole video", result.time_s[0], result.time_s[-1], numbers)
     for row in shown["rows"]:

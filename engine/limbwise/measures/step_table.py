@@ -83,7 +83,7 @@ def steps_of(stretch: Stretch, legs: Legs, bout: Bout, turn_spans: Array) -> lis
 
     running = _running(time_s, overlap_s)
     turning = np.any((turn_spans[:, :1] <= bout.middles) & (bout.middles <= turn_spans[:, 1:]), 0)
-    in_depth = (ahead * stretch.sights[bout.middles.clip(0, final)]).sum(1) ** 2
+    in_depth = (ahead * stretch.view_directions[bout.middles.clip(0, final)]).sum(1) ** 2
     # A walker who seems to fly has had left and right mistaken, which spoils the steps on both sides too.
     steady = ~_odd(time_s) & ~windows(~running & (overlap_s < -_FALSE_FLIGHT_S), 3).any(-1)
     steady[0] &= bout.middles[0] < 1.5 * usual

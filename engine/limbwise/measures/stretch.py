@@ -28,7 +28,7 @@ class Stretch:
     xyz_m: Array  # [frame, result joint, 3] with the floor at y = 0. A joint that the method lacks is its parent
     radius90_m: Array  # [frame, result joint]
     seen: Array  # [frame, result joint] by some camera
-    sights: Array  # [frame, 3]: the way in which a lone camera sees the pelvis; 0 with several
+    view_directions: Array  # [frame, 3]: the way in which a lone camera sees the pelvis; 0 with several
     angles_deg: dict[str, Array]
     angles90_deg: dict[str, Array]
     height_m: float
@@ -42,7 +42,7 @@ class Stretch:
         """[frame, side, 3]."""
         return self.xyz_m[:, sk.markers(name)]
 
-    def doubt(self, frames: slice) -> float:
+    def uncertainty(self, frames: slice) -> float:
         """The ankles' `radius90_m` in body heights, and more where frames are far apart."""
         return float(
             self.radius90_m[frames][:, sk.ANKLES].mean() / self.height_m * max(1, _USUAL_RATE_HZ / self.rate_hz)

@@ -21,7 +21,8 @@ def recipe(method: Method) -> Callable[[Request, Stages], Motion]:
 
         return partial(infer_frames, kind=TwoStage if method == "two_stage" else OneStage)
     from limbwise.methods.outline_fit import sample_and_fit
-    from limbwise.particles.samplers.amdmc import amdmc
+    from limbwise.particles.samplers.amdmc import Sampler, amdmc
     from limbwise.particles.samplers.baselines import apf, bpmc, mnbp
 
-    return partial(sample_and_fit, sampler={"amdmc": amdmc, "apf": apf, "bpmc": bpmc, "mnbp": mnbp}[method])
+    samplers: dict[str, Sampler] = {"amdmc": amdmc, "apf": apf, "bpmc": bpmc, "mnbp": mnbp}
+    return partial(sample_and_fit, sampler=samplers[method])

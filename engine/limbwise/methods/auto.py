@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from limbwise.cameras.orientation import Orientation
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.request import Request
-from limbwise.limits import Limits
-from limbwise.methods.corrections import mending_notices, with_corrections
+from limbwise.methods.association import Subject, subject_in_views
+from limbwise.methods.camera_motion import orientation_in, with_moving_views_marked
+from limbwise.methods.corrections import correction_notices, with_corrections
 from limbwise.methods.everyone import everyone_in
 from limbwise.methods.scene_fit import fit_scene
 from limbwise.methods.scene_notices import scene_notices
-from limbwise.methods.shots import orientation_in, shots_of, with_moving_views_marked
-from limbwise.methods.subject import Subject, people_by_view, subject_in_views
+from limbwise.methods.shots import shots_of
+from limbwise.methods.subject import people_by_view
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import Motion
 from limbwise.optimize.settings import FitSettings
@@ -23,7 +24,6 @@ from limbwise.tracking.keyframes import KeyframeSettings
 class Settings:
     keyframes: KeyframeSettings = field(default_factory=KeyframeSettings)
     fit: FitSettings = field(default_factory=FitSettings)
-    scene_lines: bool = True  # read the focal length and up from vanishing points
 
 
 def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> Motion:
@@ -41,7 +41,7 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
         from limbwise.methods.without_detector import after_failed_detection
 
         return after_failed_detection(request, stages, error)
-    subject = subject_in_views(request, first, others, sided=True, lines=settings.scene_lines)
+    subject = subject_in_views(request, first, others, sided=True)
     return fit_everyone(request, with_corrections(request, subject, stages), settings.fit, stages)
 
 
@@ -53,10 +53,13 @@ def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stag
         subject = with_moving_views_marked(request, subject, stages)
     stages.report("lifting", 0, total)
     views = adjusted_views(request, joined_views(request, subject, sided=True))
-    shots, figures = shots_of(request, views, orientation, stages), everyone_in(request, views, Limits().max_people)
+    shots, figures = (
+        shots_of(request, views, orientation, stages),
+        everyone_in(request, views, request.limits.max_people),
+    )
     motion = fit_scene(request, shots, figures, views.height_m, settings, lambda: stages.report("fitting", 0, total))
     notices = [*views.notices, *scene_notices(request, views, motion.people, orientation)]
     for each in (motion, *motion.others):
         each.notices += notices
-    motion.notices += mending_notices(subject, request.frames)
+    motion.notices += correction_notices(subject, request.frames)
     return motion

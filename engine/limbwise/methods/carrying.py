@@ -45,7 +45,7 @@ class CarrySettings:
     # AMDMC's error after one unit, the power by which it grows, and the disagreement that doubles its variance.
     outline_sigma: float = 0.087
     outline_power: float = 0.72
-    outline_doubt: float = 0.13
+    outline_robust_scale: float = 0.13
     outline_reach_units: float = 1.6
     outline_step_units: float = 0.15
     outline_least_shift: float = 0.03  # A smaller correction is within AMDMC's own error.
@@ -107,8 +107,8 @@ def _carried(
         within = np.s_[chosen[0] : chosen[-1] + 1, : len(JOINTS)]
         off = interpolate(time_s[within[0]], time_s[chosen], run) - fitted[within] - moves[within]
         of_fit = ((SETTINGS.fit_sigma**2 + (SETTINGS.fit_sigma_share * sizes) ** 2) * (1 - share**2))[within]
-        doubt = 1 + (off**2).sum(-1) / SETTINGS.outline_doubt**2
-        of_run = (SETTINGS.outline_sigma * change[within] ** SETTINGS.outline_power) ** 2 * doubt + 1e-9
+        inflation = 1 + (off**2).sum(-1) / SETTINGS.outline_robust_scale**2
+        of_run = (SETTINGS.outline_sigma * change[within] ** SETTINGS.outline_power) ** 2 * inflation + 1e-9
         moves[within] += np.nan_to_num((of_fit / (of_fit + of_run))[..., None] * off)
 
     leaders = np.where(placed, np.arange(len(placed)), _CARRIERS)

@@ -7,7 +7,8 @@ import numpy as np
 
 from limbwise.arrays import Array
 from limbwise.inputs.request import Request
-from limbwise.methods.subject import Subject, noise_of
+from limbwise.methods.association import Subject
+from limbwise.methods.subject import noise_of
 from limbwise.progress import Stages
 from limbwise.resampling import usual_step_s
 from limbwise.result import Notice
@@ -22,9 +23,9 @@ def with_corrections(request: Request, subject: Subject, stages: Stages) -> Subj
     """The subject's tracks, mended where the network has no answer or is overruled."""
 
     def tick() -> None:
-        stages.report("mending", 0, len(request.frames))
+        stages.report("correcting", 0, len(request.frames))
 
-    people = [_mended(request, person, len(subject.people) == 1, tick) for person in subject.people]
+    people = [_corrected(request, person, len(subject.people) == 1, tick) for person in subject.people]
     matches = [
         match if person is before else replace(match, track=person.track)
         for match, person, before in zip(subject.matches, people, subject.people, strict=True)
@@ -32,7 +33,7 @@ def with_corrections(request: Request, subject: Subject, stages: Stages) -> Subj
     return replace(subject, people=people, matches=matches)
 
 
-def mending_notices(subject: Subject, frames: Array) -> list[Notice]:
+def correction_notices(subject: Subject, frames: Array) -> list[Notice]:
     """For a result whose rows are the played `frames`."""
     spans = subject.people[0].outlined if len(subject.people) == 1 else ()
     rows = [row for first, last in spans for row in np.flatnonzero((frames >= first) & (frames <= last)).tolist()]
@@ -40,7 +41,7 @@ def mending_notices(subject: Subject, frames: Array) -> list[Notice]:
     return [Notice("detector_failed", message, tuple(sorted({*rows})))] if rows else []
 
 
-def _mended(request: Request, person: Person, alone: bool, tick: Callable[[], None]) -> Person:
+def _corrected(request: Request, person: Person, alone: bool, tick: Callable[[], None]) -> Person:
     """Only a view that is `alone` has its gaps followed: another camera's keypoints tell more than outlines."""
     recording = request.recordings[person.view]
     poses = [pose for pose in recording.poses if pose.exact and pose.frame in person.frames]

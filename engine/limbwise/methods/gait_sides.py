@@ -14,7 +14,7 @@ from limbwise.arrays import Array
 from limbwise.body.skeleton import ANKLES, HIPS, LEFT_ANKLE, SHOULDERS
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
-from limbwise.methods.leg_sides import with_legs_settled
+from limbwise.methods.leg_sides import with_leg_swaps_resolved
 from limbwise.missing import filled
 from limbwise.tracking.track import Track
 
@@ -26,14 +26,18 @@ _UPRIGHT_COSINE, _MOSTLY = 0.9, 0.95
 
 def with_steps_in_turn(track: Track, camera: Camera, weights: Mapping[str, Array], tick: Callable[[], None]) -> Track:
     """For one view. The sides stay as they are where the user has placed joints."""
-    spreads = np.diff(track.keypoints_px[:, 0, ANKLES, 0], axis=1)[:, 0] / track.height_px[:, 0]
-    if (known := np.isfinite(spreads)).sum() < 3:
+    separations = np.diff(track.keypoints_px[:, 0, ANKLES, 0], axis=1)[:, 0] / track.height_px[:, 0]
+    if (known := np.isfinite(separations)).sum() < 3:
         return track
-    spreads, doubtful = filled(spreads[known], known), np.zeros(len(known), bool)
-    apart = np.flatnonzero(np.abs(spreads) > _STEP_HEIGHTS)
+    separations, doubtful = filled(separations[known], known), np.zeros(len(known), bool)
+    apart = np.flatnonzero(np.abs(separations) > _STEP_HEIGHTS)
     for before, after in pairwise(apart):
         in_view = track.observed[before:after, 0][:, HIPS + ANKLES].mean() > _IN_VIEW
-        if in_view and spreads[before] * spreads[after] > 0 and np.abs(spreads[before:after]).min() < _MEETING_HEIGHTS:
+        if (
+            in_view
+            and separations[before] * separations[after] > 0
+            and np.abs(separations[before:after]).min() < _MEETING_HEIGHTS
+        ):
             doubtful[
                 slice(*np.searchsorted(track.time_s, track.time_s[[before, after]] + np.array([-1, 1]) * _AROUND_S))
             ] = True
@@ -48,11 +52,13 @@ def with_steps_in_turn(track: Track, camera: Camera, weights: Mapping[str, Array
             or (trunks[rows, 1] < _UPRIGHT_COSINE).mean() > 1 - _MOSTLY
         ):
             continue
-        if min(spreads[rows].max(), -spreads[rows].min()) < _STRIDE_HEIGHTS:  # In a walk, each foot leads in turn.
+        if (
+            min(separations[rows].max(), -separations[rows].min()) < _STRIDE_HEIGHTS
+        ):  # In a walk, each foot leads in turn.
             continue
         posed = np.isfinite(part.pinned_px).max((1, 2, 3))
         posed[[0, -1]] |= np.append(track.joined, False)[[rows[0], rows[-1] + 1]]  # It goes on from there.
-        settled = with_legs_settled(part, camera, weights, posed, tick)
+        settled = with_leg_swaps_resolved(part, camera, weights, posed, tick)
         for name, each in values.items():
             each[rows] = getattr(settled, name)
         values["depths"][rows[np.abs(settled.keypoints_px - part.keypoints_px)[:, 0, LEFT_ANKLE, 0] > 0]] = np.nan

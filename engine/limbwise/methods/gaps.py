@@ -19,11 +19,11 @@ from limbwise.tracking.reidentification import colours_of, similarity
 
 _STEP_S = 1 / 30
 # The person is in view if, at these shares of the gap, colours this like theirs lie near the line between its ends.
-_LOOKS, _SIMILAR = (1 / 3, 1 / 2, 2 / 3), 0.55
+_PROBE_SHARES, _SIMILAR = (1 / 3, 1 / 2, 2 / 3), 0.55
 _CLEAR_S = 0.3  # Their colours are read so far from the gap: at its ends they are half behind whatever hides them.
 _SEARCH_HEIGHTS = np.array(list(product(np.linspace(-0.32, 0.32, 9), np.linspace(-0.32, 0.32, 5))))
 # How far a run ends from the joint that is known there, in body heights: as a rule, and if it does not get there.
-_USUAL_MISS, _LOST_MISS = 0.04, 0.2
+_USUAL_RESIDUAL, _LOST_RESIDUAL = 0.04, 0.2
 # Means in body heights. On rendered clips, runs lie 0.16 apart at most, and 0.42 or more if a pillar misleads them.
 _AGREED_WITHIN, _ARRIVED_WITHIN = 0.29, 0.19
 # They move if this share of a small picture about them changes by so many levels.
@@ -41,12 +41,12 @@ def gap_keyframes(request: Request, person: Person, ends: Array, tick: Callable[
     heights_px = np.interp(shares, (0, 1), track.height_px[ends, 0])
     runs_px = np.array([outline_run(request, person, int(frames[end]), ends_px[end], frames, tick) for end in (0, -1)])
     runs, known = runs_px / heights_px.mean(), ends_px / heights_px.mean()
-    misses = np.linalg.norm(runs[[0, 1], [-1, 0]] - known[::-1], axis=-1)
-    if not _confirmed(runs, misses):
+    residuals = np.linalg.norm(runs[[0, 1], [-1, 0]] - known[::-1], axis=-1)
+    if not _confirmed(runs, residuals):
         return []
     # A run counts the less the further it has gone, and the further it ends from the joint that is known there.
-    spreads = np.hypot(_USUAL_MISS, np.nan_to_num(misses, nan=_LOST_MISS))
-    weights = np.isfinite(runs[..., 0]) / (spreads[:, None] * np.array([shares, 1 - shares])[..., None] + 1e-4) ** 2
+    sigmas = np.hypot(_USUAL_RESIDUAL, np.nan_to_num(residuals, nan=_LOST_RESIDUAL))
+    weights = np.isfinite(runs[..., 0]) / (sigmas[:, None] * np.array([shares, 1 - shares])[..., None] + 1e-4) ** 2
     totals = np.where(weights.any(0), weights.sum(0), np.nan)
     joints_px = (weights[..., None] * np.nan_to_num(runs_px)).sum(0) / totals[..., None]
     return _keyframes(frames, joints_px, totals**-0.5 / 2, heights_px)[1:-1]
@@ -60,7 +60,7 @@ def outward_keyframes(
     frames = _spaced(recording, min(start.frame, last), max(start.frame, last))
     joints_px = outline_run(request, person, start.frame, start.xy_px, frames, tick)[::sense]
     count, frames = int(np.logical_and.accumulate(np.isfinite(joints_px[:, 0, 0])).sum()), frames[::sense]
-    sigmas = _USUAL_MISS * np.abs(recording.clock_s[frames] - recording.clock_s[start.frame])[:, None]
+    sigmas = _USUAL_RESIDUAL * np.abs(recording.clock_s[frames] - recording.clock_s[start.frame])[:, None]
     return _keyframes(frames, joints_px, sigmas, np.full(len(frames), start.height_px))[1:count]
 
 
@@ -72,10 +72,10 @@ def _spaced(recording: Recording, first: int, last: int) -> Array:
 def _moves_in_view(recording: Recording, person: Person, ends: Array) -> bool:
     """A quick test, which spares the runs where the person is hidden or gone, or keeps still."""
     ends_px, height_px = person.track.keypoints_px[ends, 0], person.track.height_px[ends, 0].mean()
-    looks = np.unique(np.interp((0, *_LOOKS, 1), (0, 1), person.frames[ends]).round().astype(int))
-    seen = np.flatnonzero(person.track.seen[:, 0] & (person.shots_of(person.frames) == person.shots_of(looks[0])))
+    probes = np.unique(np.interp((0, *_PROBE_SHARES, 1), (0, 1), person.frames[ends]).round().astype(int))
+    seen = np.flatnonzero(person.track.seen[:, 0] & (person.shots_of(person.frames) == person.shots_of(probes[0])))
     clear = seen[nearest(person.track.time_s[ends] + (-_CLEAR_S, _CLEAR_S), person.track.time_s[seen])]
-    wanted = np.union1d(looks, person.frames[clear])
+    wanted = np.union1d(probes, person.frames[clear])
     if len(pictures := dict(recording.source.read(wanted))) < len(wanted):
         return False
 
@@ -83,22 +83,22 @@ def _moves_in_view(recording: Recording, person: Person, ends: Array) -> bool:
         return colours_of(pictures[frame], xy_px, Crop.of_person(xy_px, height_px))
 
     def shows(frame: int) -> bool:
-        between_px = ends_px[0] + (frame - looks[0]) / np.ptp(looks) * (ends_px[1] - ends_px[0])
+        between_px = ends_px[0] + (frame - probes[0]) / np.ptp(probes) * (ends_px[1] - ends_px[0])
         found = (colours(frame, between_px + height_px * shift) for shift in _SEARCH_HEIGHTS)
         return any(similarity(each, other) > _SIMILAR for each in found for other in known)
 
     shown_from_patch = Crop.of_person(ends_px[0], height_px).shown_from_crop(_PATCH_PX)
-    patches = np.array([pictures[frame].crop(shown_from_patch, (_PATCH_PX, _PATCH_PX)) for frame in looks])
+    patches = np.array([pictures[frame].crop(shown_from_patch, (_PATCH_PX, _PATCH_PX)) for frame in probes])
     changed = (np.ptp(patches, axis=0).max(-1) > _CHANGE_LEVELS).mean()
     known = [colours(person.frames[row], person.track.keypoints_px[row, 0]) for row in clear]
-    return changed > _LEAST_CHANGED and all(map(shows, looks[1:-1]))
+    return changed > _LEAST_CHANGED and all(map(shows, probes[1:-1]))
 
 
-def _confirmed(runs: Array, misses: Array) -> bool:
+def _confirmed(runs: Array, residuals: Array) -> bool:
     """The runs agree where they meet, or one that kept the person most of the way ends on the known pose."""
     apart = known_mean(np.linalg.norm(runs[0] - runs[1], axis=-1)[1:-1, LIMB_JOINTS])
     kept = np.isfinite(runs[:, :, 0, 0]).mean(1) > 2 / 3
-    return bool(apart < _AGREED_WITHIN or (known_mean(misses[kept][:, LIMB_JOINTS], 1) < _ARRIVED_WITHIN).any())
+    return bool(apart < _AGREED_WITHIN or (known_mean(residuals[kept][:, LIMB_JOINTS], 1) < _ARRIVED_WITHIN).any())
 
 
 def _keyframes(frames: Array, joints_px: Array, sigmas: Array, heights_px: Array) -> list[Keyframe]:

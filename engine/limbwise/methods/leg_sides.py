@@ -26,7 +26,7 @@ _RHYTHM, _BEAT_S = 20, 2  # in that unit, for all of the legs' swing within this
 _STRIDES_HZ, _SWAY_HEIGHTS, _LEAST_FOR_A_BEAT = np.arange(0.5, 1.6, 0.02), 0.03, 8
 
 
-def with_legs_settled(
+def with_leg_swaps_resolved(
     track: Track, camera: Camera, weights: Mapping[str, Array], posed: Array, tick: Callable[[], None]
 ) -> Track:
     """For one view. The sides stay as they are in the `posed` keyframes [keyframe]."""
@@ -49,39 +49,39 @@ def _settled(
     time_s, seen = track.time_s, np.flatnonzero(track.seen_at_all)
     durations_s = np.minimum(np.gradient(time_s), _REACH_S)
 
-    def doubts(rows: Array, exchanged: Array) -> Array:
+    def sigma_costs(rows: Array, exchanged: Array) -> Array:
         tick()
         lifts = lift(_exchanged(track.only(rows), exchanged), [camera], [None], weights)
         sigmas = np.concatenate([lifts.depth_sigmas[:, 0, 1:], lifts.angle_sigmas[:, 0]], 1)
         return durations_s[rows] * np.nansum(np.log(sigmas), 1)
 
     rows = np.arange(len(time_s))
-    own = np.column_stack([doubts(rows, np.full(len(rows), state)) for state in (False, True)])
+    own = np.column_stack([sigma_costs(rows, np.full(len(rows), state)) for state in (False, True)])
     own[:, 1] += np.where(posed, np.inf, _OVERRULING * durations_s)
     steps = np.tile(np.where(np.eye(2), 0, np.inf), (len(rows), 1, 1))
     between = np.diff(track.keypoints_px[:, 0, ANKLES], axis=1)[:, 0] / track.height_px
-    spreads = np.where(track.observed[:, 0, ANKLES].all(1), between[:, 0], np.nan)
+    separations = np.where(track.observed[:, 0, ANKLES].all(1), between[:, 0], np.nan)
     for row in _meetings(track, seen, np.linalg.norm(between[seen], axis=1), close_heights):
         near = rows[slice(*np.searchsorted(time_s, [time_s[row - 1] - _REACH_S, time_s[row] + _REACH_S]))]
-        after, unchanged = near >= row, [doubts(near, np.full(len(near), state)) for state in (False, True)]
+        after, unchanged = near >= row, [sigma_costs(near, np.full(len(near), state)) for state in (False, True)]
         around = slice(*np.searchsorted(time_s, [time_s[row] - _BEAT_S, time_s[row] + _BEAT_S]))
-        change = _RHYTHM * _out_of_step(time_s[around], spreads[around], rows[around] >= row)
+        change = _RHYTHM * _out_of_step(time_s[around], separations[around], rows[around] >= row)
         if track.seen_at_all[row - 1]:  # In plain sight the beat alone is no reason: people do break their step.
             change = _CHANGE + max(change, 0)
         for state in (0, 1):
             spliced = np.where(after, unchanged[state], unchanged[1 - state])
-            steps[row, state, 1 - state] = change + (doubts(near, after == state) - spliced).sum()
+            steps[row, state, 1 - state] = change + (sigma_costs(near, after == state) - spliced).sum()
     return _exchanged(track, cheapest_path(own, steps[1:]).astype(bool))
 
 
-def _out_of_step(time_s: Array, spreads: Array, exchanged: Array) -> float:
+def _out_of_step(time_s: Array, separations: Array, exchanged: Array) -> float:
     """How much less of the legs' swing a steady beat explains, if they are `exchanged`. Near 0 if there is no beat."""
-    known = np.isfinite(spreads)
+    known = np.isfinite(separations)
     if known.sum() < _LEAST_FOR_A_BEAT:
         return 0
     phases = 2 * np.pi * _STRIDES_HZ[:, None] * time_s[known]
     waves = np.linalg.qr(np.stack([np.cos(phases), np.sin(phases)], -1))[0]
-    swings = spreads[known] * np.array([np.ones(known.sum()), np.where(exchanged[known], -1, 1)])
+    swings = separations[known] * np.array([np.ones(known.sum()), np.where(exchanged[known], -1, 1)])
     explained = ((swings @ waves) ** 2).sum(-1).max(0) / ((swings[0] ** 2).sum() + _SWAY_HEIGHTS**2 * known.sum())
     return float((explained[0] - explained[1]) * explained.max() ** 4)
 

@@ -10,11 +10,11 @@ from limbwise.body.occlusion import hidden_by_body
 from limbwise.body.skeleton import HIPS, JOINTS, SHOULDERS
 from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
+from limbwise.methods.association import scene_perspective
 from limbwise.methods.fitted_motion import fitted_motion
-from limbwise.methods.leg_sides import with_legs_settled
+from limbwise.methods.leg_sides import with_leg_swaps_resolved
 from limbwise.methods.outlines import person_in_motion
 from limbwise.methods.samplers import track_parts
-from limbwise.methods.subject import scene_perspective
 from limbwise.motion import Motion
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.windows import fit_track
@@ -39,7 +39,7 @@ def sample_and_fit(request: Request, stages: Stages, sampler: Sampler) -> Motion
         recording = request.recordings[person.view]
         posed[nearest(recording.clock_s[[pose.frame for pose in recording.poses]], track.time_s)] = True
         tick = partial(stages.report, "fitting", 0, len(request.frames))
-        track = with_legs_settled(track, rough.cameras.cameras[0], request.model.temporal, posed, tick)
+        track = with_leg_swaps_resolved(track, rough.cameras.cameras[0], request.model.temporal, posed, tick)
     return fit_to_outlines(request, stages, rough, replace(person, track=track))
 
 

@@ -13,9 +13,10 @@ from limbwise.geometry.camera import Camera
 from limbwise.inputs.request import Request
 from limbwise.lifting.two_stage import TwoStage
 from limbwise.media.playback import frames_at, read_each
+from limbwise.methods.association import scene_perspective, subject_in_views
 from limbwise.methods.bayesian import infer_frames
 from limbwise.methods.outlines import person_in_motion
-from limbwise.methods.subject import people_by_view, scene_perspective, subject_in_views
+from limbwise.methods.subject import people_by_view
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.particles.appearance import AppearanceModel, Observation

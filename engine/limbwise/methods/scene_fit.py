@@ -7,9 +7,10 @@ import numpy as np
 
 from limbwise.cameras.voting import outvoted
 from limbwise.inputs.request import Request
-from limbwise.methods.everyone import Figure, height_in
+from limbwise.methods.everyone import Figure
 from limbwise.methods.fitted_motion import CAMERA_MOVING, fit_metrics, fitted_motion
 from limbwise.methods.gait_sides import with_steps_in_turn
+from limbwise.methods.heights import height_in
 from limbwise.methods.joining import joined, joined_path, placements
 from limbwise.methods.shots import Shot, with_travel
 from limbwise.motion import ASSUMED_HEIGHT_M, Motion
@@ -31,7 +32,7 @@ def fit_scene(
     tick: Callable[[], None],
 ) -> Motion:
     """The subject's motion, who is `height_m` tall and the first of `figures`, with the others' in it."""
-    heights_m, total = {0: height_m}, len(request.time_s)
+    heights_m, total = dict[int, float | None]({0: height_m}), len(request.time_s)
     fitted = [
         (shot.rows, each) for shot in shots if (each := _fit_shot(request, shot, figures, heights_m, settings, tick))
     ]
@@ -66,11 +67,11 @@ def _fit_shot(
     request: Request,
     shot: Shot,
     figures: list[Figure],
-    heights_m: dict[int, float],
+    heights_m: dict[int, float | None],
     settings: FitSettings,
     tick: Callable[[], None],
 ) -> dict[int, Motion]:
-    """By person. The heights that it finds are added to `heights_m`."""
+    """By person. The heights that it finds are added to `heights_m`, and None where it finds none."""
     time_s, motions = request.time_s[shot.rows], {}
     world: State | None = None
 
@@ -80,7 +81,7 @@ def _fit_shot(
     for who, track in ((each.listed.id, shot.part_of(each.track)) for each in figures if each.listed.fitted):
         if not track.seen.any() or np.isnan(track.between(track.time_s, time_s)).all():
             continue
-        height_m = heights_m.get(who, ASSUMED_HEIGHT_M)
+        height_m = heights_m.get(who) or ASSUMED_HEIGHT_M
         if len(shot.cameras.views) > 1:
             track = outvoted(shot.cameras.cameras, track, height_m)
         else:
@@ -90,12 +91,13 @@ def _fit_shot(
                 with_travel(request, shot, track, height_m),
             )
         problem = problem_of(track, height_m)
-        if world and who not in heights_m:
-            problem = replace(problem, height_m=height_in(problem, world))
-        heights_m[who], state = problem.height_m, fit_track(problem, world=world)
+        if who not in heights_m:
+            heights_m[who] = height_in(problem, world) if world else None
+            problem = replace(problem, height_m=heights_m[who] or ASSUMED_HEIGHT_M)
+        state = fit_track(problem, world=world)
         world = world or state
         motion = fitted_motion(problem, state, time_s, np.random.default_rng(request.options.seed))
-        motion.path = shot.filmed_at(time_s)
+        motion.path, motion.height_assumed = shot.filmed_at(time_s), heights_m[who] is None
         if shot.lost is not None and shot.time_s is not None:
             motion.warn("camera_moving", CAMERA_MOVING, shot.lost[nearest(time_s, shot.time_s)])
         motions[who] = motion

@@ -9,31 +9,26 @@ from limbwise.arrays import Array
 from limbwise.body import skeleton as sk
 from limbwise.body.support import CLEARANCES, SUPPORTS
 from limbwise.cameras.camera_set import CameraSet
-from limbwise.cameras.features import scene_features
-from limbwise.cameras.odometry import Odometry, odometry_of
-from limbwise.cameras.orientation import Orientation, orientation_of, roll_of
+from limbwise.cameras.odometry import Odometry
+from limbwise.cameras.orientation import Orientation, roll_of
 from limbwise.cameras.stabilisation import levelled, smoothed_path, stabilised
 from limbwise.cameras.vanishing_points import Perspective
-from limbwise.geometry.camera import Camera
 from limbwise.geometry.camera_path import CameraPath
-from limbwise.geometry.rotations import rotation_vectors
-from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
 from limbwise.media.turned import Turned
-from limbwise.methods.subject import Subject, scene_perspective
+from limbwise.methods.association import scene_perspective
+from limbwise.methods.camera_motion import odometry_in, stands_still
 from limbwise.methods.views import Views, lifted_problem
 from limbwise.optimize.camera_travel import camera_positions_m
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.windows import floating_fit
 from limbwise.progress import Stages
 from limbwise.resampling import nearest
-from limbwise.tracking.keyframes import first_in_each_step
 from limbwise.tracking.person import Person
 from limbwise.tracking.track import Track
 
 _STILL_M_S = 0.25  # With nothing to see but the person, a camera that their feet make slower than this stands still.
-_BLIND_S = 0.3
-_MOVED_RAD = np.radians(0.3)
+_FEATURELESS_S = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +57,6 @@ class Shot:
             track = stabilised(track, self.cameras.cameras[0], self.filmed.at(track.time_s, self.time_s), steady)
             path = steady if len(self.time_s) > 1 else None  # A picture that is only turned has a still camera.
         return lifted_problem(request, track, self.cameras, self.perspectives, height_m, path)
-
-
-def orientation_in(request: Request, person: Person, stages: Stages) -> Orientation:
-    """Under a camera that moves, someone who lies still seems to move too."""
-    found, recording = orientation_of(person.track), request.recordings[person.view]
-    if not (found.quarter_turns and found.sure) or person.track.still_camera.all():
-        return found
-    camera, up = Camera.typical(recording.source.size), roll_of(found.quarter_turns).T @ (0, -1, 0)
-    odometry = _odometry(recording, recording.frames, person, camera, up, 0, stages)
-    return found._replace(sure=not odometry or _stands(odometry))
 
 
 def shots_of(request: Request, views: Views, orientation: Orientation, stages: Stages) -> list[Shot]:
@@ -108,40 +93,13 @@ def with_travel(request: Request, shot: Shot, track: Track, height_m: float) -> 
     positions_m, footed = camera_positions_m(time_s, odometry, undersides_m, up), np.isfinite(undersides_m[:, 0, 0])
     unscaled = (odometry.stretches >= 0) & ~np.isin(odometry.stretches, odometry.stretches[footed])
     speeds_m_s = np.linalg.norm(np.diff(positions_m, axis=0), axis=1) / np.diff(time_s)
-    blind = ~odometry.known[1:]
-    if _stands(odometry) and (np.diff(time_s) @ blind < _BLIND_S or np.median(speeds_m_s[blind]) < _STILL_M_S):
+    featureless = ~odometry.known[1:]
+    if stands_still(odometry) and (
+        np.diff(time_s) @ featureless < _FEATURELESS_S or np.median(speeds_m_s[featureless]) < _STILL_M_S
+    ):
         return Shot(shot.rows, shot.span_s, shot.cameras, shot.perspectives)
     filmed, steady = (replace(path, positions_m=positions_m) for path in (shot.filmed, shot.steady))
     return replace(shot, filmed=filmed, steady=steady, odometry=None, lost=(~odometry.known & ~footed) | unscaled)
-
-
-def with_moving_views_marked(request: Request, subject: Subject, stages: Stages) -> Subject:
-    """The path of one of several cameras is not followed, so `still_camera` is false where it is out of its place.
-
-    Of a view that cuts to another scene, only the shot in which the subject was found is used.
-    """
-    matches = []
-    for view, (person, match) in enumerate(zip(subject.people, subject.matches, strict=True)):
-        recording, scene, track = request.recordings[person.view], subject.perspectives[view], match.track
-        still = np.ones_like(track.still_camera)
-        if not track.still_camera.all():
-            frames = recording.frames[person.shots_of(recording.frames) == person.shots_of(person.start_frame)]
-            first_s, last_s = recording.clock_s[frames[[0, -1]]] if person.cuts and len(frames) else (-np.inf, np.inf)
-            track = track.only(np.flatnonzero((track.time_s >= first_s) & (track.time_s <= last_s)))
-            camera, still = Camera(recording.source.size, scene.focal_px), np.ones_like(track.still_camera)
-            if len(frames) and (odometry := _odometry(recording, frames, person, camera, scene.up, 0, stages)):
-                turns_rad = rotation_vectors(odometry.path.rotations)
-                turned = np.linalg.norm(turns_rad - np.median(turns_rad, 0), axis=1) > _MOVED_RAD
-                rows = nearest(track.time_s, recording.clock_s[odometry.frames])
-                still[:, 0] = ~(turned | (odometry.stretches >= 0))[rows]
-        matches.append(replace(match, track=replace(track, still_camera=still)))
-    return replace(subject, matches=matches)
-
-
-def _stands(odometry: Odometry) -> bool:
-    """But for a turn so slight that a fade or a shadow gives as much."""
-    turns_rad = np.linalg.norm(rotation_vectors(odometry.path.rotations), axis=1)
-    return bool(turns_rad.max() < _MOVED_RAD and odometry.stretches.max() < 0 and np.ptp(odometry.path.zooms) < 1e-9)
 
 
 def _seen_as(shot: Shot, request: Request, perspective: Perspective) -> Shot:
@@ -159,8 +117,8 @@ def _with_odometry(request: Request, person: Person, shot: Shot, stages: Stages)
         shot = _seen_as(shot, request, scene_perspective(recording, anchor))
     scene, camera = shot.perspectives[0], shot.cameras.cameras[0]
     focal_sigma = 0 if request.calibrated else scene.focal_sigma
-    odometry = _odometry(recording, np.arange(first, last + 1), person, camera, scene.up, focal_sigma, stages)
-    if not odometry or (_stands(odometry) and odometry.known.all()):
+    odometry = odometry_in(recording, np.arange(first, last + 1), person, camera, scene.up, focal_sigma, stages)
+    if not odometry or (stands_still(odometry) and odometry.known.all()):
         return shot
     time_s, at = recording.clock_s[odometry.frames], int(nearest(np.array(anchor), odometry.frames))
     path = levelled(odometry.path, time_s, scene.up)
@@ -174,14 +132,3 @@ def _with_odometry(request: Request, person: Person, shot: Shot, stages: Stages)
         steady=smoothed_path(turning, time_s),
         odometry=replace(odometry, path=path),
     )
-
-
-def _odometry(
-    recording: Recording, frames: Array, person: Person, camera: Camera, up: Array, focal_sigma: float, stages: Stages
-) -> Odometry | None:
-    frames = np.union1d(
-        frames[first_in_each_step(recording.clock_s[frames] - recording.clock_s[frames[0]])], frames[-1:]
-    )
-    pictures = stages.counting("following the camera", recording.source.read(frames), len(frames))
-    features = scene_features(pictures, recording.clock_s, [each.track for each in (person, *person.bystanders)])
-    return odometry_of(features, recording.clock_s, camera, up, focal_sigma)

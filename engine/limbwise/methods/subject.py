@@ -1,38 +1,26 @@
-"""From media to 2D tracks: the subject in every view, whatever gives the keypoints."""
+"""From media to 2D tracks: the subject, and the people of the other views, whatever gives the keypoints."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 
 import numpy as np
 
-from limbwise.arrays import Array
 from limbwise.body.skeleton import LIMB_JOINTS
-from limbwise.cameras.association import Association, Candidate, associate, concluded
-from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.detection.blazepose import BlazePose
-from limbwise.detection.detector import Crop
 from limbwise.detection.noise_model import NoiseModel, blazepose_noise, generic_noise
-from limbwise.geometry.camera import Camera
 from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
-from limbwise.lifting.temporal import lift
-from limbwise.media.picture import Picture
-from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.progress import Stages
-from limbwise.tracking.following import follow_people
-from limbwise.tracking.identities import Followed, Identity
+from limbwise.tracking.following import track_people
+from limbwise.tracking.identities import Identity, TrackedPeople
 from limbwise.tracking.keyframes import KeyframeSettings
 from limbwise.tracking.linking import people_in_file
 from limbwise.tracking.person import Person, person_of
-from limbwise.tracking.reidentification import colours_of
 from limbwise.tracking.selection import follow_subject
 from limbwise.tracking.start import Start, possible_starts, subject_not_found
 from limbwise.tracking.tracker import everyone_beside
 
-_MOST_PEOPLE, _MOST_PEOPLE_IN_FILE = 4, 16  # followed in one view, before it is given up
 _SAME_PERSON_HEIGHTS = 0.14
-_COLOUR_FRAMES = 4
 
 
 def noise_of(request: Request) -> NoiseModel:
@@ -68,7 +56,7 @@ def people_by_view(
         for other in possible_starts(recordings[view], detector, start, stages):
             if not any(_covers(person, recordings[view], other) for person in tried):
                 first = everyone_beside(detector, other.picture, other.detection, settings.everyone)
-                there = follow_people(recordings[view], detector, other.frame, first, settings, stages)
+                there = track_people(recordings[view], detector, other.frame, first, settings, stages)
                 for place in range(len(there.people) if settings.everyone else 1):
                     tried.append(_person(request, view, there, place, other.frame))
                     yield tried[-1]
@@ -78,61 +66,14 @@ def people_by_view(
     }
 
 
-def scene_perspective(recording: Recording, frame: int) -> Perspective:
-    picture: Picture | None = next((picture for _, picture in recording.source.read([frame])), None)
-    expected = Perspective.typical(recording.source.size, recording.source.lens)
-    return (picture and perspective_of(picture, expected)) or expected
-
-
-@dataclass(frozen=True)
-class Subject:
-    """In each view that shows them, first the one in which they were chosen."""
-
-    people: list[Person]
-    matches: list[Candidate]
-    perspectives: list[Perspective]
-
-
-def subject_in_views(
-    request: Request, first: Person, others: dict[int, Iterator[Person]], sided: bool, lines: bool = True
-) -> Subject:
-    """One more person is tried in each open view, until all views are joined. Without `sided`, tracks are outlines."""
-    people: list[Person] = []
-    perspectives: dict[int, Perspective] = {}
-
-    def candidate(person: Person) -> Candidate:
-        recording = request.recordings[person.view]
-        if person.view not in perspectives:
-            wanted = lines and (person is first or not recording.cameras)
-            perspectives[person.view] = (
-                scene_perspective(recording, person.start_frame)
-                if wanted
-                else Perspective.typical(recording.source.size)
-            )
-        cameras = recording.cameras or (Camera(recording.source.size, perspectives[person.view].focal_px),)
-        poses = lift(person.track, cameras[:1], [None], request.model.temporal).joints[:, 0] if others else np.empty(0)
-        people.append(person)
-        colours = _colours(recording, person) if others and not recording.cameras else None
-        return Candidate(person.view, len(people) - 1, person.track, poses, cameras, colours)
-
-    state, height_m = Association((candidate(first),)), request.options.height_m or ASSUMED_HEIGHT_M
-    for _ in range(_MOST_PEOPLE_IN_FILE if request.recordings[0].keypoints else _MOST_PEOPLE):
-        more = [
-            candidate(person) for view, each in others.items() if view not in state.views for person in islice(each, 1)
-        ]
-        state = associate(state, more, request.calibrated, sided, height_m)
-    matches = concluded(state, [recording.name for recording in request.recordings], request.calibrated, sided)
-    return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])
-
-
 def _from_file(request: Request, view: int, settings: KeyframeSettings) -> Iterator[Person]:
     recording = request.recordings[view]
-    followed, pose = people_in_file(recording, settings.every_frame), recording.initial_pose
+    followed, pose = people_in_file(recording, settings.every_frame, int(request.frames[0])), recording.initial_pose
     for place in range(len(followed.people)):
         yield _person(request, view, followed, place, pose.frame if pose else 0)
 
 
-def _person(request: Request, view: int, followed: Followed, place: int, chosen_in: int) -> Person:
+def _person(request: Request, view: int, followed: TrackedPeople, place: int, chosen_in: int) -> Person:
     """One of those who were followed, with the rest for bystanders. The user's poses are of that one."""
 
     def built(identity: Identity, recording: Recording) -> Person:
@@ -143,18 +84,6 @@ def _person(request: Request, view: int, followed: Followed, place: int, chosen_
     recording, (*others,) = request.recordings[view], followed.people
     person = built(others.pop(place), recording)
     return replace(person, bystanders=tuple(built(each, replace(recording, poses=())) for each in others))
-
-
-def _colours(recording: Recording, person: Person) -> Array:
-    """The mean histogram of a few frames, spread over the track."""
-    track, rows = person.track, np.flatnonzero(person.track.seen[:, 0])
-    rows = rows[np.unique(np.linspace(0, len(rows) - 1, _COLOUR_FRAMES).astype(int))]
-    histograms = []
-    for frame, picture in recording.source.read(person.frames[rows]):
-        row = np.searchsorted(person.frames, frame)
-        xy_px = track.keypoints_px[row, 0]
-        histograms.append(colours_of(picture, xy_px, Crop.of_person(xy_px, track.height_px[row, 0])))
-    return np.mean(histograms, 0)
 
 
 def _covers(person: Person, recording: Recording, start: Start) -> bool:

@@ -14,7 +14,8 @@ from limbwise.cameras.voting import outvoted
 from limbwise.geometry.camera_path import CameraPath
 from limbwise.inputs.request import Request
 from limbwise.lifting.temporal import lift
-from limbwise.methods.subject import Subject, noise_of
+from limbwise.methods.association import Subject
+from limbwise.methods.subject import noise_of
 from limbwise.motion import ASSUMED_HEIGHT_M
 from limbwise.optimize.fit import bundle_adjust
 from limbwise.optimize.problem import Problem

@@ -91,12 +91,14 @@ class State:
         return [camera.focal_px for camera in self.cameras] / np.maximum(depths_m, _NEAREST_M)
 
     @property
-    def sights(self) -> Array:
+    def view_directions(self) -> Array:
         """[keyframe, view, 3]: the directions in which the cameras see the pelvis."""
         return unit(np.stack([self.pose.root_m - path.positions_m for path in self.paths], 1))
 
     def depth_unmeasured(self, seen: Array) -> Array:
         """[keyframe], given the views that see it: 1 where depth is a guess, toward 0 with a view from the side."""
-        sights = self.sights
-        across = np.cross(sights * seen[..., None], sights[np.arange(len(sights)), seen.argmax(1), None])
+        view_directions = self.view_directions
+        across = np.cross(
+            view_directions * seen[..., None], view_directions[np.arange(len(view_directions)), seen.argmax(1), None]
+        )
         return 1 / np.sqrt(1 + _PER_PARALLAX * (across**2).sum((1, 2)))

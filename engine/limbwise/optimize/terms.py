@@ -1,6 +1,7 @@
 """What a cost gives the solver: its energy, and a quadratic model of that."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ def shared_term(residuals: Array, jacobians: Mapping[Hashable, Array], weight: f
 def stencilled(values: Array, stencil: Array) -> Array:
     """[group, ...]: the sum over consecutive frames of `stencil` [group, lag] times `values` [frame, ...]."""
     columns = stencil.astype(values.dtype).T.reshape(*stencil.shape[::-1], *[1] * (values.ndim - 1))
-    return sum((column * values[lag : lag + len(column)] for lag, column in enumerate(columns)), np.float32(0))  # type: ignore[return-value]
+    return reduce(np.add, (column * values[lag : lag + len(column)] for lag, column in enumerate(columns)))
 
 
 def acceleration_stencil(before_s: Array, after_s: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The Laplace approximation of the fit's posterior, and the other signs of how far a fit may be off."""
+"""The Laplace approximation of the fit's posterior, and the other predictors of how far a fit may be off."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def posterior_of(problem: Problem, state: State, random: np.random.Generator) ->
 def _against_lifts(problem: Problem, state: State) -> tuple[Array, Array, Array]:
     """In the first view that sees each keyframe."""
     first = np.arange(len(problem.track.seen)), problem.track.seen.argmax(1)
-    joints_m, sight = state.markers_m[:, :_JOINTS] - state.pose.root_m[:, None], state.sights[first][..., None]
+    joints_m, sight = state.markers_m[:, :_JOINTS] - state.pose.root_m[:, None], state.view_directions[first][..., None]
     lifted_m = (
         problem.height_m * problem.lifts.joints[first] @ np.stack([each.rotations for each in state.paths], 1)[first]
     )

@@ -18,7 +18,7 @@ from limbwise.thread_pool import BoundedThreadPool
 from limbwise.tracking.camera_motion import CameraMotionDetector
 from limbwise.tracking.cuts import Step, leaps, steps_of
 from limbwise.tracking.erasing import with_erased_hidden, without
-from limbwise.tracking.identities import Followed, TrackRecord, identities_of
+from limbwise.tracking.identities import TrackedPeople, TrackRecord, identities_of
 from limbwise.tracking.keyframes import Keyframe, KeyframeSettings, first_in_each_step
 from limbwise.tracking.routes import onward
 from limbwise.tracking.schedule import Schedule
@@ -26,14 +26,14 @@ from limbwise.tracking.tracker import Tracker
 from limbwise.tracking.tracklet import SAME_MASK_SHARE, Observation, Tracklet, share_on
 
 
-def follow_people(
+def track_people(
     recording: Recording,
     detector: Detector,
     frame: int,
     first: list[Observation],
     settings: KeyframeSettings,
     stages: Stages,
-) -> Followed:
+) -> TrackedPeople:
     """Both ways from a `frame` that shows the people of `first`, of whom the first is followed as the subject.
 
     The recording's first and last frames, and those with a pose of the user's, are always keyframes.
@@ -54,7 +54,7 @@ def follow_people(
         for newcomer in (each for each in following.newcomers if len(each[0].xy_px) > 2):
             for _ in following.before_they_were_found(*newcomer):
                 stages.report("detecting", total, total)
-    return Followed(
+    return TrackedPeople(
         identities_of(following.people, recording.clock_s), tuple(sorted(following.cuts)), following.camera_may_move
     )
 

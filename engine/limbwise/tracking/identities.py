@@ -20,7 +20,7 @@ from limbwise.tracking.tracklet import Observation
 
 _SAME_COLOURS = 0.72  # between the means of two fragments
 _FLEETING_S, _LEAST_CONFIDENCE = 0.4, 0.72
-_ECHO_S, _ECHO_HEIGHTS = 1.5, 0.25
+_DUPLICATE_S, _DUPLICATE_HEIGHTS = 1.5, 0.25
 _LONGEST_STEP_S = 0.6  # that counts as time in view
 # Someone whose joints keep this close to one shape, in body heights, counts for this share of one who moves.
 _RIGID_HEIGHTS, _RIGID_SHARE = 0.025, 0.05
@@ -38,12 +38,12 @@ class TrackRecord:
     best: tuple[float, int, Crop] | None = None  # the clearest detection, with its prominence and its frame
     patch: tuple[Crop, Array] | None = None  # the pixels where they were first seen, until those change
     changed: bool = False
-    sureness: list[float] = field(default_factory=list)
+    mean_confidence: list[float] = field(default_factory=list)
     at_start: bool = False
 
     def note(self, frame: int, picture: Picture, seen: Observation) -> None:
         detection = seen.detection
-        self.sureness.append(seen.sureness)
+        self.mean_confidence.append(seen.mean_confidence)
         self.xy_px[frame], self.colours = detection.xy_px, self.colours + seen.colours
         prominence = detection.crop.side_px * float(detection.confidence[: len(JOINTS)].mean()) ** 4
         if not self.best or prominence > self.best[0]:
@@ -69,7 +69,7 @@ class Identity:
     time_s: Array  # [keyframe]
     best: tuple[int, Crop] | None = None  # a frame that shows them well, and where
     poster: bool = False
-    sureness: float = 1.0
+    mean_confidence: float = 1.0
 
     @cached_property
     def seen(self) -> Array:
@@ -87,25 +87,26 @@ class Identity:
             for name in ("xy_px", "confidence", "height_px")
         )
         steps_s = np.minimum(np.diff(self.seen_s, append=self.seen_s[-1] + 0.03), _LONGEST_STEP_S)
-        sureness = np.nan_to_num(confidence[:, LIMB_JOINTS]).mean(1)
+        mean_confidence = np.nan_to_num(confidence[:, LIMB_JOINTS]).mean(1)
         shapes = (xy_px - known_mean(xy_px[:, LIMB_JOINTS], 1)[:, None])[:, LIMB_JOINTS] / height_px[:, None, None]
         changes = np.sqrt(known_mean(((shapes - known_mean(shapes, 0)) ** 2).sum(-1), 0))
         rigid = self.poster or np.nanmax(changes) < _RIGID_HEIGHTS
-        return float(steps_s @ (height_px * sureness) ** 2) * (_RIGID_SHARE ** (1 + self.poster) if rigid else 1)
+        return float(steps_s @ (height_px * mean_confidence) ** 2) * (_RIGID_SHARE ** (1 + self.poster) if rigid else 1)
 
     def is_lasting(self, clip_s: float) -> bool:
         steps_s = np.diff(self.time_s)[self.seen[1:] & self.seen[:-1]]
         return bool(steps_s[steps_s < _LONGEST_STEP_S].sum() >= min(_FLEETING_S, clip_s / 2))
 
     def is_credible(self, clip_s: float) -> bool:
-        return self.is_lasting(clip_s) and self.sureness > _LEAST_CONFIDENCE
+        return self.is_lasting(clip_s) and self.mean_confidence > _LEAST_CONFIDENCE
 
-    def is_echo_of(self, other: "Identity") -> bool:
+    def is_duplicate_of(self, other: "Identity") -> bool:
         """A brief track that never leaves someone else is a second detection of them."""
         own_s, other_s = self.seen_s, other.seen_s
-        brief = own_s[-1] - own_s[0] <= min(_ECHO_S, (other_s[-1] - other_s[0]) / 2)
+        brief = own_s[-1] - own_s[0] <= min(_DUPLICATE_S, (other_s[-1] - other_s[0]) / 2)
         return bool(brief and other_s[0] - LONGEST_GAP_S < own_s[0] < other_s[-1] + LONGEST_GAP_S) and all(
-            other.distance(Choice(point_px=tuple(self.keyframes[row].xy_px[PELVIS])), self.time_s[row]) < _ECHO_HEIGHTS
+            other.distance(Choice(point_px=tuple(self.keyframes[row].xy_px[PELVIS])), self.time_s[row])
+            < _DUPLICATE_HEIGHTS
             for row in np.flatnonzero(self.seen)
         )
 
@@ -123,7 +124,7 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class Followed:
+class TrackedPeople:
     people: list[Identity]  # first the one of the start
     cuts: tuple[int, ...]  # the first frame of each later shot
     camera_may_move: bool
@@ -142,7 +143,9 @@ def identities_of(records: list[TrackRecord], clock_s: Array) -> list[Identity]:
             groups.append([one])
     first, *others = (_identity(group, clock_s) for group in groups)
     others = [one for one in others if one.is_credible(np.ptp(first.time_s)) and (first.poster or not one.poster)]
-    others = [one for one in others if not any(one.is_echo_of(each) for each in (first, *others) if each is not one)]
+    others = [
+        one for one in others if not any(one.is_duplicate_of(each) for each in (first, *others) if each is not one)
+    ]
     return [first, *sorted(others, key=lambda one: one.seen_s[0])]
 
 
@@ -161,5 +164,5 @@ def _identity(group: list[TrackRecord], clock_s: Array) -> Identity:
         clock_s[sorted(by_frame)],
         best[1:],
         bool(poster),
-        float(np.median(np.concatenate([one.sureness for one in group]))),
+        float(np.median(np.concatenate([one.mean_confidence for one in group]))),
     )

@@ -14,7 +14,7 @@ from limbwise.inputs.recording import Recording
 from limbwise.missing import known_mean
 from limbwise.tracking.camera_motion import CameraMotionDetector
 from limbwise.tracking.cuts import Step, leaps, steps_of
-from limbwise.tracking.identities import Followed, Identity
+from limbwise.tracking.identities import Identity, TrackedPeople
 from limbwise.tracking.keyframes import Keyframe, first_in_each_step
 from limbwise.tracking.start import choice_in
 from limbwise.tracking.track import LONGEST_GAP_S
@@ -37,8 +37,11 @@ class _Tracklet:
     confidence: float  # a running mean
 
 
-def people_in_file(recording: Recording, every_frame: bool) -> Followed:
-    """The most prominent first, after those whom the user points at. Nobody, where that point is on nobody."""
+def people_in_file(recording: Recording, every_frame: bool, subject_frame: int | None = None) -> TrackedPeople:
+    """The most prominent first, after those whom the user points at. Nobody, where that point is on nobody.
+
+    `subject_frame` is the one that `subject` is a pixel of, if that is not the recording's first.
+    """
     file, pose = recording.keypoints, recording.initial_pose
     assert file is not None
     wanted = [*recording.frames[[0, -1]], *([pose.frame] if pose else [])]
@@ -49,16 +52,16 @@ def people_in_file(recording: Recording, every_frame: bool) -> Followed:
     height_px = apparent_height(xy_px)
     usable = (np.isfinite(confidence[:, sk.LIMB_JOINTS]).sum(1) >= _FEWEST_POINTS) & (height_px > 1)
     usable &= np.isin(frames, [*recording.frames, *wanted]) | (not every_frame)
-    sureness = known_mean(confidence[:, sk.LIMB_JOINTS], 1)
+    mean_confidence = known_mean(confidence[:, sk.LIMB_JOINTS], 1)
     shown = np.flatnonzero(usable)
     cuts, camera_may_move = _cuts_and_camera(recording, frames[shown], xy_px[shown], height_px[shown])
     people = _linked(
-        shown, recording.clock_s[frames], np.searchsorted(cuts, frames, "right"), xy_px, height_px, sureness
+        shown, recording.clock_s[frames], np.searchsorted(cuts, frames, "right"), xy_px, height_px, mean_confidence
     )
     people.sort(key=lambda entries: -(height_px[entries] * np.nansum(confidence[entries], 1)).sum())
     if pose or recording.subject_px:
         choice = choice_in(recording)
-        when_s = recording.clock_s[pose.frame if pose else recording.frames[0]]
+        when_s = recording.clock_s[pose.frame if pose else subject_frame or recording.frames[0]]
 
         def distance(entries: Array) -> tuple[float, float] | None:
             """Whoever is at the user's point soonest, or at their pose in its own frame."""
@@ -86,10 +89,10 @@ def people_in_file(recording: Recording, every_frame: bool) -> Followed:
         return Identity(keyframes, recording.clock_s[[each.frame for each in keyframes]])
 
     if not people:
-        return Followed([], (), False)
+        return TrackedPeople([], (), False)
     first, *others = map(identity, people[:_MOST_PEOPLE])
     others = [one for one in others if one.is_lasting(np.ptp(first.time_s))]
-    return Followed([first, *others], cuts, camera_may_move)
+    return TrackedPeople([first, *others], cuts, camera_may_move)
 
 
 def _cuts_and_camera(
@@ -129,9 +132,9 @@ def _linked(
 ) -> list[Array]:
     """The entries of each person. Whoever was seen last has the first claim, and may be anywhere after a cut.
 
-    After a long absence they are known again only near where they left, and at much the same size.
+    After a long absence they are known again only at much the same size, and within a shot near where they left.
     """
-    tracklets: list[_Tracklet] = []
+    tracklets, retired = list[_Tracklet](), list[_Tracklet]()
     for group in filter(len, np.split(entries, np.flatnonzero(np.diff(time_s[entries])) + 1)):
         now_s = time_s[group[0]]
         tracklets = [
@@ -141,6 +144,8 @@ def _linked(
             or now_s - time_s[one.entries[-1]] < _FORGOTTEN_S
             or len(tracklets) <= len(group)
         ]
+        if len(tracklets) > _MOST_PEOPLE + len(group):
+            retired.append(tracklets.pop(int(np.argmin([one.entries[-1] for one in tracklets]))))
         last = [one.entries[-1] for one in tracklets]
         waits_s = now_s - time_s[last]
         coasted_px = (
@@ -155,7 +160,7 @@ def _linked(
         reaches, cut = _REACH + _REACH_PER_S * np.minimum(waits_s, LONGEST_GAP_S), shots[last] != shots[group[0]]
         near = distances < np.where(shares > _WEAK_SHARE, reaches[:, None], _WEAK_REACH)
         alike = np.abs(np.log(height_px[group] / height_px[last][:, None])) < _SAME_SIZE
-        near = cut[:, None] | (near & (alike | (waits_s < LONGEST_GAP_S)[:, None]))
+        near = (near | cut[:, None]) & (alike | (waits_s < LONGEST_GAP_S)[:, None])
         # Affinities are summed, not costs, so that no good match is given up for the sake of two poor ones.
         ages = np.minimum([len(one.entries) for one in tracklets], _FLEETING_ENTRIES) / (1 + waits_s) ** 4
         affinities = np.exp(-distances / _AFFINITY_HEIGHTS) * np.minimum(shares, 1 / shares) ** 2 * ages[:, None]
@@ -170,4 +175,4 @@ def _linked(
             one.entries.append(entry)
             if shares[row, column] > _WEAK_SHARE:
                 one.confidence += (confidence[entry] - one.confidence) / min(len(one.entries), 2 * _FLEETING_ENTRIES)
-    return [np.array(one.entries) for one in tracklets]
+    return [np.array(one.entries) for one in retired + tracklets]

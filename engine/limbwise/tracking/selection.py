@@ -9,8 +9,8 @@ from limbwise.detection.detector import Detector
 from limbwise.detection.search import Choice, prominence
 from limbwise.inputs.recording import Recording
 from limbwise.progress import Stages
-from limbwise.tracking.following import follow_people
-from limbwise.tracking.identities import Followed, Identity
+from limbwise.tracking.following import track_people
+from limbwise.tracking.identities import Identity, TrackedPeople
 from limbwise.tracking.keyframes import KeyframeSettings
 from limbwise.tracking.start import Start, find_start
 from limbwise.tracking.tracker import everyone_beside
@@ -20,22 +20,22 @@ _POSED_WITHIN_HEIGHTS = 0.4  # A correction lies where the network was wrong.
 
 def follow_subject(
     recording: Recording, searched: Recording, detector: Detector, settings: KeyframeSettings, stages: Stages
-) -> tuple[Start, Followed] | None:
+) -> tuple[Start, TrackedPeople] | None:
     """With the subject first. They are looked for in the frames of `searched`."""
 
-    def followed(start: Start | None, anyone: bool = False) -> tuple[Start, Followed] | None:
+    def followed(start: Start | None, anyone: bool = False) -> tuple[Start, TrackedPeople] | None:
         if not start:
             return None
         first = everyone_beside(detector, start.picture, start.detection, settings.everyone)
         first.sort(key=lambda seen: -prominence(seen.detection) * anyone)
-        return replace(start, detection=first[0].detection), follow_people(
+        return replace(start, detection=first[0].detection), track_people(
             recording, detector, start.frame, first, settings, stages
         )
 
-    def at_the_users_point() -> tuple[Start, Followed] | None:
+    def at_the_users_point() -> tuple[Start, TrackedPeople] | None:
         return followed(find_start(searched, detector, stages))
 
-    def ranked_by(cost: Callable[[Identity], float]) -> tuple[Start, Followed] | None:
+    def ranked_by(cost: Callable[[Identity], float]) -> tuple[Start, TrackedPeople] | None:
         start = find_start(replace(searched, initial_pose=None), detector, stages)
         if not (found := followed(start, anyone=not searched.subject_px)):
             return None

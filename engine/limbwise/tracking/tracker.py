@@ -155,7 +155,7 @@ def everyone_beside(detector: Detector, picture: Picture, detection: Detection, 
 
 
 def _is_new(seen: Observation, known: Iterable[Observation]) -> bool:
-    sure = seen.sureness > _SETTINGS.newcomer_confidence
+    sure = seen.mean_confidence > _SETTINGS.newcomer_confidence
     return bool(sure and seen.detection.presence > _SETTINGS.newcomer_presence) and not any(
         one.is_same_as(seen, _SETTINGS.newcomer_overlap) for one in known
     )

@@ -71,7 +71,7 @@ class Observation(NamedTuple):
         return float(self.detection.xy_px[: len(JOINTS), 1].max())
 
     @property
-    def sureness(self) -> float:
+    def mean_confidence(self) -> float:
         """The mean confidence of the joints that are in the picture."""
         joints_px = self.detection.xy_px[: len(JOINTS)]
         inside = ((joints_px > 0) & (joints_px < self.picture.size)).all(1)

@@ -11,8 +11,9 @@ from limbwise.body.angles import angles_deg
 from limbwise.body.skeleton import LIMB_JOINTS, RESULT_JOINTS
 from limbwise.geometry.procrustes import best_rotation
 from limbwise.inputs.request import Request, prepare
+from limbwise.methods.association import Subject, subject_in_views
 from limbwise.methods.auto import Settings
-from limbwise.methods.subject import Subject, people_by_view, subject_in_views
+from limbwise.methods.subject import people_by_view
 from limbwise.methods.views import joined_views
 from limbwise.optimize.bounds import PATH, Terms, angle_terms, joint_terms
 from limbwise.optimize.uncertainty import posterior_of
@@ -63,9 +64,9 @@ def clip_errors(request: Request, subject: Subject, truth: dict[str, Array]) -> 
 def quantile_weights(examples: list[Example]) -> dict[str, float]:
     """The pinball loss is taken of the logs, so that a small bound matters as much as a large one."""
     parts, by_clip = zip(*examples, strict=True)
-    signs = {name: np.concatenate([each.signs[name] for each in parts]) for name in parts[0].signs}
-    terms = Terms(parts[0].kinds, signs)
-    errors, names = np.concatenate(by_clip), [*signs, *dict.fromkeys(terms.kinds)]
+    predictors = {name: np.concatenate([each.predictors[name] for each in parts]) for name in parts[0].predictors}
+    terms = Terms(parts[0].kinds, predictors)
+    errors, names = np.concatenate(by_clip), [*predictors, *dict.fromkeys(terms.kinds)]
     errors = np.maximum(errors, np.median(errors) / 10)
 
     def loss(log_weights: Array) -> float:
@@ -73,7 +74,10 @@ def quantile_weights(examples: list[Example]) -> dict[str, float]:
         return float(np.maximum(_QUANTILE * excess, (_QUANTILE - 1) * excess).mean())
 
     start = np.log(
-        [np.median(errors) / (signs[name].mean() + 1e-9) if name in signs else np.median(errors) for name in names]
+        [
+            np.median(errors) / (predictors[name].mean() + 1e-9) if name in predictors else np.median(errors)
+            for name in names
+        ]
     )
     found = minimize(loss, start, method="L-BFGS-B", options={"eps": 1e-3, "maxiter": 80}).x
     return {name: float(f"{weight:.3g}") for name, weight in zip(names, np.exp(found), strict=True)}

@@ -13,7 +13,10 @@ from limbwise.exports import EXPORTS, export_for
 
 # Only a folder's files are chosen by suffix, since it also holds notes and results. A named file is read by content.
 _PHOTOS = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp"}
-_VIDEOS = {".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".3gp"}
+_VIDEOS = {
+    ".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".asf", ".3gp",
+    ".flv", ".gif", ".ogv",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,8 @@ class Drawing:
     def check(self, task: Task) -> None:
         """Each flag applies to one of the outputs."""
         wanted = [EXPORTS[name] for name in task.outputs.values() if name]
-        if (self.body or self.view) and not any(export.needs_footage for export in wanted):
+        drawn = any(name.startswith("overlay.") for name in task.outputs.values() if name)
+        if (self.body and not drawn) or (self.view and not any(export.needs_footage for export in wanted)):
             raise typer.BadParameter("--view and --body apply to overlays. Add one, as in -o overlay.mp4.")
         if self.frame and not any(export.is_picture for export in wanted):
             raise typer.BadParameter("--frame applies to pictures. Add one, as in -o overlay.jpg.")

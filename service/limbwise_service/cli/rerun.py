@@ -8,7 +8,7 @@ import typer
 from limbwise_service.cli.flags import Body, Frame, Outputs, Person, View, read_fields, with_job_flags
 from limbwise_service.cli.output import Drawing, check_outputs, one_task
 from limbwise_service.cli.run import do_task
-from limbwise_service.cli.runners import Again
+from limbwise_service.cli.runners import RerunRunner
 from limbwise_worker.fields import CHANGEABLE
 
 
@@ -32,5 +32,5 @@ def rerun(
     task, drawing = one_task([], output or []), Drawing(view, body, frame, person)
     check_outputs([task], inputs)
     drawing.check(task)
-    with contextlib.closing(Again(job, fields, url, task)) as runner:
+    with contextlib.closing(RerunRunner(job, fields, url, task)) as runner:
         do_task(runner, task, drawing)

@@ -14,7 +14,7 @@ from limbwise.inputs.options import Options
 from limbwise_service.cli.display import printable, progress_bar, summary, tell
 from limbwise_service.cli.flags import Body, Frame, Outputs, Person, View, read_fields, with_job_flags
 from limbwise_service.cli.output import Drawing, Task, check_output, check_outputs, folder_tasks, one_task
-from limbwise_service.cli.runners import Here, OnServer
+from limbwise_service.cli.runners import LocalRunner, ServerRunner
 from limbwise_service.cli.table import split_table
 from limbwise_service.problems import ServiceError
 from limbwise_worker.fields import FIELDS
@@ -54,7 +54,7 @@ def run(
     for task, path in kept.items():
         tell(f"error: {task.media[0]}: {path} exists. Replace it with --overwrite, or choose another output.")
     due = [task for task in tasks if task not in kept]
-    with contextlib.closing(OnServer(fields, url, due) if url else Here(fields)) as runner:
+    with contextlib.closing(ServerRunner(fields, url, due) if url else LocalRunner(fields)) as runner:
         if not many:
             do_task(runner, due[0], drawing)
             return
@@ -66,7 +66,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _do_each(runner: Here | OnServer, tasks: list[Task], drawing: Drawing) -> int:
+def _do_each(runner: LocalRunner | ServerRunner, tasks: list[Task], drawing: Drawing) -> int:
     """How many succeeded."""
     done = 0
     for number, task in enumerate(tasks, 1):
@@ -81,7 +81,7 @@ def _do_each(runner: Here | OnServer, tasks: list[Task], drawing: Drawing) -> in
     return done
 
 
-def do_task(runner: Here | OnServer, task: Task, drawing: Drawing) -> None:
+def do_task(runner: LocalRunner | ServerRunner, task: Task, drawing: Drawing) -> None:
     with progress_bar() as show:
         result = runner.run(task, show)
     if drawing.person is not None:

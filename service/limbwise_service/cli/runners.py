@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _JOBS_AHEAD = 16  # Enough to keep a server's workers busy, and far below its limit on waiting jobs.
 
 
-class Here:
+class LocalRunner:
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields = fields
 
@@ -31,7 +31,7 @@ class Here:
         pass
 
 
-class OnServer:
+class ServerRunner:
     """Sends the coming jobs while the first one runs. `close` cancels those that were not waited for."""
 
     def __init__(self, fields: dict[str, Any], url: str, tasks: list[Task]) -> None:
@@ -89,7 +89,7 @@ class OnServer:
             tell("Waiting:", job.blocked.detail)
 
 
-class Again(OnServer):
+class RerunRunner(ServerRunner):
     """One job, on the files of another that the server has."""
 
     def __init__(self, job_id: str, fields: dict[str, Any], url: str, task: Task) -> None:

@@ -43,7 +43,7 @@ def serve(
         with _sweeping(data_dir) as backend, _working(backend, QUEUES, workers), serving(backend, listener) as url:
             if demo:
                 run_demo(url, next(iter(known), None))
-            _stay(f"Serving at {url} with jobs in {backend.settings.data_dir.resolve()}")
+            _wait_until_stopped(f"Serving at {url} with jobs in {backend.settings.data_dir.resolve()}")
 
 
 def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
@@ -54,7 +54,7 @@ def api(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -
 
         listener = listen(host, port, bool(keys(read_settings())))
         with _sweeping(data_dir) as backend, serving(backend, listener) as url:
-            _stay(f"Serving at {url} with no worker of its own")
+            _wait_until_stopped(f"Serving at {url} with no worker of its own")
 
 
 def worker(
@@ -86,7 +86,7 @@ def worker(
             if settings.warm_up:
                 in_subprocess(settings, "The example on the egl renderer", run_renderer, EXAMPLE_MEDIA, "egl")
         with _sweeping(data_dir) as backend, _working(backend, queues, workers, alive_file):
-            _stay(f"Working on the queues {', '.join(queues)}")
+            _wait_until_stopped(f"Working on the queues {', '.join(queues)}")
 
 
 @contextlib.contextmanager
@@ -125,6 +125,6 @@ def _until_stopped() -> Iterator[None]:
         yield
 
 
-def _stay(message: str) -> None:
+def _wait_until_stopped(message: str) -> None:
     print(f"{message}. Ctrl-C stops it.", flush=True)
     threading.Event().wait()

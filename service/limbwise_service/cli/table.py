@@ -27,7 +27,7 @@ class Table:
     def write(self, tasks: list[Task], overwrite: bool) -> None:
         from limbwise.exports.measures_csv import write_many
 
-        saved = {task.media[0].name: task.result_path for task in tasks if task.result_path.exists()}
+        saved = {task.media[0]: task.result_path for task in tasks if task.result_path.exists()}
         if not any(len(result.time_s) > 1 for _, result in _read(saved)):  # Photos have no measures.
             return
         if overwrite or self._may_replace():
@@ -47,12 +47,16 @@ def split_table(outputs: list[Path]) -> tuple[Table | None, list[Path]]:
     return (Table((folders or [Path()])[0] / _EXPORT) if folders or not rest else None), rest
 
 
-def _read(saved: dict[str, Path], tell_faults: bool = False) -> Iterator[tuple[str, Result]]:
-    for name, path in saved.items():
+def _read(saved: dict[Path, Path], tell_faults: bool = False) -> Iterator[tuple[str, Result]]:
+    for media, path in saved.items():
         try:
             result = Result.from_json(path.read_bytes())
         except (ValueError, KeyError, TypeError):
             if tell_faults:
-                tell(f"{path} is no result, so the table leaves out {name}.")
+                tell(f"{path} is no result, so the table leaves out {media.name}.")
         else:
-            yield name, result
+            # Another folder's file of the same name may have left it. A result of format 1 cannot tell.
+            if result.run.get("media_bytes", [size := media.stat().st_size]) == [size]:
+                yield media.name, result
+            elif tell_faults:
+                tell(f"{path} is the result of another file, so the table leaves out {media.name}.")

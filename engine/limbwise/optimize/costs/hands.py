@@ -26,7 +26,7 @@ def hands_joined(problem: Problem, state: State) -> Array:
     gaps = np.linalg.norm(track.keypoints_px[:, 0, LEFT_WRIST] - track.keypoints_px[:, 0, RIGHT_WRIST], axis=1)
     gaps = np.nan_to_num(gaps / state.px_per_m[:, 0] / problem.height_m, nan=np.inf)
     close = windows(gaps < _CLOSE_HEIGHTS, _MEDIAN_KEYFRAMES).mean(-1) > 0.5
-    left, sight = unit(-np.diff(state.markers_m[:, SHOULDERS], axis=1)[:, 0]), state.sights[:, 0]
+    left, sight = unit(-np.diff(state.markers_m[:, SHOULDERS], axis=1)[:, 0]), state.view_directions[:, 0]
     turns_rad = np.arccos((left * sight).sum(1).clip(-1, 1))
     for rows in np.split(np.arange(len(close)), np.flatnonzero((close != np.roll(close, 1)) | ~track.joined)[1:]):
         joined[rows] = (

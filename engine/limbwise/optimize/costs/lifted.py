@@ -26,7 +26,7 @@ class LiftedDepths:
 
     def __init__(self, view: int, problem: Problem, state: State) -> None:
         lifts, settings = problem.lifts, problem.settings
-        self._sight, self._robust_scale = state.sights[:, view], settings.lift_robust_scale
+        self._sight, self._robust_scale = state.view_directions[:, view], settings.lift_robust_scale
         depths = (lifts.joints[:, view] @ state.paths[view].rotations @ self._sight[..., None])[..., 0]
         sigmas = np.hstack([lifts.bone_sigmas[:, view], lifts.depth_sigmas[:, view][:, _JOINTS]])
         self._targets_m, self._sigmas_m = (

@@ -17,12 +17,12 @@ from limbwise.optimize.terms import (
 )
 
 # Each marker's usual acceleration, relative to the pelvis's. There are enough of them to hold every turn.
-_LIVELINESS = {
+_ACCELERATION_SCALES = {
     "pelvis": 1, "lumbar": 1, "ear": 1.8, "nose": 1.8, "shoulder": 1.2, "elbow": 2, "wrist": 3, "index_knuckle": 5,
     "pinky_knuckle": 5, "hip": 1.1, "knee": 2.2, "ankle": 3, "big_toe": 5, "small_toe": 5,
 }  # fmt: skip
-_MARKERS = sk.markers(*_LIVELINESS)
-_FACTORS = np.array([_LIVELINESS[sk.without_side(sk.MARKERS[marker])] for marker in _MARKERS])
+_MARKERS = sk.markers(*_ACCELERATION_SCALES)
+_FACTORS = np.array([_ACCELERATION_SCALES[sk.without_side(sk.MARKERS[marker])] for marker in _MARKERS])
 
 
 def difference_jacobians(state: State, markers: list[int], stencil: Array) -> tuple[Array, dict[Hashable, Array]]:

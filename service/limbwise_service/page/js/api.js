@@ -1,6 +1,6 @@
 // The public API's calls. Those that only read try again while the server is away, and say so on their `meter`.
 
-import { authorised, call, events, fileOf, isPassing, overNetwork, post, Problem, RETRY_MS, retrying } from "./http.js";
+import { authorised, call, events, fileOf, isTransient, overNetwork, post, Problem, RETRY_MS, retrying } from "./http.js";
 import { pause, unlessAborted } from "./lifetime.js";
 
 const JOBS = "v1/jobs";
@@ -90,7 +90,7 @@ async function upload(form, signal, meter) {
       return await (await authorised((headers) => post(JOBS, form, { ...headers, ...once }, signal, sent))).json();
     } catch (error) {
       // Not for ever, since a proxy that refuses the upload's size may only cut the connection.
-      if (!isPassing(error) || tries === UPLOAD_TRIES) throw error;
+      if (!isTransient(error) || tries === UPLOAD_TRIES) throw error;
       await pause(signal, RETRY_MS);
     }
   }

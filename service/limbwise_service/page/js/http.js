@@ -6,7 +6,7 @@ import { onAbort, pause } from "./lifetime.js";
 export const RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 4000;
 const GATEWAY_STATUSES = [502, 503, 504];
-const PASSING_CODES = ["unreachable", "not_ready"];
+const TRANSIENT_CODES = ["unreachable", "not_ready"];
 
 export class Problem extends Error {
   constructor({ code, detail }) {
@@ -15,7 +15,7 @@ export class Problem extends Error {
   }
 }
 
-export const isPassing = (error) => PASSING_CODES.includes(error.code);
+export const isTransient = (error) => TRANSIENT_CODES.includes(error.code);
 
 const unreachable = () =>
   new Problem({ code: "unreachable", detail: "The server does not answer. Check your connection, and that it runs." });
@@ -61,7 +61,7 @@ export async function retrying(read, signal, away) {
     } catch (error) {
       signal.throwIfAborted();
       // Firefox reports a body that broke off as an abort, though nobody asked for one.
-      if (!isPassing(error) && error.name !== "AbortError") throw error;
+      if (!isTransient(error) && error.name !== "AbortError") throw error;
     }
     away?.();
     await pause(signal, wait_ms);

@@ -9,7 +9,7 @@ const STAGES = {
   lifting: "Lifting to 3D",
   fitting: "Fitting one body to the motion",
   "first pose": "Fitting the first pose",
-  mending: "Following gaps and corrections",
+  correcting: "Following gaps and corrections",
   reporting: "Working out the angles",
 };
 const SETTLING_S = 2;

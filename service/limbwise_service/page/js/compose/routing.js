@@ -9,7 +9,7 @@ export const FIELDS = {
   background: {
     label: "Empty scene",
     several: true,
-    name: /(background|empty|(\b|_)bg)[-_ \d]*\.(jpe?g|png|hei[cf]|webp)$/i,
+    name: /(background|empty|(\b|_)bg)[-_ \d]*\.(jpe?g|png|hei[cf]|webp|avif|tiff?|bmp)$/i,
   },
   media: { label: "Camera", several: true, name: VIDEO_OR_PHOTO },
   calibration: { label: "Calibration", several: true, name: /\.toml$/i, keys: /"intrinsicMat"\s*:/ },

@@ -56,7 +56,7 @@ function choices(people, signal) {
   return el("div.actions", {}, chips, el("small", {}, "Or click a skeleton. The plots and downloads follow."));
 }
 
-function passersBy({ unfitted, subject }, clock, showRow, rerun) {
+function unfittedPeople({ unfitted, subject }, clock, showRow, rerun) {
   const link = ({ id, first_s }) =>
     button(".chip", personName(id) + (clock.last > 0 ? `, from ${timecode(first_s)}` : ""), () =>
       showRow(clock.rowAt(first_s)),
@@ -76,7 +76,7 @@ function passersBy({ unfitted, subject }, clock, showRow, rerun) {
 export function peopleBar(people, clock, showRow, rerun, signal) {
   const parts = [
     people.several && choices(people, signal),
-    people.unfitted.length > 0 && passersBy(people, clock, showRow, rerun),
+    people.unfitted.length > 0 && unfittedPeople(people, clock, showRow, rerun),
   ];
   return parts.some(Boolean) && el("section.card.people", { "aria-label": "People" }, parts);
 }
