@@ -36,13 +36,17 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def played(folder):
+def in_blender(folder, script):
     need(shutil.which("blender"), "Blender")
     command = ["blender", "--background", "--factory-startup", "--python-exit-code", "1"]
     # Blender takes the first Python on PATH for its own, so it must not find the one that runs the tests.
     environment = {"PATH": os.pathsep.join([str(Path(shutil.which("blender")).parent), os.defpath]), "HOME": folder}
-    subprocess.run([*command, "--python", SCRIPTS / "blender.py"], cwd=folder, env=environment, check=True)
+    subprocess.run([*command, "--python", SCRIPTS / script], cwd=folder, env=environment, check=True)
+
+
+@pytest.fixture(scope="module")
+def played(folder):
+    in_blender(folder, "blender.py")
     return json.loads((folder / "played.json").read_text())
 
 
@@ -67,6 +71,13 @@ def test_blender_plays_the_joints(played, name, suffix):
             x, y, z = np.transpose(seen["last_skin_m"][side])
             apart_m = np.linalg.norm(np.column_stack([x, z, -y])[:, None] - xyz_m[-1, joints], axis=-1)
             assert apart_m.min(0).max() < 0.08 and apart_m.min(1).max() < 0.45
+
+
+def test_the_manual_s_script_retargets_to_a_larger_character_with_other_axes(folder):
+    in_blender(folder, "retargeted.py")
+    captured_m, character_m = np.swapaxes(json.loads((folder / "retargeted.json").read_text()), 0, 1)
+    assert np.ptp(captured_m, axis=0).max() > 0.3
+    np.testing.assert_allclose(character_m, 1.5 * captured_m, atol=1e-3)
 
 
 def test_the_gltf_validator_finds_nothing(folder):

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from limbwise.arrays import Array
 from limbwise.body.angles import angles_deg
 from limbwise.body.skeleton import LIMB_JOINTS, RESULT_JOINTS
+from limbwise.cameras.voting import outvoted
 from limbwise.geometry.procrustes import best_rotation
 from limbwise.inputs.request import Request, prepare
 from limbwise.methods.association import Subject, subject_in_views
@@ -28,11 +29,15 @@ Example = tuple[Terms, Array]
 
 
 def learn_bounds(folder: Path) -> None:
+    """From each clip's first camera alone, and again from all of them where it has several."""
     examples = []
     for clip in sorted(folder.iterdir()):
-        request = prepare(clip / "cam1.mp4", options=clip / "options.json")
-        subject = subject_in_views(request, *people_by_view(request, Settings().keyframes, Stages()), sided=True)
-        examples.append(clip_errors(request, subject, json.loads((clip / "truth.json").read_text())))
+        media, truth = sorted(clip.glob("cam?.mp4")), json.loads((clip / "truth.json").read_text())
+        for views in sorted({1, len(media)}):
+            calibration = clip / "cameras.toml" if views > 1 else None
+            request = prepare(media[:views], options=clip / "options.json", calibration=calibration)
+            subject = subject_in_views(request, *people_by_view(request, Settings().keyframes, Stages()), sided=True)
+            examples.append(clip_errors(request, subject, truth))
     save_weights(examples)
 
 
@@ -46,7 +51,9 @@ def save_weights(examples: list[tuple[Example, Example]]) -> None:
 def clip_errors(request: Request, subject: Subject, truth: dict[str, Array]) -> tuple[Example, Example]:
     """Of the joints, from the pelvis after one rotation for the clip, and of the angles."""
     views = joined_views(request, subject, sided=True)
-    problem = views.problem(request, views.track(request.time_s))
+    track = views.track(request.time_s)
+    track = outvoted(views.cameras.cameras, track, views.height_m) if len(subject.people) > 1 else track
+    problem = views.problem(request, track)
     state, rows = fit_track(problem), nearest(problem.track.time_s, np.array(truth["time_s"]))
     posterior = posterior_of(problem, state, np.random.default_rng(0))
     got_m, want_m = (

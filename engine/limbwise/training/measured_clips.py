@@ -10,8 +10,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-import av
-import cv2
 import numpy as np
 
 from limbwise.arrays import Array
@@ -19,10 +17,10 @@ from limbwise.body import model
 from limbwise.body import skeleton as sk
 from limbwise.body.pose import Pose
 from limbwise.geometry.camera import Camera
-from limbwise.geometry.rotations import unit
 from limbwise.measures import measure
 from limbwise.measures.flights import CLEAR_M
 from limbwise.measures.signals import at, falls_to, smoothed
+from limbwise.training.filming import film
 from limbwise.training.known_motion import known_result
 from limbwise.training.lifelike import Person
 from limbwise.training.mocap.library import MotionLibrary
@@ -135,15 +133,6 @@ def _camera(points_m: Array, random: np.random.Generator) -> Camera:
     return Camera(SIZE, focal_px, turn, np.array([0, 0, fitting_m.max() * random.uniform(1, 1.15)]) - turn @ centre_m)
 
 
-def _pictures(person: Person, vertices_m: Array, random: np.random.Generator) -> Iterator[Array]:
-    camera = _camera(vertices_m[:, ::50].reshape(-1, 3), random)
-    backdrop = room_picture(camera, random)
-    light = unit(random.normal((0, 1, 0), 0.6) - camera.rotation[2])
-    for each in vertices_m:
-        pixels, mask = person.picture(each, camera, light)
-        yield cv2.GaussianBlur(np.where(mask[..., None], pixels, backdrop), (0, 0), 0.7)
-
-
 def _render(folder: Path, kind: str, pose: Pose, grounded: Array, random: np.random.Generator) -> None:
     person, frames = Person.random(random), len(pose.root_m)
     posed = (person.posed(pose.only(slice(frame, frame + 1))) for frame in range(frames))
@@ -152,13 +141,8 @@ def _render(folder: Path, kind: str, pose: Pose, grounded: Array, random: np.ran
     if kind == "belt":
         roots_m[:, ::2] -= np.linspace(roots_m[0, ::2], roots_m[-1, ::2], frames)
     vertices_m += roots_m[:, None]
-    folder.mkdir(parents=True, exist_ok=True)
-    with av.open(folder / "cam1.mp4", "w") as container:
-        stream = container.add_stream("libx264", rate=RATE_HZ, options={"crf": "20", "preset": "veryfast"})
-        stream.width, stream.height = SIZE
-        for pixels in _pictures(person, vertices_m, random):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
-        container.mux(stream.encode())
+    camera = _camera(vertices_m[:, ::50].reshape(-1, 3), random)
+    film(folder / "cam1.mp4", person, vertices_m, camera, room_picture(camera, random), random)
     truth = known_result(_time_s(frames), pose, markers_m + roots_m[:, None], person.height_m)
     measures = measure(truth) or {}
     if kind == "jump":  # by the mesh's own soles

@@ -3,16 +3,15 @@
 import json
 from pathlib import Path
 
-import av
-import cv2
 import numpy as np
 
 from limbwise.body.angles import angles_deg
 from limbwise.body.pose import Pose
 from limbwise.body.skeleton import RESULT_JOINTS
 from limbwise.geometry.camera import Camera
-from limbwise.geometry.rotations import unit
+from limbwise.geometry.rotations import rotation_by
 from limbwise.training.augmentation import varied_motion
+from limbwise.training.filming import film
 from limbwise.training.lifelike import Person
 from limbwise.training.mocap.library import MotionLibrary
 from limbwise.training.viewpoints import random_views
@@ -22,28 +21,35 @@ CLIPS, VARIED_EVERY, SIZE = 40, 3, (640, 480)
 TIME_S = np.arange(75) / 30
 
 
-def _render(folder: Path, pose: Pose, random: np.random.Generator) -> None:
+def _camera(turn: Array, distance: float, roots_m: Array, height_m: float, random: np.random.Generator) -> Camera:
+    distance_m = distance * height_m + np.linalg.norm(roots_m, axis=1).max()
+    px_per_m = min(random.uniform(230, 330) / height_m, 280 / (0.4 + np.abs(roots_m @ turn[0]).max()))
+    return Camera(SIZE, distance_m * px_per_m, turn, np.array([0, 0, distance_m]))
+
+
+def _calibration(cameras: list[Camera]) -> str:
+    tables = [{"name": f"cam{number}"} | each.fields() for number, each in enumerate(cameras, 1)]
+    return "".join(
+        f"[{table['name']}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+        for table in tables
+    )
+
+
+def _render(folder: Path, pose: Pose, paired: bool, random: np.random.Generator) -> None:
+    """If `paired`, a second calibrated camera stands 50 to 130 degrees from the first."""
     person, ([turn], [distance]) = Person.random(random), random_views(1, random)
     roots_m = (pose.root_m - pose.root_m.mean(0)) * person.height_m
-    distance_m = distance * person.height_m + np.linalg.norm(roots_m, axis=1).max()
-    focal_px = distance_m * min(
-        random.uniform(230, 330) / person.height_m, 280 / (0.4 + np.abs(roots_m @ turn[0]).max())
-    )
-    camera, backdrop = Camera(SIZE, focal_px, turn, np.array([0, 0, distance_m])), room(SIZE, random)
-    light, joints_m = unit(random.normal((0, 1, 0), 0.6) - turn[2]), []
-    folder.mkdir(parents=True, exist_ok=True)
-    with av.open(folder / "cam1.mp4", "w") as container:
-        stream = container.add_stream("libx264", rate=30, options={"crf": "20", "preset": "veryfast"})
-        stream.width, stream.height = SIZE
-        for frame, root_m in enumerate(roots_m):
-            vertices_m, markers_m = person.posed(pose.only(slice(frame, frame + 1)))
-            pixels, mask = person.picture(vertices_m + root_m, camera, light)
-            pixels = cv2.GaussianBlur(np.where(mask[..., None], pixels, backdrop), (0, 0), 0.7)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "rgb24")))
-            joints_m.append(markers_m[: len(RESULT_JOINTS)] + root_m)
-        container.mux(stream.encode())
-    xyz_m = np.array(joints_m)
-    height_px = focal_px * person.height_m / camera.depths_m(roots_m)
+    posed = (person.posed(pose.only(slice(frame, frame + 1))) for frame in range(len(roots_m)))
+    vertices_m, markers_m = (np.array(each) + roots_m[:, None] for each in zip(*posed, strict=True))
+    camera, xyz_m = _camera(turn, distance, roots_m, person.height_m, random), markers_m[:, : len(RESULT_JOINTS)]
+    film(folder / "cam1.mp4", person, vertices_m, camera, room(SIZE, random), random)
+    if paired:
+        [own] = random.spawn(1)
+        aside = rotation_by([0, own.choice([-1, 1]) * np.radians(own.uniform(50, 130)), 0])
+        second = _camera(turn @ aside, distance, roots_m, person.height_m, own)
+        film(folder / "cam2.mp4", person, vertices_m, second, room(SIZE, own), own)
+        (folder / "cameras.toml").write_text(_calibration([camera, second]))
+    height_px = camera.focal_px * person.height_m / camera.depths_m(roots_m)
     truth = {
         "joints": RESULT_JOINTS,
         "height_m": person.height_m,
@@ -61,4 +67,4 @@ def render_validation_clips(output: Path, library: MotionLibrary) -> None:
     for number in range(CLIPS):
         as_captured = Pose.from_rows(library.windows(TIME_S[None], random)[0])
         pose = as_captured if number % VARIED_EVERY else varied_motion(library, 1, TIME_S, random)
-        _render(output / f"clip{number:02}", pose, random)
+        _render(output / f"clip{number:02}", pose, number % 2 == 0, random)
