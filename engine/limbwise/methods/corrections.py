@@ -1,4 +1,4 @@
-"""Mending the subject's tracks: through the network's gaps, and outward from the user's corrections."""
+"""Correcting the subject's tracks: through the network's gaps, and outward from the user's corrections."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,7 +20,7 @@ _LEAST_STEPS = 2.5  # of the track's usual ones: a file with few entries is not 
 
 
 def with_corrections(request: Request, subject: Subject, stages: Stages) -> Subject:
-    """The subject's tracks, mended where the network has no answer or is overruled."""
+    """The subject's tracks, corrected where the network has no answer or is overruled."""
 
     def tick() -> None:
         stages.report("correcting", 0, len(request.frames))

@@ -26,7 +26,7 @@ from limbwise.training.train import learn
 from limbwise.training.validation_clips import render_validation_clips
 
 STEPS = ("layers", "noise", "mixtures", "temporal", "clips", "bounds", "measures")
-RENDERS, TEMPORAL_STEPS = 150_000, 14_000
+RENDERS, TEMPORAL_STEPS = 150_000, 30_000
 
 
 def learn_bundled(library: MotionLibrary, steps: list[str], credits: str, clips: Path) -> None:

@@ -17,18 +17,18 @@ from limbwise.training.mocap.take import RATE_HZ
 def film(
     path: Path,
     person: Person,
-    vertices_m: Iterable[Array],
+    meshes_m: Iterable[Array],
     camera: Camera,
     backdrop: Array,
     random: np.random.Generator,
 ) -> None:
-    """`vertices_m` has the posed mesh of each frame. The light comes from above and behind the camera."""
+    """`meshes_m` has the posed vertices of each frame. The light comes from above and behind the camera."""
     light = unit(random.normal((0, 1, 0), 0.6) - camera.rotation[2])
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=RATE_HZ, options={"crf": "20", "preset": "veryfast"})
         stream.width, stream.height = camera.size
-        for each in vertices_m:
+        for each in meshes_m:
             pixels, mask = person.picture(each, camera, light)
             pixels = cv2.GaussianBlur(np.where(mask[..., None], pixels, backdrop), (0, 0), 0.7)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "rgb24")))

@@ -1,6 +1,6 @@
-"""Learning the temporal network, with PyTorch from the extra `train`, on a GPU if PyTorch finds one."""
+"""Learning the temporal network, with PyTorch from the extra `train`."""
 
-import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,19 +17,18 @@ from limbwise.training.mocap.library import MotionLibrary
 
 # The lengths of windows, taken in turn: mostly whole ones, and some of photos and of short clips.
 _LENGTHS = (WINDOW_FRAMES, 1, WINDOW_FRAMES, WINDOW_FRAMES, 12, *[WINDOW_FRAMES] * 4)
-_CHUNK_FRAMES = 4096
+_BATCH_FRAMES, _CHUNK_FRAMES = 2048, 4096
 # Simulating a frame costs more than learning from it, so each is used a few times, far apart.
-_USES, _BATCHES_KEPT = 4, 200
-_MATRIX_RATE, _OTHER_RATE, _DECAY, _WARM_UP_STEPS = 2e-3, 1.5e-3, 0.06, 100
-_FINE_TUNING_SHARE = 0.1  # of those rates
+_USES, _CHUNKS_KEPT = 4, 150
+_RATE, _WARM_UP_STEPS = 1.5e-3, 100
+_FINE_TUNING_SHARE = 0.2  # of that rate
 _SEGMENT_WEIGHTS = {"hand": 0.2, "head": 0.5, "neck": 0.4, "clavicle": 0.5, "trunk": 2, "thigh": 2, "shin": 2}
 
 
 def learn_temporal_network(
-    library: MotionLibrary, steps: int, start: dict[str, Array] | None, random: np.random.Generator, stages: Stages,
-    batch_frames: int = 2048,
-) -> dict[str, Array]:  # fmt: skip
-    """From `start`, or else from random weights, by AdamW. A GPU uses bfloat16, and Muon for the inner matrices.
+    library: MotionLibrary, steps: int, start: dict[str, Array] | None, random: np.random.Generator, stages: Stages
+) -> dict[str, Array]:
+    """AdamW, from `start` or else from random weights. It keeps to float32, since many CPUs only emulate bfloat16.
 
     The loss is Laplace's negative log-likelihood, weighted by the root of its own scale (Seitzer et al., 2022).
     """
@@ -40,37 +39,25 @@ def learn_temporal_network(
             "invalid_options", "Learning the temporal network needs PyTorch: install the extra `train`."
         ) from None
     torch.set_num_threads(1)
-    # Many CPUs only emulate bfloat16, 70 times slower than float32, and Muon works in it.
-    device, precision = ("cuda", torch.bfloat16) if torch.cuda.is_available() else ("cpu", torch.float32)
     weights = {
-        name: torch.tensor(array, requires_grad=True, device=device)
-        for name, array in (start or _random_weights(random)).items()
+        name: torch.tensor(array, requires_grad=True) for name, array in (start or _random_weights(random)).items()
     }
-    inner = [name for name in SHAPES if name not in ("input", "output") and device == "cuda"]
-    others = [each for name, each in weights.items() if name not in inner]
-    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, _OTHER_RATE, (0.9, 0.98))]
-    if inner:
-        matrices = [weights[name] for name in inner]
-        optimisers.append(torch.optim.Muon(matrices, _MATRIX_RATE, _DECAY, adjust_lr_fn="match_rms_adamw"))
 
     def rate(step: int) -> float:
         return (_FINE_TUNING_SHARE if start else 1) * min((step + 1) / _WARM_UP_STEPS, 1, 1.4 * (1.01 - step / steps))
 
-    schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate) for optimiser in optimisers]
-    importance = torch.tensor(_importance(), device=device)
-    batches = _batches(library, steps, batch_frames, device, random)
-    for batch in stages.counting("learning temporal", batches, steps):
-        cast = {name: each.to(precision) for name, each in weights.items()}
-        means, log_scales = (each.float() for each in forward(cast, batch[..., :INPUTS].to(precision), torch))
+    optimiser, importance = torch.optim.AdamW(weights.values(), _RATE, (0.9, 0.98)), torch.tensor(_importance())
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+    for batch in stages.counting("learning temporal", _batches(library, steps, random), steps):
+        means, log_scales = forward(weights, batch[..., :INPUTS], torch)
         scales = log_scales.exp() + 1e-3
         losses = ((means - batch[..., INPUTS:]).abs() / scales + scales.log()) * scales.detach().sqrt()
         (losses @ importance).mean().backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1)
-        for optimiser, schedule in zip(optimisers, schedules, strict=True):
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-    return {name: each.detach().half().cpu().numpy() for name, each in weights.items()}
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+    return {name: each.detach().half().numpy() for name, each in weights.items()}
 
 
 @dataclass(frozen=True)
@@ -85,34 +72,28 @@ class _Chunks:
         return np.concatenate(simulate(self.library, _CHUNK_FRAMES // frames, frames, random), -1, dtype=np.float16)
 
 
-def _batches(library: MotionLibrary, steps: int, frames: int, device: str, random: np.random.Generator) -> Any:
-    """Windows of one length a step, drawn from a replay buffer that the other cores refill."""
+def _batches(library: MotionLibrary, steps: int, random: np.random.Generator) -> Iterator[Any]:
+    """Windows of one length a step, drawn from a replay buffer that a second process refills."""
     import torch
 
     def chunks_by(step: int) -> int:
-        return len(_LENGTHS) + (step + 1) * frames // (_USES * _CHUNK_FRAMES)
+        return len(_LENGTHS) + (step + 1) * _BATCH_FRAMES // (_USES * _CHUNK_FRAMES)
 
     simulated: Any = _Chunks(library, int(random.integers(2**63)))
-    loader = torch.utils.data.DataLoader(
-        simulated, None, sampler=range(chunks_by(steps)), num_workers=(os.cpu_count() or 1) - 1
-    )
-    kept = _BATCHES_KEPT * frames // _CHUNK_FRAMES
+    chunks = iter(torch.utils.data.DataLoader(simulated, None, sampler=range(chunks_by(steps)), num_workers=1))
+    counts = dict.fromkeys(_LENGTHS, 0)
     buffers = {
-        length: torch.empty(
-            (kept, _CHUNK_FRAMES // length, length, INPUTS + len(UNITS)), dtype=torch.half, device=device
-        )
-        for length in set(_LENGTHS)
+        length: torch.empty((_CHUNKS_KEPT, _CHUNK_FRAMES // length, length, INPUTS + len(UNITS)), dtype=torch.half)
+        for length in counts
     }
-    chunks, counts = iter(loader), dict.fromkeys(_LENGTHS, 0)
-    generator = torch.Generator(device).manual_seed(simulated.seed)
     for step in range(steps):
         while sum(counts.values()) < chunks_by(step):
             length = (chunk := next(chunks)).shape[1]
-            buffers[length][counts[length] % kept] = chunk
+            buffers[length][counts[length] % _CHUNKS_KEPT] = chunk
             counts[length] += 1
         length = _LENGTHS[step % len(_LENGTHS)]
         windows = buffers[length][: counts[length]].flatten(0, 1)
-        yield windows[torch.randint(len(windows), (frames // length,), generator=generator, device=device)]
+        yield windows[random.integers(len(windows), size=_BATCH_FRAMES // length)].float()
 
 
 def _random_weights(random: np.random.Generator) -> dict[str, Array]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from limbwise.arrays import Array
 from limbwise.body.angles import angles_deg
 from limbwise.body.pose import Pose
 from limbwise.body.skeleton import RESULT_JOINTS
