@@ -36,3 +36,11 @@ def test_the_floor_is_the_foot_of_a_step(tmp_path):
     result = filmed(tmp_path, [camera_at((0, 1.4, 4), (0, 1, 0))] * 90, true_m)
     assert result.xyz_m[[20, 85], sk.LEFT_ANKLE, 1] == pytest.approx(true_m[[20, 85], sk.LEFT_ANKLE, 1], abs=0.05)
     assert result.contact["left_toe"][[20, 62, 85]].tolist() == [True, False, True]
+
+
+def test_a_drop_below_all_that_was_stood_on_is_not_held_up(tmp_path):
+    falling_s = (np.arange(60) - 40).clip(0)[:, None, None] / 30
+    true_m = posed(0)[0] + np.array([1.5, 0, 0]) * falling_s + np.array([0, 2.1, 0]) - (0, 4.9, 0) * falling_s**2
+    result = filmed(tmp_path, [camera_at((0, 2.4, 7), (0, 2, 0))] * 60, true_m)
+    moved_m, true_moved_m = (each[-1, sk.PELVIS] - each[0, sk.PELVIS] for each in (result.xyz_m, true_m))
+    assert moved_m[:2] == pytest.approx(true_moved_m[:2], abs=0.3) and abs(moved_m[2]) < 1

@@ -14,6 +14,7 @@ _FLOOR_PERCENTILE, _LOWEST_PERCENTILE = 35, 4
 # In body heights: a lower level that is a step of its own; how near the floor a part bears on it; and how far
 # behind the heels a seat must be.
 _STEP, _TOUCHING, _SEATED = 0.07, 0.022, 0.13
+_DROP = 0.15  # likewise. To hold a body up from so far under the floor, the fit would push it off its keypoints.
 _SLIDING_WIDTH_S, _SLIDING_SIGMA_M_S = 0.06, 0.05
 _RESTING_M_S, _SPEED_WIDTH_S, _NEARBY_S = 0.3, 0.04, 1.0
 
@@ -47,11 +48,13 @@ def floor_under(problem: Problem, state: State, still: Array) -> float:
 
 
 def lowest_level(problem: Problem, state: State, still: Array) -> float:
-    """The floor, or the foot of the steps where the person also stands lower."""
+    """The floor, or the foot of the steps where the person also stands lower, or the bottom of a drop."""
     heights_m = underside_m(state.markers_m, state.up, problem.height_m)
     bearing = _bearing(problem, heights_m, still)
     lowest_m = float(np.percentile(heights_m[bearing] if bearing.any() else heights_m.min(1), _LOWEST_PERCENTILE))
-    return lowest_m if lowest_m < state.floor_m - _STEP * problem.height_m or not bearing.any() else state.floor_m
+    floor_m = lowest_m if lowest_m < state.floor_m - _STEP * problem.height_m or not bearing.any() else state.floor_m
+    reached_m = float(np.percentile(heights_m.min(1), _LOWEST_PERCENTILE))
+    return reached_m if reached_m < floor_m - _DROP * problem.height_m else floor_m
 
 
 def grounded(problem: Problem, state: State, still: Array) -> bool:
