@@ -17,7 +17,7 @@ from limbwise.resampling import interpolate
 from limbwise.tracking.track import Track
 
 _PHASES = 2  # Interleaved runs at the network's rate give poses at twice that.
-_HOP_FRAMES, _BATCH_WINDOWS = 20, 64
+_HOP_FRAMES, _BATCH_WINDOWS = 20, 16
 _SIGMAS_PER_SCALE = np.sqrt(2)  # of a Laplace distribution
 _JOINTS = len(sk.RESULT_JOINTS)
 

@@ -13,7 +13,7 @@ from limbwise.optimize.initial import initial_state
 from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
 
-WINDOW_KEYFRAMES, _OVERLAP_KEYFRAMES, _EXCERPTS = 400, 40, 5
+WINDOW_KEYFRAMES, _OVERLAP_KEYFRAMES, _EXCERPTS = 280, 30, 5
 
 
 def fit_track(problem: Problem, window: int = WINDOW_KEYFRAMES, world: State | None = None) -> State:

@@ -9,6 +9,7 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.media.picture import Picture
 
+_CHUNK_PIXELS = 1024  # Under a moving camera nearly all pixels are in question, and each has a matrix of distances.
 _SAME_COLOUR = 22.0  # RGB distance within which two samples of a pixel show the same thing
 _MIN_NOISE = 3.0
 _JITTER_PX = 0.35  # Edges seem to move by this much, from resampling and compression.
@@ -44,10 +45,9 @@ class Background:
         share = alike.mean(0) * (1 - person)
 
         uncertain = share < 0.4
-        colours, differs = stack[:, uncertain].astype(np.float32), ~alike[:, uncertain]
-        support = differs * np.array(
-            [(differs & (_distance(colours, one) < _SAME_COLOUR / 2)).mean(0) for one in colours]
-        )
+        colours, differs = stack[:, uncertain], ~alike[:, uncertain]
+        chunks = (slice(start, start + _CHUNK_PIXELS) for start in range(0, colours.shape[1] + 1, _CHUNK_PIXELS))
+        support = np.hstack([_support(colours[:, chunk], differs[:, chunk]) for chunk in chunks])
         commonest = np.take_along_axis(colours, support.argmax(0)[None, :, None], 0)[0]
         replaced = support.max(0) > 3 * share[uncertain]
         mean[uncertain] = np.where(replaced[:, None], commonest, mean[uncertain])
@@ -88,6 +88,15 @@ class Background:
 
 def _dot(a: Array, b: Array) -> Array:
     return (a * b) @ np.ones(3, np.float32)
+
+
+def _support(colours: Array, counted: Array) -> Array:
+    """[frame, pixel]: for each `counted` colour [frame, pixel, 3], the share of frames with a counted one near it."""
+    own = colours.swapaxes(0, 1).astype(np.float32)
+    squares, ones = (own * own).sum(-1, keepdims=True), np.ones_like(own[..., :1])
+    squared_distances = np.dstack([own, squares, ones]) @ np.dstack([-2 * own, ones, squares]).mT.copy()
+    close = (squared_distances < (_SAME_COLOUR / 2) ** 2) & counted.T[:, None]
+    return counted * np.einsum("pij->ip", close.view(np.uint8)) / np.float32(len(colours))
 
 
 def _distance(a: Array, b: Array) -> Array:
