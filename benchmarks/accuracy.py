@@ -61,7 +61,7 @@ def peers_aligned_mm(peer: Path, video: Path, reference: Reference) -> float:
 
 
 def measure(clip: Path, views: int, peer: Path | None) -> Scores:
-    media, truth = sorted(clip.glob("cam?.mp4"))[:views], clip / "truth.json"
+    media, truth = sorted(clip.glob("cam[0-9].*"))[:views], clip / "truth.json"
     calibration, reference = clip / "cameras.toml" if len(media) > 1 else None, read_reference(truth, Limits())
     options = json.loads((clip / "options.json").read_text())
     scores = scores_of(estimate(media, calibration=calibration, reference=truth, **options), reference)

@@ -28,24 +28,33 @@ Example = tuple[Terms, Array]
 """One clip's terms, and its errors [keyframe, column]."""
 
 
-def learn_bounds(folder: Path) -> None:
+def learn_bounds(varied: Path, ordinary: Path) -> None:
+    """From folders of clips. The lines in the varied ones' backdrops mislead about gravity, and so many angles.
+
+    The angles' bounds therefore learn from as many ordinary clips too, which are of walks and jumps in true rooms.
+    """
+    save_weights(_examples(sorted(varied.iterdir())), _examples(sorted(ordinary.iterdir())[::2]))
+
+
+def save_weights(varied: list[tuple[Example, Example]], ordinary: list[tuple[Example, Example]]) -> None:
+    weights = {
+        "joints": quantile_weights([joints for joints, _ in varied]),
+        "angles": quantile_weights([angles for _, angles in varied + ordinary]),
+    }
+    PATH.write_text(json.dumps(weights, indent=1) + "\n")
+
+
+def _examples(clips: list[Path]) -> list[tuple[Example, Example]]:
     """From each clip's first camera alone, and again from all of them where it has several."""
     examples = []
-    for clip in sorted(folder.iterdir()):
+    for clip in clips:
         media, truth = sorted(clip.glob("cam?.mp4")), json.loads((clip / "truth.json").read_text())
         for views in sorted({1, len(media)}):
             calibration = clip / "cameras.toml" if views > 1 else None
             request = prepare(media[:views], options=clip / "options.json", calibration=calibration)
             subject = subject_in_views(request, *people_by_view(request, Settings().keyframes, Stages()), sided=True)
             examples.append(clip_errors(request, subject, truth))
-    save_weights(examples)
-
-
-def save_weights(examples: list[tuple[Example, Example]]) -> None:
-    weights = {
-        name: quantile_weights([each[index] for each in examples]) for index, name in enumerate(("joints", "angles"))
-    }
-    PATH.write_text(json.dumps(weights, indent=1) + "\n")
+    return examples
 
 
 def clip_errors(request: Request, subject: Subject, truth: dict[str, Array]) -> tuple[Example, Example]:

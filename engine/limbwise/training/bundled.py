@@ -45,13 +45,14 @@ def learn_bundled(library: MotionLibrary, steps: list[str], credits: str, clips:
     if "temporal" in steps:
         weights = learn_temporal_network(taught, TEMPORAL_STEPS, None, np.random.default_rng(0), stages)
         np.savez(temporal_network.BUNDLED, allow_pickle=False, **weights)
+    ordinary = clips.with_name(f"{clips.name}-measures")
     if "clips" in steps:
         render_validation_clips(clips, library)
+        render_measured_clips(ordinary, library)
     if "bounds" in steps:
-        learn_bounds(clips)
+        learn_bounds(clips, ordinary)
     if "measures" in steps:
-        render_measured_clips(folder := clips.with_name(f"{clips.name}-measures"), library)
-        learn_measure_errors(folder)
+        learn_measure_errors(ordinary)
 
 
 if __name__ == "__main__":
