@@ -20,7 +20,6 @@ from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import rotation_by
 from limbwise.lifting.temporal import lift
 from limbwise.media.picture import Picture
-from limbwise.methods import subject
 from limbwise.priors.model import bundled
 from tracks import LEVEL, RING, SIZES_M, TRUE_M, error_m, job_of, orbited, pose_of, track_of
 
@@ -111,7 +110,9 @@ def test_a_motion_that_repeats_itself_gives_the_smallest_offset_and_a_doubt():
 def test_cameras_are_found_from_the_person(run, monkeypatch):
     cameras = [LEVEL, orbited(70), orbited(-60, focal_px=600)]
     scenes = [Perspective(each.focal_px, -each.rotation[:, 1], 50 * np.eye(3)) for each in cameras]
-    monkeypatch.setattr(subject, "scene_perspective", lambda recording, _: scenes[int(recording.name[-1]) - 1])
+    monkeypatch.setattr(
+        "limbwise.methods.association.scene_perspective", lambda recording, _: scenes[int(recording.name[-1]) - 1]
+    )
     result = run([[TRUE_M], [late(1.5)], [TRUE_M]], None, cameras)
     assert offsets_s(result) == pytest.approx([0, -1.5, 0], abs=0.5 / 30)
     first, *others = (Camera.from_fields(view.camera) for view in result.views)

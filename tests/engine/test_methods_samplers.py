@@ -24,6 +24,7 @@ from clips import (
 from limbwise import LimbwiseError, Result, estimate
 from limbwise.body.skeleton import MIRRORED
 
+pytestmark = pytest.mark.slow
 PLAIN = {"method": "amdmc", "detector": False, "height_m": HEIGHT_M}
 
 
@@ -109,7 +110,6 @@ def test_an_empty_room_has_no_person(fields):
     assert raised.value.code == "no_person"
 
 
-@pytest.mark.slow
 def test_real_footage_with_nothing_but_a_first_pose():
     need(SHARED.exists(), "the shared data")
     truth = json.loads((SHARED / "lab/walk/truth.json").read_text())
@@ -119,7 +119,6 @@ def test_real_footage_with_nothing_but_a_first_pose():
 
 
 @pytest.mark.parametrize("clip", ["walk_turn", "occluded"])
-@pytest.mark.slow
 def test_holds_through_a_turn_and_behind_a_pillar(clip):
     need(SHARED.exists(), "the shared data")
     folder = SHARED / "rendered" / clip

@@ -12,6 +12,7 @@ from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import rotation_by
 from limbwise.media import open_media
 
+pytestmark = pytest.mark.slow
 FRAMES, LATE_FRAMES, HEIGHT_M = 54, 9, 1.66
 
 
@@ -71,7 +72,6 @@ def test_with_no_calibration_the_cameras_are_found_from_a_pose_in_the_second(tak
 
 
 @pytest.mark.parametrize(("method", "detector"), [("amdmc", False), ("mnbp", True)])
-@pytest.mark.slow
 def test_the_samplers_fit_one_body_to_both_views(take, method, detector):
     media, fields, truth = take
     pose = pose_in(truth, 0, 18) | {"frame": 18}
@@ -91,7 +91,6 @@ def test_photos_from_two_cameras_beat_one(take):
     assert both < 45 and both < one < 500
 
 
-@pytest.mark.slow
 def test_two_unrelated_clips_are_refused(take):
     with pytest.raises(LimbwiseError, match=r"other.* cannot be placed"):
         estimate([take[0][0], VIDEO], names=["walk", "other"], height_m=HEIGHT_M)

@@ -6,9 +6,10 @@ from playwright.sync_api import expect
 
 from page.visitor import expect_row, in_chromium_only, job_on_show, open_job, press
 
+pytestmark = pytest.mark.slow
+
 
 @in_chromium_only  # It runs two jobs, and the editor's other tests run in both browsers.
-@pytest.mark.slow
 def test_corrections_are_exact_poses_on_played_frames_and_earlier_ones_are_kept(tab, url, client, job):
     def edit(row):
         tab.get_by_role("slider").fill(str(row))

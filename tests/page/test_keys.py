@@ -7,6 +7,8 @@ from clips import VIDEO
 from limbwise_service.client import Client
 from page.visitor import KEY, OTHER_KEY, expect_row, press
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="session")
 def six_jobs(url):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from clips import frames, write_video
 from page.visitor import ROWS, drawn_px, expect_footage, expect_row, open_job, press
 
+pytestmark = pytest.mark.slow
 # Switches camera at the worst moment: a camera's footage has come, and its video is about to report that it has loaded.
 SWITCH_WHILE_LOADING = """() => {
   const [picker, create] = [document.querySelector("[aria-label=Camera]"), document.createElement.bind(document)];
@@ -59,7 +60,6 @@ def test_after_quick_switches_only_the_last_camera_plays(tab, url, job, tmp_path
     ]
 
 
-@pytest.mark.slow
 def test_the_list_the_result_the_footage_and_a_download_wait_for_the_connection(tab, job, saved):
     def interrupted(pattern, act):
         """`act` meets no server, until the page says so."""

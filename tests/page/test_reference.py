@@ -12,6 +12,8 @@ from clips import BACKGROUND
 from page.visitor import KEY, press
 from service.support import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def reference(stranger, url):

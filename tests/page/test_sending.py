@@ -27,6 +27,7 @@ from page.visitor import (
 )
 from service.support import Command, eventually
 
+pytestmark = pytest.mark.slow
 # Holds back the answer to an upload, which the server has by then queued, until `answer()` is called.
 HOLD_ANSWER = """
 const send = XMLHttpRequest.prototype.send;
@@ -56,7 +57,6 @@ def test_one_click_reaches_a_moving_skeleton(tab, client):
     expect(tab.locator(".figures div", has_text="Aligned error")).to_contain_text(f"{aligned_mm:.0f} mm")
 
 
-@pytest.mark.slow
 @in_chromium_only  # No browser would run it differently.
 def test_a_server_without_keys_or_weights_still_offers_a_pose_and_runs_the_example(stranger, tmp_path):
     (tmp_path / "file").touch()

@@ -26,6 +26,7 @@ from service.support import (
     until,
 )
 
+pytestmark = pytest.mark.slow
 SERVE = ("serve", "--port", "0", "--workers", "1")
 KEYS = ["a-key-with-many-jobs", "a-key-with-one-job"]
 
@@ -74,7 +75,6 @@ def test_a_stream_tells_when_its_job_becomes_blocked(http, backend):
         assert "no_worker" in next(events)
 
 
-@pytest.mark.slow
 def test_callers_beyond_the_limit_on_open_files_are_refused_and_harm_no_job(start):
     def status(connection):
         return int(connection.recv(12).split()[1])

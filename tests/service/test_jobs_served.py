@@ -14,6 +14,7 @@ from limbwise_service.cli.demo import EXAMPLE_FIELDS, EXAMPLE_MEDIA
 from limbwise_service.client import ServiceError
 from service.support import SHORT, eventually, submit, until
 
+pytestmark = pytest.mark.slow
 LONG = {"detector": False, "samples": 40, "iterations": 12}  # It is soon past its first frame, and has 120.
 
 
@@ -28,7 +29,6 @@ def test_the_demo_captures_the_walk_and_keeps_serving(served):
     assert float(re.search(r"aligned (\d+) mm", served.output)[1]) < 40
 
 
-@pytest.mark.slow
 def test_without_weights_the_demo_falls_back_to_the_samplers_and_says_so(start, tmp_path):
     (tmp_path / "file").touch()
     command = start("serve", "--demo", "--port", "0", "--workers", "1", LIMBWISE_MODEL_DIR="file/no-folder")

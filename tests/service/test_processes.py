@@ -16,6 +16,7 @@ from limbwise_service.client import Client, ServiceError
 from limbwise_worker.proxies import proxy_variables
 from service.support import ENDLESS, SHORT, clean_environment, eventually, problem, submit, until
 
+pytestmark = pytest.mark.slow
 SERVE = ("serve", "--port", "0", "--workers", "1")
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "none.json"}
 
@@ -33,7 +34,6 @@ def ends_whole(command, stop_signal):
     return eventually(lambda: all(map(has_ended, family))) and "Traceback" not in command.output
 
 
-@pytest.mark.slow
 def test_a_stop_is_clean_a_restart_keeps_every_job_and_a_kill_leaves_no_orphan(start):
     first = start(*SERVE)
     with Client(first.url) as client:
@@ -51,7 +51,6 @@ def test_a_stop_is_clean_a_restart_keeps_every_job_and_a_kill_leaves_no_orphan(s
     assert ends_whole(second, signal.SIGKILL), second.output
 
 
-@pytest.mark.slow
 def test_without_egl_a_gpu_worker_does_not_start_and_an_egl_job_fails(egl, start):
     worker = start("worker", "--queue", "gpu", **NO_EGL)
     assert worker.process.wait() == 1
@@ -84,7 +83,6 @@ def broken(tmp_path):
     return broken
 
 
-@pytest.mark.slow
 def test_a_worker_that_cannot_run_the_example_is_not_ready_and_takes_no_job_until_it_can(start, broken, tmp_path):
     server = start(*SERVE, **broken("numba"))
     with Client(server.url) as client, httpx.Client(base_url=server.url, trust_env=False) as http:
@@ -97,7 +95,6 @@ def test_a_worker_that_cannot_run_the_example_is_not_ready_and_takes_no_job_unti
         assert eventually(lambda: http.get("/readyz").is_success)
 
 
-@pytest.mark.slow
 def test_a_worker_for_egl_jobs_must_run_the_example_on_egl(egl, start, tmp_path):
     """The device opens, and a job fails further on."""
     (tmp_path / "broken").mkdir()
@@ -122,7 +119,6 @@ def verdicts(doctor):
     }
 
 
-@pytest.mark.slow
 def test_the_doctor_runs_a_job_on_each_renderer_and_with_the_detector(egl, start, broken):
     assert verdicts(start("doctor")) == (0, {"cpu": "ok", "detector": "ok", "egl": "ok"})
     doctor = start("doctor", **broken("ai_edge_litert"))
