@@ -31,9 +31,10 @@ def run(folder, section, language, address="localhost:8000"):
 
 
 def true_speed():
+    """Along the walk's curve, after its slow first step."""
     truth = json.loads((DEMO / "truth.json").read_text())
-    pelvis_m = np.array(truth["xyz_m"])[:, 0]
-    return pytest.approx(np.linalg.norm(pelvis_m[-1] - pelvis_m[0]) / truth["time_s"][-1], rel=0.05)
+    pelvis_m, time_s = np.array(truth["xyz_m"])[20::20, 0], truth["time_s"][20::20]
+    return pytest.approx(np.linalg.norm(np.diff(pelvis_m, axis=0), axis=1).sum() / np.ptp(time_s), rel=0.05)
 
 
 def test_measure_a_walk(tmp_path):
