@@ -33,6 +33,7 @@ from limbwise.tracking.keyframes import KeyframeSettings
 from limbwise.tracking.sides import true_sides
 from tracks import TRUE_M, keypoints_of, write_coco
 
+pytestmark = pytest.mark.slow
 KEYPOINTS = keypoints_of(TRUE_PX, CAMERA, noise_px=0.8)
 EXACT, QUICK = {"exact": True}, {"height_m": HEIGHT_M, "samples": 60, "iterations": 12, "cooling": 0.7}
 GAP = slice(84, 105)
@@ -53,7 +54,6 @@ def no_sampler(monkeypatch):
     monkeypatch.setattr(outline_runs, "track_parts", lambda *_, **__: pytest.fail("AMDMC ran"))
 
 
-@pytest.mark.slow
 def test_a_gap_is_followed_with_half_the_error_of_bridging(tmp_path):
     fields = {"keypoints": without(GAP, tmp_path), "start_s": 2.4, "end_s": 3.9, "height_m": HEIGHT_M}
     nobody, rows = write_video(tmp_path / "a.mp4", [empty_room()] * len(TRUE_PX)), slice(GAP.start - 72, GAP.stop - 72)
@@ -91,7 +91,6 @@ def test_a_correction_mends_the_joint_around_it_and_no_other(tmp_path):
     assert (after - before)[:, sk.RIGHT_WRIST].max() < 1.5 and np.abs(after - before)[65:].max() < 1
 
 
-@pytest.mark.slow
 def test_a_correction_into_an_absence_is_followed_by_outlines(tmp_path):
     poses, file = [pose_at(0), pose_at(100) | EXACT], without(slice(3, None), tmp_path)
     request = prepare(VIDEO, keypoints=file, initial_pose=poses, background=BACKGROUND, options={"end_s": 3.5} | QUICK)

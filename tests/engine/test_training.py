@@ -15,6 +15,7 @@ from limbwise.priors.temporal_network import bundled_weights
 from limbwise.training.train import train
 from tracks import SIZES_M, pose_of
 
+pytestmark = pytest.mark.slow
 PLAIN = {"background": BACKGROUND, "reference": TRUTH, "detector": False, "height_m": HEIGHT_M}
 
 
@@ -123,7 +124,6 @@ def test_the_temporal_network_without_pytorch_names_the_extra(tmp_path, monkeypa
         train([tmp_path], renders=100, temporal_steps=1)
 
 
-@pytest.mark.slow
 def test_the_temporal_network_goes_on_learning_and_auto_uses_it(tmp_path):
     need(importlib.util.find_spec("torch"), "PyTorch")
     write_motion(tmp_path)

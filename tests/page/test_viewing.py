@@ -32,6 +32,8 @@ from page.visitor import (
     press,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def test_footage_skeleton_scene_and_plots_show_the_same_frame(tab, url, job):
     job_id, result = job
@@ -208,7 +210,6 @@ def test_long_camera_names_show_where_they_differ(tab, url, job):
     expect(tab.get_by_label("Camera", exact=True).locator("option")).to_have_text(["…front…", "…side…"])
 
 
-@pytest.mark.slow
 def test_several_cameras_get_a_picker(tab, client, saved, tmp_path):
     tab.set_input_files("#media", two_views(tmp_path))
     result = client.wait(capture(tab, end_s=0.1))
