@@ -99,13 +99,3 @@ def two_views(folder):
 def error_px(result, rows, truth_px):
     """[frame]: mean over the limb joints."""
     return np.linalg.norm(result.views[0].xy_px[rows, 3:15] - truth_px[..., 3:15, :], axis=-1).mean(-1)
-
-
-def as_toml(cameras, names=None):
-    names = names or [f"cam{number + 1}" for number in range(len(cameras))]
-    tables = (
-        f"[{name}]\n"
-        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in ({"name": name} | each.fields()).items())
-        for name, each in zip(names, cameras, strict=True)
-    )
-    return "".join(tables).encode()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from clips import HEIGHT_M, WALK_TRUTH, as_toml
+from clips import HEIGHT_M, WALK_TRUTH
 from limbwise import LimbwiseError, estimate
 from limbwise.body.skeleton import SIDE_SWAPS
 from limbwise.cameras.synchronisation import align, by_poses, by_rays
@@ -18,6 +18,7 @@ from limbwise.cameras.vanishing_points import Perspective, perspective_of
 from limbwise.cameras.voting import outvoted
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import rotation_by
+from limbwise.inputs.calibration_formats import as_toml
 from limbwise.lifting.temporal import lift
 from limbwise.media.picture import Picture
 from limbwise.priors.model import bundled

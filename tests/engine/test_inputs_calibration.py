@@ -9,11 +9,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from clips import BACKGROUND, VIDEO, as_toml
+from clips import BACKGROUND, VIDEO
 from limbwise import LimbwiseError
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.distortion import Distortion
 from limbwise.inputs.calibration import read_calibration
+from limbwise.inputs.calibration_formats import as_toml
 from limbwise.inputs.pairing import pair_cameras
 from limbwise.inputs.request import prepare
 from limbwise.limits import Limits

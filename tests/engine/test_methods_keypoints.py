@@ -15,7 +15,6 @@ from clips import (
     WALK,
     WALK_CAMERAS,
     WALK_TRUTH,
-    as_toml,
     error_px,
     frames,
     pose_at,
@@ -26,6 +25,7 @@ from clips import (
 )
 from limbwise import LimbwiseError, estimate
 from limbwise.body import skeleton as sk
+from limbwise.inputs.calibration_formats import as_toml
 from limbwise.inputs.keypoint_sets import COCO_17, KEYPOINT_SETS
 from limbwise.inputs.options import Method
 from tracks import RING, TRUE_M, error_m, job_of, keypoints_of, write_coco

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clips import VIDEO, WALK, WALK_CAMERAS, WALK_TRUTH, as_toml, write_video
+from clips import VIDEO, WALK, WALK_CAMERAS, WALK_TRUTH, write_video
 from limbwise import LimbwiseError, estimate
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import rotation_by
+from limbwise.inputs.calibration_formats import as_toml
 from limbwise.media import open_media
 
 pytestmark = pytest.mark.slow

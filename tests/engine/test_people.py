@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from clips import WALK, WALK_CAMERAS, WALK_TRUTH, as_toml, write_video
+from clips import WALK, WALK_CAMERAS, WALK_TRUTH, write_video
 from limbwise import LimbwiseError, Result, estimate
 from limbwise.body import skeleton as sk
+from limbwise.inputs.calibration_formats import as_toml
 from limbwise.media import open_media
 from scenes import WALKER_M, camera_at, filmed, walk_m
 from tracks import job_of

@@ -8,10 +8,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from clips import HEIGHT_M, WALK_TRUTH, as_toml
+from clips import HEIGHT_M, WALK_TRUTH
 from clips import WALK_CAMERAS as CAMERAS
 from limbwise import LimbwiseError, estimate
 from limbwise.cameras.units import scaled, unit_from_height
+from limbwise.inputs.calibration_formats import as_toml
 from tracks import SIZES_M, error_m, job_of, pose_of
 
 TRUE_M = pose_of(WALK_TRUTH).markers_m(SIZES_M)[40:64]

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self
@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
 from limbwise.errors import LimbwiseError
+from limbwise.geometry.camera import Camera
 from limbwise.inputs.documents import Document, load_json, read_bounded, validate
 
 _Row = tuple[float, float, float]
@@ -127,3 +128,14 @@ def _rotation_vector(numbers: list[Any]) -> list[float]:
 
 def _invalid(detail: str) -> LimbwiseError:
     return LimbwiseError("invalid_calibration", detail)
+
+
+def as_toml(cameras: Sequence[Camera], names: Sequence[str] | None = None) -> bytes:
+    """A calibration file, whose cameras are `cam1` and so on unless they are named."""
+    names = names or [f"cam{number + 1}" for number in range(len(cameras))]
+    tables = (
+        f"[{name}]\n"
+        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in ({"name": name} | each.fields()).items())
+        for name, each in zip(names, cameras, strict=True)
+    )
+    return "".join(tables).encode()

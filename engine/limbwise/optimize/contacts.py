@@ -51,9 +51,11 @@ def lowest_level(problem: Problem, state: State, still: Array) -> float:
     """The floor, or the foot of the steps where the person also stands lower, or the bottom of a drop."""
     heights_m = underside_m(state.markers_m, state.up, problem.height_m)
     bearing = _bearing(problem, heights_m, still)
-    lowest_m = float(np.percentile(heights_m[bearing] if bearing.any() else heights_m.min(1), _LOWEST_PERCENTILE))
-    floor_m = lowest_m if lowest_m < state.floor_m - _STEP * problem.height_m or not bearing.any() else state.floor_m
     reached_m = float(np.percentile(heights_m.min(1), _LOWEST_PERCENTILE))
+    if not bearing.any():
+        return reached_m
+    stood_m = float(np.percentile(heights_m[bearing], _LOWEST_PERCENTILE))
+    floor_m = stood_m if stood_m < state.floor_m - _STEP * problem.height_m else state.floor_m
     return reached_m if reached_m < floor_m - _DROP * problem.height_m else floor_m
 
 

@@ -97,6 +97,12 @@ class Person:
         )
         return vertices_m - joints_m[sk.PELVIS], markers_m - joints_m[sk.PELVIS]
 
+    def in_motion(self, pose: Pose) -> tuple[Array, Array]:
+        """As `posed`, with a first axis of frames."""
+        frames = (self.posed(pose.only(slice(frame, frame + 1))) for frame in range(len(pose.root_m)))
+        vertices_m, markers_m = zip(*frames, strict=True)
+        return np.array(vertices_m), np.array(markers_m)
+
     def picture(self, vertices_m: Array, camera: Camera, light: Array) -> tuple[Array, Array]:
         """RGB pixels, lit from the direction `light`, and the mask of the person."""
         pyrender, _ = gl.context()

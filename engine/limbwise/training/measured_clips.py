@@ -135,8 +135,7 @@ def _camera(points_m: Array, random: np.random.Generator) -> Camera:
 
 def _render(folder: Path, kind: str, pose: Pose, grounded: Array, random: np.random.Generator) -> None:
     person, frames = Person.random(random), len(pose.root_m)
-    posed = (person.posed(pose.only(slice(frame, frame + 1))) for frame in range(frames))
-    vertices_m, markers_m = map(np.array, zip(*posed, strict=True))
+    vertices_m, markers_m = person.in_motion(pose)
     roots_m = _roots_m(pose, person, vertices_m, markers_m, grounded)
     if kind == "belt":
         roots_m[:, ::2] -= np.linspace(roots_m[0, ::2], roots_m[-1, ::2], frames)

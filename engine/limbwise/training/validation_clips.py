@@ -11,6 +11,7 @@ from limbwise.body.pose import Pose
 from limbwise.body.skeleton import RESULT_JOINTS
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import rotation_by
+from limbwise.inputs.calibration_formats import as_toml
 from limbwise.training.augmentation import varied_motion
 from limbwise.training.filming import film
 from limbwise.training.lifelike import Person
@@ -28,20 +29,11 @@ def _camera(turn: Array, distance: float, roots_m: Array, height_m: float, rando
     return Camera(SIZE, distance_m * px_per_m, turn, np.array([0, 0, distance_m]))
 
 
-def _calibration(cameras: list[Camera]) -> str:
-    tables = [{"name": f"cam{number}"} | each.fields() for number, each in enumerate(cameras, 1)]
-    return "".join(
-        f"[{table['name']}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
-        for table in tables
-    )
-
-
 def _render(folder: Path, pose: Pose, paired: bool, random: np.random.Generator) -> None:
     """If `paired`, a second calibrated camera stands 50 to 130 degrees from the first."""
     person, ([turn], [distance]) = Person.random(random), random_views(1, random)
     roots_m = (pose.root_m - pose.root_m.mean(0)) * person.height_m
-    posed = (person.posed(pose.only(slice(frame, frame + 1))) for frame in range(len(roots_m)))
-    vertices_m, markers_m = (np.array(each) + roots_m[:, None] for each in zip(*posed, strict=True))
+    vertices_m, markers_m = (each + roots_m[:, None] for each in person.in_motion(pose))
     camera, xyz_m = _camera(turn, distance, roots_m, person.height_m, random), markers_m[:, : len(RESULT_JOINTS)]
     film(folder / "cam1.mp4", person, vertices_m, camera, room(SIZE, random), random)
     if paired:
@@ -49,7 +41,7 @@ def _render(folder: Path, pose: Pose, paired: bool, random: np.random.Generator)
         aside = rotation_by([0, own.choice([-1, 1]) * np.radians(own.uniform(50, 130)), 0])
         second = _camera(turn @ aside, distance, roots_m, person.height_m, own)
         film(folder / "cam2.mp4", person, vertices_m, second, room(SIZE, own), own)
-        (folder / "cameras.toml").write_text(_calibration([camera, second]))
+        (folder / "cameras.toml").write_bytes(as_toml([camera, second]))
     height_px = camera.focal_px * person.height_m / camera.depths_m(roots_m)
     truth = {
         "joints": RESULT_JOINTS,
