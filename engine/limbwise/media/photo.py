@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageFile, ImageOps
+
+# A format whose plugin is not loaded makes Pillow load all forty.
+from PIL import AvifImagePlugin, ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, WebPImagePlugin  # noqa: F401
 
 from limbwise.arrays import Array
 from limbwise.errors import LimbwiseError

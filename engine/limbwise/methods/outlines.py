@@ -6,8 +6,9 @@ from limbwise.body.skeleton import MARKERS, NECK, PELVIS
 from limbwise.inputs.request import Request
 from limbwise.methods.pins import posed_rows
 from limbwise.motion import Motion
-from limbwise.tracking.person import EXACT_PIN_SIGMA, Person
+from limbwise.tracking.person import Person
 from limbwise.tracking.track import Track, rows_present
+from limbwise.tracking.user_poses import EXACT_PIN_SIGMA
 
 _SIGMA = 0.02  # body heights
 

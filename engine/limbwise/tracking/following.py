@@ -1,7 +1,6 @@
 """One pass through a video, which detects the subject in every keyframe, and the others as often as they need."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,12 +8,11 @@ import numpy as np
 from limbwise.arrays import Array
 from limbwise.body.skeleton import MARKERS
 from limbwise.detection.augmentation import MOST_AUGMENTATIONS, augmented
-from limbwise.detection.detector import Detection, Detector
+from limbwise.detection.detector import Detector
 from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
 from limbwise.media.playback import read_backwards
 from limbwise.progress import Stages
-from limbwise.thread_pool import BoundedThreadPool
 from limbwise.tracking.camera_motion import CameraMotionDetector
 from limbwise.tracking.cuts import Step, leaps, steps_of
 from limbwise.tracking.erasing import with_erased_hidden, without
@@ -45,15 +43,14 @@ def track_people(
     candidates = np.union1d(recording.frames[spaced], np.intersect1d(recording.frames, [*forced]))
     recording = recording if settings.every_frame else replace(recording, frames=candidates)
     total, done = len(recording.frames), 0
-    with BoundedThreadPool() as pool:
-        following = _Following(recording, detector, settings, pool, forced)
-        following.begin(start, first)
-        for run in onward(recording, start.frame):
-            for _ in following.along(start, first, run):
-                stages.report("detecting", min(done := done + 1, total), total)
-        for newcomer in (each for each in following.newcomers if len(each[0].xy_px) > 2):
-            for _ in following.before_they_were_found(*newcomer):
-                stages.report("detecting", total, total)
+    following = _Following(recording, detector, settings, forced)
+    following.begin(start, first)
+    for run in onward(recording, start.frame):
+        for _ in following.along(start, first, run):
+            stages.report("detecting", min(done := done + 1, total), total)
+    for newcomer in (each for each in following.newcomers if len(each[0].xy_px) > 2):
+        for _ in following.before_they_were_found(*newcomer):
+            stages.report("detecting", total, total)
     return TrackedPeople(
         identities_of(following.people, recording.clock_s), tuple(sorted(following.cuts)), following.camera_may_move
     )
@@ -64,7 +61,6 @@ class _Following:
     recording: Recording
     detector: Detector
     settings: KeyframeSettings
-    pool: BoundedThreadPool
     forced: set[int]
     people: list[TrackRecord] = field(default_factory=list)
     newcomers: list[tuple[TrackRecord, Observation, int, bool]] = field(default_factory=list)
@@ -110,10 +106,11 @@ class _Following:
                 # While the subject is lost, someone who was never seen beside them may turn out to be them.
                 closely = not index or settings.everyone or (tracklets[0].lost and not people[index].beside(people[0]))
                 schedule, known = schedules.setdefault(index, Schedule(time_s)), len(people[index].xy_px) > 0
-                doubtful = schedule.advance(seen, time_s, settings)
+                augmentations = settings.augmentations * (closely and not schedule.last)
+                schedule.advance(seen, time_s, settings)
                 schedule.wait_s = settings.bystander_step_s if known and not closely else schedule.wait_s
                 masked = closely and schedule.takes_mask(time_s, settings.mask_every_s * (not settings.everyone))
-                self._record(people[index], step, seen, settings.augmentations * (closely and doubtful), masked)
+                self._record(people[index], step, seen, augmentations, masked)
             schedules = {
                 index: each for index, each in schedules.items() if not index or not tracklets[index].gone(time_s)
             }
@@ -145,25 +142,24 @@ class _Following:
                 if found and (any(_lies_on(found, one) for one in near) or not tracklet.accepts(found, time_s)):
                     found = None
                 tracklet.update(found, time_s) if found else tracklet.miss()
-                doubtful, closely = schedule.advance(found, time_s, self.settings), self.settings.everyone
+                closely = self.settings.everyone
+                augmentations = self.settings.augmentations * (closely and not schedule.last)
+                schedule.advance(found, time_s, self.settings)
                 schedule.wait_s = schedule.wait_s if closely else self.settings.bystander_step_s / 2
-                self._record(person, step, found, self.settings.augmentations * (closely and doubtful), closely)
+                self._record(person, step, found, augmentations, closely)
 
     def _record(
         self, person: TrackRecord, step: Step, seen: Observation | None, augmentations: int, masked: bool = True
     ) -> None:
-        keyframe: Keyframe | Future[Keyframe] = Keyframe.unseen(step.frame)
-        if seen:
-            person.note(step.frame, step.picture, seen)
-        if seen and augmentations:
-            keyframe = self.pool.submit(
-                _refined, self.detector, step._replace(picture=seen.picture), seen.detection, augmentations, masked
-            )
-        elif seen:
-            keyframe = Keyframe.of(
-                step.frame, with_erased_hidden(seen.picture, seen.detection), np.zeros(len(MARKERS)), masked
-            )
-        person.keyframes[step.frame] = keyframe
+        if not seen:
+            person.keyframes[step.frame] = Keyframe.unseen(step.frame)
+            return
+        person.note(step.frame, step.picture, seen)
+        detection, scatter_px = seen.detection, np.zeros(len(MARKERS))
+        if augmentations:
+            detection, scatter_px = augmented(self.detector, seen.picture, detection, augmentations)
+        detection = with_erased_hidden(seen.picture, detection)
+        person.keyframes[step.frame] = Keyframe.of(step.frame, detection, scatter_px, masked)
 
 
 def _leaps(schedule: Schedule, seen: Observation | None, time_s: float) -> bool:
@@ -182,12 +178,7 @@ def _around(people: list[tuple[TrackRecord, Array]], frame: int, clock_s: Array,
     for person, frames in people:
         place = np.searchsorted(frames, frame)
         yield from (
-            person.keyframe(each)
+            person.keyframes[each]
             for each in frames[max(place - 1, 0) : place + 1]
             if abs(clock_s[each] - clock_s[frame]) < within_s
         )
-
-
-def _refined(detector: Detector, step: Step, detection: Detection, count: int, masked: bool) -> Keyframe:
-    detection, scatter_px = augmented(detector, step.picture, detection, count)
-    return Keyframe.of(step.frame, with_erased_hidden(step.picture, detection), scatter_px, masked)

@@ -1,6 +1,5 @@
 """From tracklets to people: fragments joined, false alarms and posters dropped, and the rest ranked."""
 
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -32,7 +31,7 @@ _PATCH_PX, _POSTER_LEVELS, _POSTER_S = 48, 6, 1.5
 class TrackRecord:
     """One tracklet's record, by frame."""
 
-    keyframes: dict[int, Keyframe | Future[Keyframe]] = field(default_factory=dict)
+    keyframes: dict[int, Keyframe] = field(default_factory=dict)
     xy_px: dict[int, Array] = field(default_factory=dict)
     colours: Array = field(default_factory=lambda: np.zeros(1))  # their sum
     best: tuple[float, int, Crop] | None = None  # the clearest detection, with its prominence and its frame
@@ -53,10 +52,6 @@ class TrackRecord:
             pixels = picture.crop(crop.shown_from_crop(_PATCH_PX), (_PATCH_PX, _PATCH_PX)).mean(2)
             self.patch = self.patch or (crop, pixels)
             self.changed = bool(np.percentile(np.abs(pixels - self.patch[1]), 95) > _POSTER_LEVELS)
-
-    def keyframe(self, frame: int) -> Keyframe:
-        each = self.keyframes[frame]
-        return each.result() if isinstance(each, Future) else each
 
     def beside(self, other: "TrackRecord") -> bool:
         """They were seen at one time, so they are two people."""
@@ -156,7 +151,7 @@ def _similarity(one: TrackRecord, other: TrackRecord) -> float:
 def _identity(group: list[TrackRecord], clock_s: Array) -> Identity:
     by_frame = {frame: one for one in group for frame in one.keyframes}
     by_frame |= {frame: one for one in group for frame in one.xy_px}
-    keyframes = [by_frame[frame].keyframe(frame) for frame in sorted(by_frame)]
+    keyframes = [by_frame[frame].keyframes[frame] for frame in sorted(by_frame)]
     best = max((one.best for one in group if one.best), key=lambda each: each[0])
     poster = not any(one.changed for one in group) and np.ptp(clock_s[[*group[0].xy_px]]) > _POSTER_S
     return Identity(

@@ -19,12 +19,7 @@ class KeyframeSettings:
     every_frame: bool = False  # for methods that need a mask in each
     longest_step_s: float = 0.1
     step_sides: float = 0.035  # how far a joint should go between keyframes, in sides of the crop
-    # Test-time augmentation is for a step of more than `jump_sides` within `jump_s`, which also ends more than
-    # `surprise_sides` from where a steady speed would lead.
-    jump_sides: float = 0.035
-    jump_s: float = 0.05
-    surprise_sides: float = 0.06
-    augmentations: int = 2
+    augmentations: int = 2  # where a track starts or resumes, and so has no neighbours to be checked against
     mask_every_s: float = 0.5  # for `metrics.fit`; with `everyone`, each keyframe has one, to paint them out
     everyone: bool = False  # is followed as closely as the subject
     bystander_step_s: float = 0.5  # where they are not

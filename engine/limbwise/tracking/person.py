@@ -8,24 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from limbwise.arrays import Array
-from limbwise.body.model import NEAREST_JOINTS
-from limbwise.body.skeleton import LIMB_JOINTS, MARKERS, SIDE_SWAPS
+from limbwise.body.skeleton import LIMB_JOINTS, SIDE_SWAPS
 from limbwise.detection.noise_model import HIDDEN_BELOW, NoiseModel
 from limbwise.geometry.camera import Camera
 from limbwise.inputs.initial_pose import InitialPose
 from limbwise.inputs.recording import Recording
 from limbwise.media.picture import Picture
 from limbwise.missing import known_mean
-from limbwise.resampling import interpolate
 from limbwise.tracking.keyframes import Keyframe, Mask
 from limbwise.tracking.sides import true_sides
 from limbwise.tracking.track import Track, rows_present
+from limbwise.tracking.user_poses import ROUGH_PIN_SIGMA, fade, overruled, placed_px
 
 _OUTSIDE_FACTOR = 3  # on the sigma of a keypoint beyond the picture's border
-# A rough joint within this many body heights of its keypoint is taken as agreement, and the keypoint as the more exact.
-_AGREEMENT = 0.035
-_OVERRULED_FOR_S = 0.15
-ROUGH_PIN_SIGMA, EXACT_PIN_SIGMA = 0.004, 0.0004
+# A keypoint that lies off the line between its neighbours in time adds this share of the distance to its sigma. Over
+# steps longer than `_STRAIGHT_S` it adds less, since true motion then bends as much.
+_JITTER_SHARE, _STRAIGHT_S = 0.35, 0.0425
 
 
 class TrackedPose(NamedTuple):
@@ -64,10 +62,10 @@ class Person:
         if self.frames[row] != frame or not track.seen[row, 0]:
             return None
         mask, posed = self.masks[row], self._posed_rows
-        fades = _fade(track.time_s[row] - track.time_s[posed])[:, None]
-        overruled = (np.isfinite(track.pinned_px[posed, 0, :, 0]) * fades).max(0, initial=0)
+        fades = fade(track.time_s[row] - track.time_s[posed])[:, None]
+        shares = (np.isfinite(track.pinned_px[posed, 0, :, 0]) * fades).max(0, initial=0)
         values = (each[row, 0] for each in (track.keypoints_px, track.confidence, track.depths, track.height_px))
-        return TrackedPose._make([*values, mask.odds() if mask else None, overruled])
+        return TrackedPose._make([*values, mask.odds() if mask else None, shares])
 
     def shots_of(self, frames: Array | int) -> Array:
         """Numbered from 0, for played frames."""
@@ -96,10 +94,10 @@ def person_of(
         for name in ("xy_px", "confidence", "xyz_m", "scatter_px", "height_px")
     )
     start = np.flatnonzero(seen)[np.abs(frames[seen] - chosen_in).argmin()]
-    placed_px, exact = _placed_px(recording.poses, frames)
+    users_px, exact = placed_px(recording.poses, frames)
 
     order, middle_px = np.tile(SIDE_SWAPS[0], (len(frames), 1)), known_mean(xy_px[:, LIMB_JOINTS], 1)[:, None]
-    points, pins = ((each - middle_px) / height_px[:, None, None] for each in (xy_px, placed_px))
+    points, pins = ((each - middle_px) / height_px[:, None, None] for each in (xy_px, users_px))
     shots = np.searchsorted(cuts, frames, "right")
     for own in (seen & (shots == shot) for shot in np.unique(shots[seen])):
         order[own] = true_sides(time_s[own], points[own], 1.5 * noise.sigma(confidence[own]), pins[own], exact[own])
@@ -109,9 +107,8 @@ def person_of(
     depths[swapped.any(1) & ~swapped.all(1)] = np.nan
 
     inside = Camera.typical(recording.source.size).contains(xy_px)
-    sigmas = np.hypot(noise.sigma(confidence), scatter_px[rows] / height_px[:, None]) * np.where(
-        inside, 1, _OUTSIDE_FACTOR
-    )
+    scatter = np.hypot(scatter_px[rows], _JITTER_SHARE * _jitter_px(time_s, joined, xy_px)) / height_px[:, None]
+    sigmas = np.hypot(noise.sigma(confidence), scatter) * np.where(inside, 1, _OUTSIDE_FACTOR)
     no_pins = np.full_like(xy_px, np.nan), np.full(len(frames), ROUGH_PIN_SIGMA)
     by_view = xy_px, sigmas, np.nan_to_num(confidence) * inside, depths, height_px, *no_pins, np.ones(len(frames), bool)
     track = Track(time_s, joined, *(values[:, None] for values in by_view))
@@ -121,25 +118,8 @@ def person_of(
 
 def with_poses(person: Person, poses: Sequence[InitialPose], carried: bool = False) -> Person:
     """The user's joints overrule the keypoints. They fade out around them, unless they are exact and were `carried`."""
-    track, seen, shots = person.track, person.track.seen[:, 0], person.shots_of(person.frames)
-    time_s, xy_px, height_px = track.time_s, track.keypoints_px[:, 0], track.height_px[:, 0]
-    pinned_px, exact = _placed_px(poses, person.frames)
-    agreed = np.linalg.norm(pinned_px - xy_px, axis=-1) < _AGREEMENT * height_px[:, None]
-    pinned_px[(agreed | ~seen[:, None]) & ~exact[:, None]] = np.nan
-    pinned = np.isfinite(pinned_px[..., 0])
-    posed = np.flatnonzero(pinned.any(1) & ~(exact & carried))
-    since_s = np.where(shots[:, None] == shots[posed], time_s[:, None] - time_s[posed], np.inf)
-    xy_px = xy_px + _corrections_px(since_s, pinned_px[posed] - interpolate(time_s[posed], time_s[seen], xy_px[seen]))
-    by_view = {
-        "keypoints_px": np.where(pinned[..., None], pinned_px, xy_px),
-        "sigmas": np.where(pinned & ~seen[:, None], ROUGH_PIN_SIGMA, track.sigmas[:, 0]),
-        "confidence": np.where(pinned, 1, track.confidence[:, 0]),
-        "height_px": np.where(exact, np.interp(time_s, time_s[seen], height_px[seen]), height_px),
-        "pinned_px": pinned_px,
-        "pin_sigmas": np.where(exact, EXACT_PIN_SIGMA, ROUGH_PIN_SIGMA),
-    }
-    posed_track = replace(track, **{name: values[:, None] for name, values in by_view.items()})
-    return replace(person, track=posed_track, detected=track)
+    track = overruled(person.track, person.frames, person.shots_of(person.frames), poses, carried)
+    return replace(person, track=track, detected=person.track)
 
 
 def rows_kept(recording: Recording, frames: Array, seen: Array, cuts: tuple[int, ...]) -> tuple[Array, Array]:
@@ -149,12 +129,14 @@ def rows_kept(recording: Recording, frames: Array, seen: Array, cuts: tuple[int,
     return kept, joined & (np.diff(np.searchsorted(cuts, frames[kept], "right"), prepend=0) == 0)
 
 
-def _placed_px(poses: Sequence[InitialPose], frames: Array) -> tuple[Array, Array]:
-    """The user's joints [keyframe, marker, 2], and [keyframe] whether they are exact."""
-    placed_px, exact = np.full((len(frames), len(MARKERS), 2), np.nan), np.zeros(len(frames), bool)
-    for pose in poses:
-        placed_px[frames == pose.frame], exact[frames == pose.frame] = pose.points_px(), pose.exact
-    return placed_px, exact
+def _jitter_px(time_s: Array, joined: Array, xy_px: Array) -> Array:
+    """[keyframe, marker]. Neighbouring crops are mirror images, so this shows what test-time augmentation would."""
+    steps_s = np.where(joined[1:], np.diff(time_s), np.nan)[:, None]
+    before_s, after_s, moves_px = steps_s[:-1], steps_s[1:], np.diff(xy_px, axis=0)
+    off_px = np.linalg.norm(after_s[..., None] * moves_px[:-1] - before_s[..., None] * moves_px[1:], axis=-1)
+    jitter_px = np.zeros(xy_px.shape[:2])
+    jitter_px[1:-1] = off_px / (before_s + after_s) / np.maximum(1, before_s * after_s / _STRAIGHT_S**2)
+    return np.nan_to_num(jitter_px)
 
 
 def _with_posed_frames(recording: Recording, keyframes: list[Keyframe]) -> list[Keyframe]:
@@ -164,17 +146,3 @@ def _with_posed_frames(recording: Recording, keyframes: list[Keyframe]) -> list[
         if pose.exact and recording.frames[0] <= pose.frame <= recording.frames[-1]:
             by_frame.setdefault(pose.frame, Keyframe.unseen(pose.frame))
     return [by_frame[frame] for frame in sorted(by_frame)]
-
-
-def _corrections_px(since_s: Array, shifts_px: Array) -> Array:
-    """[keyframe, marker, 2] from [keyframe, pose] and [pose, marker, 2].
-
-    What misled the network in a posed frame misleads it around, so a correction fades out. The points of a hand, a foot
-    or the face go with the joint that carries them.
-    """
-    shifts_px, fades = np.where(np.isnan(shifts_px), shifts_px[:, NEAREST_JOINTS], shifts_px), _fade(since_s)
-    return np.tensordot(fades, np.nan_to_num(shifts_px), 1) / np.tensordot(fades, np.isfinite(shifts_px), 1).clip(1)
-
-
-def _fade(since_s: Array) -> Array:
-    return np.exp(-((since_s / _OVERRULED_FOR_S) ** 2) / 2)

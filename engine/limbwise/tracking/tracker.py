@@ -49,12 +49,15 @@ class Tracker:
         self._moving = MotionProposals()
         self._moving.crops(first[0].picture, [one.detection.xy_px for one in first])
         self._tried_s: dict[int, float] = {}
+        self._present, self._gone = list(range(len(first))), list[int]()
 
     def step(
         self, picture: Picture, time_s: float, due: Collection[int], anywhere: bool = False
     ) -> dict[int, Observation | None]:
         """Those who are `due`, those close to them, and whoever a search finds. Person 0 is never given up."""
-        present = [index for index, one in enumerate(self.tracklets) if not one.gone(time_s) or index == 0]
+        present = [index for index in self._present if index == 0 or not self.tracklets[index].gone(time_s)]
+        self._gone += [index for index in self._present if index not in present and self.tracklets[index].confirmed]
+        del self._gone[: -_SETTINGS.most_remembered]
         tried = [index for index in present if index in due or self._close_to(index, due, time_s)]
         self._tried_s |= dict.fromkeys(tried, time_s)
         own: dict[int, Observation] = {}
@@ -76,12 +79,7 @@ class Tracker:
             others = self._search(
                 picture, time_s, found, [index for index in present if index not in tried], missed, anywhere
             )
-            gone = [
-                index
-                for index in range(len(self.tracklets))
-                if index not in present and self.tracklets[index].confirmed
-            ]
-            found = self._assigned(own, others, present + gone[-_SETTINGS.most_remembered :], time_s, anywhere)
+            found = self._assigned(own, others, present + self._gone, time_s, anywhere)
         for seen in others:
             if len(present) < _SETTINGS.most_people and _is_new(seen, found.values()):
                 found[len(self.tracklets)] = seen
@@ -90,6 +88,7 @@ class Tracker:
             self.tracklets[index].update(seen, time_s, anywhere)
         for index in set(tried) - set(found):
             self.tracklets[index].miss()
+        self._present, self._gone = sorted({*present, *found}), [index for index in self._gone if index not in found]
         return dict.fromkeys(tried) | found
 
     def _close_to(self, index: int, due: Collection[int], time_s: float) -> bool:
