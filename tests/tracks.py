@@ -51,11 +51,11 @@ RING = (
 )
 
 
-def track_of(true_m, cameras=(LEVEL,), seed=0, rate=30):
-    """Of all markers [frame, marker, 3], with 2 pixels of noise."""
+def track_of(true_m, cameras=(LEVEL,), seed=0, rate=30, noise_px=2):
+    """Of all markers [frame, marker, 3]."""
     random, count = np.random.default_rng(seed), len(true_m)
     points_px = np.stack([camera.project(true_m) for camera in cameras], 1)
-    points_px += random.normal(0, 2, points_px.shape)
+    points_px += random.normal(0, noise_px, points_px.shape)
     height_px = np.transpose([HEIGHT_M * each.focal_px / each.depths_m(true_m[:, sk.PELVIS]) for each in cameras])
     every = np.ones(points_px.shape[:3])
     sigmas = 0.006 * every

@@ -8,13 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clips import HEIGHT_M, WALK_TRUTH
-from limbwise.body.skeleton import ANKLES, LEFT_HIP, MARKERS, NECK, SHOULDERS, SIDE_SWAPS
+from limbwise.body.skeleton import ANKLES, LEFT_HIP, LEFT_WRIST, MARKERS, NECK, SHOULDERS, SIDE_SWAPS
+from limbwise.detection.noise_model import generic_noise
 from limbwise.geometry.rotations import axes
 from limbwise.inputs.keypoint_sets import KEYPOINT_SETS
 from limbwise.inputs.request import prepare
 from limbwise.methods.gait_sides import with_steps_in_turn
 from limbwise.priors.model import bundled
+from limbwise.tracking.keyframes import Keyframe
 from limbwise.tracking.linking import _linked, people_in_file
+from limbwise.tracking.person import person_of
 from limbwise.tracking.sides import true_sides
 from scenes import UP, camera_at
 from tracks import LEVEL, SIZES_M, TRUE_M, blank_video, keypoints_of, pose_of, track_of, write_coco
@@ -98,3 +101,21 @@ def test_long_after_a_cut_only_someone_of_the_same_size_continues_a_track(wait_s
     assert (
         len(_linked(np.arange(20), np.arange(20) / 30 + shots * wait_s, shots, xy_px, height_px, np.ones(20))) == people
     )
+
+
+@given(frame=st.integers(2, 27), rate=st.sampled_from([25, 30, 60]))
+def test_a_keypoint_off_its_course_counts_less_but_not_one_at_a_cut(tmp_path_factory, frame, rate):
+    recording = prepare(blank_video(tmp_path_factory.getbasetemp(), LEVEL.size, 30, rate)).recordings[0]
+    steady_px, noise, sure = NEAR_PX[45] + np.arange(30)[:, None, None] * (5, 0), generic_noise(), np.ones(len(MARKERS))
+
+    def wrist_sigmas(xy_px, cuts=()):
+        keyframes = [Keyframe(n, each, sure, np.zeros((len(sure), 3)), 0 * sure, 400) for n, each in enumerate(xy_px)]
+        return person_of(0, recording, keyframes, noise, 0, cuts).track.sigmas[:, 0, LEFT_WRIST]
+
+    stray_px, cut_px, usual = steady_px.copy(), steady_px.copy(), noise.sigma(sure)[LEFT_WRIST]
+    stray_px[frame, LEFT_WRIST, 1] += 60
+    cut_px[frame:] += 60
+    sigmas = wrist_sigmas(stray_px)
+    assert sigmas.argmax() == frame and sigmas[frame] > 3 * usual
+    assert np.delete(sigmas, [frame - 1, frame, frame + 1]) == pytest.approx(usual)
+    assert wrist_sigmas(cut_px, (frame,)) == pytest.approx(usual)

@@ -44,6 +44,10 @@ class Candidate:
     drift: Drift | None = None
     score: float = 0.0  # of the motion's evidence that they are the subject
 
+    @property
+    def beyond_doubt(self) -> bool:
+        return self.sure and self.score > _CLEAR_SCORE and not self.drift
+
 
 class Association(NamedTuple):
     joined: tuple[Candidate, ...]  # the subject, first in the view in which they were chosen

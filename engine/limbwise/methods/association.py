@@ -41,7 +41,22 @@ class Subject:
 def subject_in_views(
     request: Request, first: Person, others: dict[int, Iterator[Person]], sided: bool, lines: bool = True
 ) -> Subject:
-    """One more person is tried in each open view, until all views are joined. Without `sided`, tracks are outlines."""
+    """Raises where a view cannot be placed. Without `sided`, tracks are outlines."""
+    state, people, perspectives = _associated(request, first, others, sided, lines)
+    matches = concluded(state, [recording.name for recording in request.recordings], request.calibrated, sided)
+    return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])
+
+
+def sure_offsets_s(request: Request, first: Person, others: dict[int, Iterator[Person]]) -> dict[int, float]:
+    """By view, from the clock of `first`, where the subject's motion leaves no doubt."""
+    _, *joined = _associated(request, first, others, sided=True, lines=True)[0].joined
+    return {each.view: each.offset_s for each in joined if each.beyond_doubt}
+
+
+def _associated(
+    request: Request, first: Person, others: dict[int, Iterator[Person]], sided: bool, lines: bool
+) -> tuple[Association, list[Person], dict[int, Perspective]]:
+    """One more person is tried in each open view, until all are joined. Also those tried, and each view's scene."""
     people: list[Person] = []
     perspectives: dict[int, Perspective] = {}
 
@@ -66,8 +81,7 @@ def subject_in_views(
             candidate(person) for view, each in others.items() if view not in state.views for person in islice(each, 1)
         ]
         state = associate(state, more, request.calibrated, sided, height_m)
-    matches = concluded(state, [recording.name for recording in request.recordings], request.calibrated, sided)
-    return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])
+    return state, people, perspectives
 
 
 def _colours(recording: Recording, person: Person) -> Array:

@@ -10,6 +10,7 @@ from limbwise.detection.blazepose import BlazePose
 from limbwise.detection.noise_model import NoiseModel, blazepose_noise, generic_noise
 from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
+from limbwise.methods.search_spans import narrowed
 from limbwise.progress import Stages
 from limbwise.tracking.following import track_people
 from limbwise.tracking.identities import Identity, TrackedPeople
@@ -51,19 +52,19 @@ def people_by_view(
         raise subject_not_found(recordings[views[-1]])
     start, followed = found
 
-    def others(view: int) -> Iterator[Person]:
+    def people_in(view: int, recording: Recording, settings: KeyframeSettings) -> Iterator[Person]:
         tried: list[Person] = []
-        for other in possible_starts(recordings[view], detector, start, stages):
-            if not any(_covers(person, recordings[view], other) for person in tried):
+        for other in possible_starts(recording, detector, start, stages):
+            if not any(_covers(person, recording, other) for person in tried):
                 first = everyone_beside(detector, other.picture, other.detection, settings.everyone)
-                there = track_people(recordings[view], detector, other.frame, first, settings, stages)
+                there = track_people(recording, detector, other.frame, first, settings, stages)
                 for place in range(len(there.people) if settings.everyone else 1):
                     tried.append(_person(request, view, there, place, other.frame))
                     yield tried[-1]
 
-    return _person(request, lead, followed, 0, start.frame), {
-        view: others(view) for view in range(len(recordings)) if view != lead
-    }
+    subject = _person(request, lead, followed, 0, start.frame)
+    others = narrowed(request, subject, people_in)
+    return subject, {view: people_in(view, recording, settings) for view, recording in others.items()}
 
 
 def _from_file(request: Request, view: int, settings: KeyframeSettings) -> Iterator[Person]:

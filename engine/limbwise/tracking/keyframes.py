@@ -76,6 +76,6 @@ class Keyframe:
         return cls(frame, found.xy_px, found.confidence, found.xyz_m, scatter_px, height_px, mask)
 
 
-def first_in_each_step(time_s: Array) -> Array:
-    """Positions in `time_s`: the first that falls in each `SHORTEST_STEP_S`, with room for timestamps that jitter."""
-    return np.unique((time_s + SHORTEST_STEP_S / 4) // SHORTEST_STEP_S, return_index=True)[1]
+def first_in_each_step(time_s: Array, step_s: float = SHORTEST_STEP_S) -> Array:
+    """Positions in `time_s`: the first that falls in each step, with room for timestamps that jitter."""
+    return np.unique((time_s + SHORTEST_STEP_S / 4) // step_s, return_index=True)[1]
