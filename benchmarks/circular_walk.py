@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from scipy.signal import find_peaks
@@ -22,6 +21,7 @@ from limbwise.body.inverse_kinematics import pose_through
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.training.lifelike import Person
+from limbwise.training.recorder import recorder
 from limbwise.training.wardrobe import room
 
 SIZE, FPS, SUBJECT = (644, 488), 30, "cmu16"
@@ -75,19 +75,15 @@ def render(motion_folder: Path, folder: Path) -> None:
     for half, (name, laps) in enumerate(LAPS.items()):
         clip, joints_m = folder / name, []
         clip.mkdir(parents=True, exist_ok=True)
-        with av.open(clip / "cam1.mp4", "w") as container:
-            stream = container.add_stream(
-                "libx264", rate=FPS, width=SIZE[0], height=SIZE[1], options={"crf": "18", "preset": "veryfast"}
-            )
+        with recorder(clip / "cam1.mp4", SIZE, FPS) as record:
             for pose_m, place_m in walk(pool[half::2], laps, random):
                 vertices_m, posed_m = person.posed(pose_through(pose_m[None]))
                 place_m[1] = -vertices_m[:, 1].min()
                 pixels, mask = person.picture(vertices_m + place_m, CAMERA, unit(np.array([0.3, 0.8, 0.6])))
                 noise = random.integers(-3, 4, backdrop.shape, np.int16)
                 frame = (np.where(mask[..., None], pixels, backdrop) + noise).clip(0, 255).astype(np.uint8)
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+                record(frame)
                 joints_m.append((posed_m + place_m)[:15])
-            container.mux(stream.encode())
         xyz_m = np.array(joints_m)
         height_px = person.height_m * CAMERA.focal_px / CAMERA.from_world(xyz_m[:, 0])[:, 2]
         view = {"name": "cam1", "xy_px": CAMERA.project(xyz_m).tolist(), "height_px": height_px.tolist()}

@@ -10,7 +10,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -19,6 +18,7 @@ from limbwise import Result, estimate
 from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import rotation_by
 from limbwise.media import open_media
+from limbwise.training.recorder import recorder
 
 SCORES = ("aligned_mm", "rooted_mm")
 SWAY_DEG, TREMOR_DEG, ZOOMS = 0.8, 0.15, (1.06, 1.3)
@@ -30,14 +30,11 @@ def write_shaken(video: Path, camera: Camera, output: Path) -> None:
     sway, tremor = (gaussian_filter1d(random.normal(size=(count, 3)), width_s * rate, 0) for width_s in (0.4, 0.03))
     turns = rotation_by(np.radians(SWAY_DEG * sway / sway.std() + TREMOR_DEG * tremor / tremor.std()))
     zooms = np.interp(np.cos(np.linspace(np.pi, 0, count)), (-1, 1), ZOOMS)
-    with av.open(output, "w") as container:
-        stream = container.add_stream("libx264", rate=rate, options={"crf": "18", "preset": "veryfast"})
-        stream.width, stream.height = source.size
+    with recorder(output, source.size, rate) as record:
         for frame, picture in source.read(range(count)):
             shaken = Camera(source.size, zooms[frame] * camera.focal_px, turns[frame])
             pixels = picture.crop(camera.homography_from(shaken), source.size, cv2.BORDER_REPLICATE)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
-        container.mux(stream.encode())
+            record(pixels)
 
 
 def run(video: Path, clip: Path) -> Result:

@@ -6,10 +6,8 @@ Only every fourth frame of 30 a second is rendered, since the samplers are measu
 
 import json
 import sys
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from PIL import Image
@@ -24,6 +22,7 @@ from limbwise.geometry.rotations import unit
 from limbwise.training.lifelike import Person
 from limbwise.training.mocap.files import motion_files
 from limbwise.training.mocap.library import MotionLibrary
+from limbwise.training.recorder import recorder
 from limbwise.training.wardrobe import room
 
 KINDS = ("turn", "arms", "lunge", "exercise", "pillar", "walk")
@@ -125,9 +124,7 @@ def render(folder: Path, kind: str, library: MotionLibrary, random: np.random.Ge
     folder.mkdir(parents=True, exist_ok=True)
     Image.fromarray(filmed(scene)).save(folder / "cam1_background.jpg", quality=92)
     joints_m = []
-    with av.open(folder / "cam1.mp4", "w") as container:
-        stream = container.add_stream("libx264", rate=Fraction(30, 4), options={"crf": "18", "preset": "veryfast"})
-        stream.width, stream.height = SIZE
+    with recorder(folder / "cam1.mp4", SIZE, 30 / 4) as record:
         for frame, root_m in enumerate(roots_m):
             pixels, now = scene, slice(frame, frame + 1)
             if kind == "pillar":
@@ -135,9 +132,8 @@ def render(folder: Path, kind: str, library: MotionLibrary, random: np.random.Ge
                 pixels = _draw(pixels, bystander, vertices_m, camera, light)
             vertices_m, markers_m = person.posed(pose.only(now))
             pixels = filmed(_draw(pixels, person, vertices_m + root_m, camera, light))
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+            record(pixels)
             joints_m.append(markers_m[: len(sk.JOINTS)] + root_m)
-        container.mux(stream.encode())
     view = {"name": "cam1", "size": SIZE, "xy_px": camera.project(np.array(joints_m)), "height_px": height_px}
     truth = {"joints": sk.JOINTS, "height_m": person.height_m, "time_s": TIME_S, "xyz_m": joints_m, "views": [view]}
     (folder / "truth.json").write_text(json.dumps(truth, default=np.ndarray.tolist))

@@ -123,7 +123,7 @@ def test_a_clips_folder_becomes_a_job(tab, client, tmp_path):
 
 def test_a_mark_is_asked_for_again_when_start_changes(tab):
     tab.set_input_files("#media", VIDEO)
-    tab.locator(".sheet").click()
+    tab.locator(".overlay").click()
     tab.get_by_label(START).fill("1")
     press(tab, "Capture motion")
     expect(tab.get_by_text("Click the person again")).to_be_in_viewport()

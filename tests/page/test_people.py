@@ -66,12 +66,12 @@ def test_contacts_the_cameras_path_and_a_turn_are_shown(tab, url, job):
         red, green, blue = picture_of(tab.locator(".scene canvas")).transpose(2, 0, 1)
         return ((green - red > 60) & (green - blue > 25)).sum()
 
-    expect(tab.locator(".joint.bearing")).to_have_attribute("data-joint", "left_heel")
+    expect(tab.locator(".joint.contact")).to_have_attribute("data-joint", "left_heel")
     assert green_px() > 10
     tab.get_by_role("slider").fill("4")
     expect_row(tab, 4)
     expect(tab.locator(".flag")).to_have_text("Cut in the video")
-    assert tab.locator(".joint.bearing").count() == green_px() == 0
+    assert tab.locator(".joint.contact").count() == green_px() == 0
 
     placed_m = tab.evaluate(
         """async (view) => {

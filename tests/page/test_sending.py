@@ -117,7 +117,7 @@ def test_a_turn_shows_in_the_preview_the_editor_and_the_footage(tab, client, tmp
     upright = frames()[:1].copy()
     upright[:, :50, :50] = 255
     tab.set_input_files("#media", write_video(tmp_path / "sideways.mp4", np.rot90(upright, 1, (1, 2))))
-    tab.locator(".sheet").click()
+    tab.locator(".overlay").click()
     tab.get_by_label("Turn").select_option("90° clockwise")
     expect(tab.get_by_text("Click the one to follow")).to_be_visible()  # The mark was in the other picture.
     assert shown_grey(".stage canvas") > 245
@@ -149,7 +149,7 @@ def test_a_bad_file_has_one_error_however_often_it_is_sent(tab):
 def test_a_job_that_fails_says_why_in_the_pages_words_and_gives_its_form_back(tab, tmp_path):
     name = "<img src=x onerror=alert(1)>.mp4"
     tab.set_input_files("#media", write_video(tmp_path / name, np.zeros_like(frames()[:2])))
-    tab.locator(".sheet").click()
+    tab.locator(".overlay").click()
     tab.get_by_label("Height of the person").fill("1.5")
     capture(tab)
     expect(tab.get_by_role("heading", name="This job failed")).to_be_visible()

@@ -114,7 +114,7 @@ def drag(tab, *points):
 
 def on_screen(tab, point_px, size):
     """Where a pixel of the picture is shown, from the stage's box alone."""
-    box = tab.locator(".stage .sheet").bounding_box()
+    box = tab.locator(".stage .overlay").bounding_box()
     corner, sides = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
     return (corner + sides / 2 + (np.add(point_px, 0.5) - np.divide(size, 2)) * (sides / size).min()).tolist()
 

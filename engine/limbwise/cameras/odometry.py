@@ -47,7 +47,7 @@ class Odometry:
     path: CameraPath  # with `zooms` on the focal length that was given
     frames: Array  # [frame]: the played ones
     stretches: Array  # [frame]: the number of the one whose scale the step to this frame has; -1 where it travels none
-    nearness: Array  # [frame]: the inverse depth, per metre, that the nearer corners have at least
+    inverse_depth_per_m: Array  # [frame]: that the nearer corners have at least
     known: Array  # [frame]: the scene shows the step to this frame
     floors: Array  # [frame, 3] in its camera: the dot product is 1 with a point of the floor, in that scale; or NaN
 
@@ -76,8 +76,10 @@ def odometry_of(
                 floors = path.rotations @ plane[0] / (plane[1] - path.positions_m @ plane[0])[:, None]
         middle, rows = stretch.frames[count // 2], slice(bool(number), None)
         dips = -path.only(slice(count // 2, count // 2 + 1)).directions(camera, middle.xy_px[None])[0] @ up
-        nearness = np.percentile(np.append(dips, 0), 90) / _SETTINGS.camera_height_m
-        same = (np.full(count, each) for each in (number if travels else -1, nearness, not stretch.featureless))
+        inverse_depth_per_m = np.percentile(np.append(dips, 0), 90) / _SETTINGS.camera_height_m
+        same = (
+            np.full(count, each) for each in (number if travels else -1, inverse_depth_per_m, not stretch.featureless)
+        )
         paths.append(path.only(rows))
         columns.append([each[rows] for each in (frames, *same, floors)])
     return Odometry(CameraPath.joined(paths), *map(np.concatenate, zip(*columns, strict=True))) if paths else None

@@ -1,7 +1,8 @@
 """Sets of repetitions, from the motion's own cycle.
 
 A repetition leaves a resting posture for a peak and comes back. Each pause in the motion proposes a rest, and the first
-excursion from it a way. The like excursions before and after make a set, and the sets that explain most motion win.
+excursion from it a displacement in posture space. The like excursions before and after make a set, and the sets that
+explain most motion win.
 """
 
 from dataclasses import dataclass
@@ -18,13 +19,14 @@ from limbwise.measures.signals import falls_to, runs
 from limbwise.measures.stretch import Stretch
 
 _RATE_HZ = 15
-_LEAST_WAY = 0.26  # between postures: a thigh through 15 degrees, or a forearm through 25
+_LEAST_DISPLACEMENT = 0.26  # between postures: a thigh through 15 degrees, or a forearm through 25
 _DURATION_S, _LONGEST_PAUSE_S = (0.5, 30.0), 20.0
 _MOST_TURN_RAD, _MOST_TRAVEL, _LUNGE_DEPTH = np.radians(45), 0.14, 0.12  # of a repetition; lengths in body heights
 # A repetition in bad form counts too, so these limits on how one may differ from its set are wide.
-_LARGEST, _LONGEST = 3.5, 3.5  # over the set's way, and over its usual time
-_ASTRAY, _QUIET = 1.0, 0.7  # of its rest from the set's, and of the postures between repetitions, over the set's way
-_LEAST_COSINES = (0.5, 0.3)  # of its way with the set's: the second if it takes about the usual time
+_LARGEST, _LONGEST = 3.5, 3.5  # over the set's displacement, and over its usual time
+# The distance of its rest from the set's, and of the postures between repetitions, over the set's displacement.
+_ASTRAY, _QUIET = 1.0, 0.7
+_LEAST_COSINES = (0.5, 0.3)  # of its displacement with the set's: the second if it takes about the usual time
 _SAME_TIME = 1.7  # as a ratio
 # The least cosine between a typical path and the most like of its neighbours, by the count. Any lively motion does some
 # two things alike.
@@ -36,7 +38,7 @@ _OTHER_EXERCISE = (
     0.93,
 )  # Paths are less alike than the first across a change, and more than the second beside it.
 _TIE = 0.6  # of a repetition
-_EDGE = 0.05  # of a repetition's way: it starts and ends this far out, and is at its peak from this far in
+_EDGE = 0.05  # of the displacement: a repetition starts and ends this far out, and is at its peak from this far in
 
 
 class Cycle(NamedTuple):
@@ -110,7 +112,7 @@ class _Search:
         ahead = self._postures[rest : rest + round(_DURATION_S[1] * self._rate_hz)]
         distances = np.linalg.norm(ahead - ahead[0], axis=1)
         farthest = np.maximum.accumulate(distances)
-        back = (farthest > _LEAST_WAY) & (distances < BACK * farthest)
+        back = (farthest > _LEAST_DISPLACEMENT) & (distances < BACK * farthest)
         return rest + int(distances[: back.argmax()].argmax()) if back.any() else None
 
     def _grown(self, rest: int, peak: int) -> _Proposal | None:
@@ -126,20 +128,24 @@ class _Search:
         return proposal
 
     def _proposal(self, rest: int, peak: int, frames: slice) -> _Proposal | None:
-        window, resting, way = self._postures[frames], self._postures[rest], self._postures[peak] - self._postures[rest]
+        window, resting, displacement = (
+            self._postures[frames],
+            self._postures[rest],
+            self._postures[peak] - self._postures[rest],
+        )
         for _ in range(2):  # The second round has the set's middle repetition in place of the one that proposed it.
-            found = Excursions.of(window, resting, way)
+            found = Excursions.of(window, resting, displacement)
             possible = self._possible(found.spans + frames.start)
             if possible.sum() < 2:
                 return None
             own = int(np.abs(found.spans[:, 1] + frames.start - peak).argmin())
-            found = found.only(self._one_set(found.spans, _alike(found, possible, resting, way), own))
+            found = found.only(self._one_set(found.spans, _alike(found, possible, resting, displacement), own))
             if len(found.spans) < 2:
                 return None
-            resting, way = np.median(found.rests, 0), np.median(found.ways, 0)
-            if np.linalg.norm(way) < _LEAST_WAY:
+            resting, displacement = np.median(found.rests, 0), np.median(found.displacements, 0)
+            if np.linalg.norm(displacement) < _LEAST_DISPLACEMENT:
                 return None
-        strays = from_line(window, resting, mirrored(resting) - resting) / np.linalg.norm(way)
+        strays = from_line(window, resting, mirrored(resting) - resting) / np.linalg.norm(displacement)
         pauses = zip(found.spans[:-1, 2], found.spans[1:, 0], strict=True)
         quiet = np.array([strays[last : max(first, last) + 1].max() < _QUIET for last, first in pauses])
         with_next, with_any = _similarities(_shapes(found))
@@ -154,7 +160,9 @@ class _Search:
             _SAME_TIME * np.percentile(lengths, 25) / lengths, 1
         )
         # Where a clip ends half way, the rest and the peak could trade places. The straighter one is then the rest.
-        return _Proposal(found, frames.start, (end - start) * steadiness * (1 + _TIE * lifts_limbs(way) / len(start)))
+        return _Proposal(
+            found, frames.start, (end - start) * steadiness * (1 + _TIE * lifts_limbs(displacement) / len(start))
+        )
 
     def _possible(self, spans: Array) -> Array:
         """[excursion]: it is no twitch, no step and no turn on the spot. Lunges may travel."""
@@ -172,16 +180,16 @@ class _Search:
         return next((part for part in np.split(members, parted + 1) if own in part), members[:0])
 
 
-def _alike(found: Excursions, possible: Array, resting: Array, way: Array) -> Array:
+def _alike(found: Excursions, possible: Array, resting: Array, displacement: Array) -> Array:
     """[excursion]."""
     size, sizes, lengths = (
-        np.linalg.norm(way),
-        np.linalg.norm(found.ways, axis=1),
+        np.linalg.norm(displacement),
+        np.linalg.norm(found.displacements, axis=1),
         found.spans[:, 2] - found.spans[:, 0],
     )
     sound = possible & (sizes < _LARGEST * size) & (np.linalg.norm(found.ends[:, 1] - found.ends[:, 0], axis=1) < sizes)
     sound &= np.linalg.norm(found.rests - resting, axis=1) < _ASTRAY * size
-    cosines = unit(found.ways) @ unit(way)
+    cosines = unit(found.displacements) @ unit(displacement)
     same_way = sound & (cosines > _LEAST_COSINES[0])
     if not same_way.any():
         return same_way

@@ -1,4 +1,4 @@
-"""Given a resting posture and a way out of it: each time that the body goes that way, or its mirror image, and back."""
+"""Each time that the body leaves a resting posture by a given displacement, or its mirror image, and comes back."""
 
 from dataclasses import dataclass
 
@@ -8,11 +8,11 @@ from limbwise.arrays import Array
 from limbwise.measures.postures import mirrored
 from limbwise.measures.signals import falls_to, turning_points
 
-# All are shares of the way.
+# All are shares of the displacement.
 BACK = 0.55  # An excursion comes back to under this share of its own peak.
 _LEAST = 0.35
 _MIRROR_MARGIN = 0.15  # by which a posture must lie nearer to the mirror image, to be the other side's
-_ACROSS = 0.2  # the least cosine that progress is reckoned with: a rise from a chair sets out across its way
+_ACROSS = 0.2  # the least cosine that progress is reckoned with: a rise from a chair sets out across its line
 # An excursion ends once it falls less than `_STILL` in a frame, and is under the second of `_FEET`; or under the first,
 # if the rest of the way is only a slow drift.
 _FEET, _STILL = np.array([0.3, 0.08]), 0.015
@@ -23,14 +23,14 @@ _SAMPLES = np.linspace(0, 1, 7)[1:-1]  # of the way out, and of the way back
 class Excursions:
     """Those of the other side are mirrored."""
 
-    progress: Array  # [frame]: 0 at rest, and 1 at the end of the way
+    progress: Array  # [frame]: 0 at rest, and 1 at the full displacement
     spans: Array  # [excursion, (first, peak, last)]
     ends: Array  # [excursion, (first, last), value]: postures
     paths: Array  # [excursion, sample, value] from the mean of those two, with the peak in the middle
 
     @classmethod
-    def of(cls, postures: Array, resting: Array, way: Array) -> "Excursions":
-        progress, other_side = _progress(postures, resting, way)
+    def of(cls, postures: Array, resting: Array, displacement: Array) -> "Excursions":
+        progress, other_side = _progress(postures, resting, displacement)
         spans = _spans(progress)
         first, peak, last = spans.T[..., None]
         frames = np.hstack([first, last, first + _SAMPLES * (peak - first), peak, peak + _SAMPLES * (last - peak)])
@@ -43,34 +43,39 @@ class Excursions:
         return self.ends.mean(1)
 
     @property
-    def ways(self) -> Array:
+    def displacements(self) -> Array:
         return self.paths[:, len(_SAMPLES)]
 
     def only(self, chosen: Array) -> "Excursions":
         return Excursions(self.progress, self.spans[chosen], self.ends[chosen], self.paths[chosen])
 
 
-def from_line(points: Array, start: Array, way: Array) -> Array:
-    """[point]: the distance from the line that runs from `start` by `way`."""
+def from_line(points: Array, start: Array, displacement: Array) -> Array:
+    """[point]: the distance from the line that runs from `start` by `displacement`."""
     offsets = points - start
-    along = offsets @ way
-    share = (along / max(way @ way, 1e-9)).clip(0, 1)
-    return np.sqrt((np.einsum("ij,ij->i", offsets, offsets) - 2 * share * along + share**2 * (way @ way)).clip(0))
+    along = offsets @ displacement
+    share = (along / max(displacement @ displacement, 1e-9)).clip(0, 1)
+    return np.sqrt(
+        (np.einsum("ij,ij->i", offsets, offsets) - 2 * share * along + share**2 * (displacement @ displacement)).clip(0)
+    )
 
 
-def _progress(postures: Array, resting: Array, way: Array) -> tuple[Array, Array]:
+def _progress(postures: Array, resting: Array, displacement: Array) -> tuple[Array, Array]:
     """[frame], and whether that is in the mirror image.
 
-    It is the geometric mean of the distance from rest and of its part along the way, so that an excursion in another
-    direction counts for less, but shows.
+    It is the geometric mean of the distance from rest and of its part along the displacement, so that an excursion in
+    another direction counts for less, but shows.
     """
-    own, other = from_line(postures, resting, way), from_line(postures, mirrored(resting), mirrored(way))
-    other_side = other < own - _MIRROR_MARGIN * np.linalg.norm(way)
+    own, other = (
+        from_line(postures, resting, displacement),
+        from_line(postures, mirrored(resting), mirrored(displacement)),
+    )
+    other_side = other < own - _MIRROR_MARGIN * np.linalg.norm(displacement)
     offsets = postures - resting
     offsets[other_side] = mirrored(postures[other_side]) - resting
     distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    along = np.maximum(offsets @ way / np.linalg.norm(way), _ACROSS * distances)
-    return np.sqrt(along * distances / (way @ way)), other_side
+    along = np.maximum(offsets @ displacement / np.linalg.norm(displacement), _ACROSS * distances)
+    return np.sqrt(along * distances / (displacement @ displacement)), other_side
 
 
 def _spans(progress: Array) -> Array:

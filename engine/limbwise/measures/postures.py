@@ -22,7 +22,7 @@ _BONES = (
 )  # fmt: skip
 _HEAD_WEIGHT = 0.5
 _SIGMA_S = 0.06
-_MIDLINE = 3  # up, the chest's way, and the nose's
+_MIDLINE = 3  # up, and the directions of the chest and the nose
 _TWINS = np.array([*range(_MIDLINE), *(_MIDLINE + (np.arange(2 * len(_BONES)) ^ 1))])
 _MIRROR_ORDER, _MIRROR_SIGNS = (3 * _TWINS[:, None] + range(3)).ravel(), np.tile([-1, 1, 1], len(_TWINS))
 
@@ -46,6 +46,6 @@ def mirrored(values: Array) -> Array:
     return values[..., _MIRROR_ORDER] * _MIRROR_SIGNS
 
 
-def lifts_limbs(way: Array) -> bool:
+def lifts_limbs(displacement: Array) -> bool:
     """Whether a change of posture takes the limbs, on the whole, away from hanging along the trunk."""
-    return bool(way.reshape(-1, 3)[_MIDLINE:, 1].sum() > 0)
+    return bool(displacement.reshape(-1, 3)[_MIDLINE:, 1].sum() > 0)

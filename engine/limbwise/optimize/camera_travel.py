@@ -28,8 +28,8 @@ class TravelSettings:
 
     correlation_s: float = 0.25
     odometry_sigma_per_s: float = 0.004  # of the speed over the distance to the nearer corners
-    least_nearness_per_m: float = 0.01
-    travelling_nearness_per_m: float = 0.2  # Corners that show parallax are near, wherever in the picture they are.
+    least_inverse_depth_per_m: float = 0.01
+    travelling_inverse_depth_per_m: float = 0.2  # Corners that show parallax are near, wherever they show.
     guessed_scale_sigma: float = 0.5  # The odometry guesses at metres from a usual camera height.
     floor_scale_sigma: float = 0.008
     acceleration_m_s2: float = 1.0
@@ -99,8 +99,8 @@ class _Costs:
 
         within = odometry.stretches[:, None] == np.union1d(odometry.stretches[odometry.stretches >= 0], [0])
         self._by_scale = (np.diff(odometry.path.positions_m, axis=0) / self._steps_s)[..., None] * within[1:, None]
-        least = np.where(within.any(1), _SETTINGS.travelling_nearness_per_m, _SETTINGS.least_nearness_per_m)
-        self._sigmas_m_s = _SETTINGS.odometry_sigma_per_s / np.maximum(odometry.nearness, least)[1:, None]
+        least = np.where(within.any(1), _SETTINGS.travelling_inverse_depth_per_m, _SETTINGS.least_inverse_depth_per_m)
+        self._sigmas_m_s = _SETTINGS.odometry_sigma_per_s / np.maximum(odometry.inverse_depth_per_m, least)[1:, None]
         self._known = odometry.known[1:, None]
         seen_m = undersides_m @ odometry.path.rotations.mT
         by_floor = np.where(

@@ -14,9 +14,9 @@ from limbwise.particles.samplers.postures import lookalikes, reaching
 from limbwise.particles.samplers.schedule import Schedule
 from limbwise.particles.samplers.search import best
 
-_READINGS = sk.SIDE_SWAPS[:, : len(sk.JOINTS)]
+_LABELLINGS = sk.SIDE_SWAPS[:, : len(sk.JOINTS)]
 ARMS, LEGS = (*LIMBS[0], *LIMBS[1]), (*LIMBS[2], *LIMBS[3])
-_EXCHANGED = {LEGS: _READINGS[1], ARMS: _READINGS[2]}
+_EXCHANGED = {LEGS: _LABELLINGS[1], ARMS: _LABELLINGS[2]}
 _DISTANCE_FIRMNESS = 0.3
 _WORTH_POLISHING = 25  # the energy by which a rival may trail
 _OTHER_HEADING_RAD = np.radians(25)
@@ -42,13 +42,13 @@ def fresh_bodies(fitter: Fitter, camera: Camera, body: Array, count: int, clicks
     Their limbs reach for the clicks, or else for where this body has them, with its sides taken either way.
     """
     joints_m = fitter.shape.joints_m(body)
-    points_px, distance_m = camera.project(joints_m)[_READINGS], float(camera.depths_m(joints_m).mean())
+    points_px, distance_m = camera.project(joints_m)[_LABELLINGS], float(camera.depths_m(joints_m).mean())
     if clicks_px is not None:
         points_px = np.where(np.isnan(clicks_px), points_px[0], clicks_px)[None]
-    drawn_m, readings = lookalikes(
+    drawn_m, labellings = lookalikes(
         fitter.pose_prior.model, camera, points_px, fitter.shape, distance_m, _DISTANCE_FIRMNESS, count
     )
-    return body_through(reaching(drawn_m, camera, points_px[readings], fitter.shape))
+    return body_through(reaching(drawn_m, camera, points_px[labellings], fitter.shape))
 
 
 def cheapest_distinct(joints_m: Array, costs: Array, count: int, other_depth_m: float = _OTHER_DEPTH_M) -> list[int]:
@@ -68,7 +68,7 @@ def exchanged(
     """The body with each of its `ARMS`, or of its `LEGS`, fitted to where the picture shows the other."""
     joints_m, order = fitter.shape.joints_m(body), _EXCHANGED[parts]
     bones_m, starts_m = (joints_m - joints_m[list(sk.PARENTS)])[order], joints_m.copy()
-    for joint in np.flatnonzero(order != _READINGS[0]):
+    for joint in np.flatnonzero(order != _LABELLINGS[0]):
         starts_m[joint] = starts_m[sk.PARENTS[joint]] + bones_m[joint]
     starts_m = reaching(np.array([joints_m, starts_m]), camera, camera.project(joints_m[None, order]), fitter.shape)
     starts = np.where(np.isin(range(body.shape[1]), parts), body_through(starts_m), body)

@@ -61,7 +61,7 @@ class Tracker:
         tried = [index for index in present if index in due or self._close_to(index, due, time_s)]
         self._tried_s |= dict.fromkeys(tried, time_s)
         own: dict[int, Observation] = {}
-        for index in sorted(tried, key=lambda index: -self.tracklets[index].nearness):
+        for index in sorted(tried, key=lambda index: -self.tracklets[index].lowest_px):
             tracklet, sure = (
                 self.tracklets[index],
                 [

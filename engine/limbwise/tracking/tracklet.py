@@ -108,7 +108,8 @@ class Tracklet:
         self._confirmed = confirmed
         self._first = self._usual = first.colours
         self._known_s, self._crop, self._velocities_px_s = 0.0, first.detection.crop, np.zeros((2, 2))
-        self._mirrored, self._lowest_px = False, first.lowest_px
+        self._mirrored = False
+        self.lowest_px = first.lowest_px  # The lower someone reaches in the picture, the nearer they stand.
 
     def expected(self, time_s: float) -> Crop:
         x_px, y_px = self._crop.centre_px + self._shift_px(time_s)
@@ -118,12 +119,7 @@ class Tracklet:
         """Whether the person at these keypoints [marker, 2] is in this one's crop, and stands nearer."""
         crop, joints_px = self.expected(time_s), xy_px[: len(JOINTS)]
         within = np.linalg.norm(joints_px - crop.centre_px, axis=1).min() < _SETTINGS.hiding_sides * crop.side_px
-        return bool(within and joints_px[:, 1].max() > self.nearness)
-
-    @property
-    def nearness(self) -> float:
-        """The lower someone reaches in the picture, the nearer they stand."""
-        return self._lowest_px
+        return bool(within and joints_px[:, 1].max() > self.lowest_px)
 
     def gone(self, time_s: float) -> bool:
         """For so long that their path says little."""
@@ -180,7 +176,7 @@ class Tracklet:
         self._usual = self._usual + share * (seen.colours - self._usual)
         shrunk_px = self._crop.side_px * np.exp(-_SETTINGS.shrink_per_s * abs(elapsed_s))
         self._crop = crop._replace(side_px=np.clip(shrunk_px, crop.side_px, _SETTINGS.most_slack * crop.side_px))
-        self._lowest_px += blends[1, 0] * (seen.lowest_px - self._lowest_px)
+        self.lowest_px += blends[1, 0] * (seen.lowest_px - self.lowest_px)
         if leapt or self.gone(time_s):
             self._crop, self._velocities_px_s = crop, np.zeros((2, 2))
         self.last, self.seen_s, self.lost, self._known_s = seen.without_pixels(), time_s, False, known_s

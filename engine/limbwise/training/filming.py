@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
@@ -12,6 +11,7 @@ from limbwise.geometry.camera import Camera
 from limbwise.geometry.rotations import unit
 from limbwise.training.lifelike import Person
 from limbwise.training.mocap.take import RATE_HZ
+from limbwise.training.recorder import recorder
 
 
 def film(
@@ -25,11 +25,8 @@ def film(
     """`meshes_m` has the posed vertices of each frame. The light comes from above and behind the camera."""
     light = unit(random.normal((0, 1, 0), 0.6) - camera.rotation[2])
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", rate=RATE_HZ, options={"crf": "20", "preset": "veryfast"})
-        stream.width, stream.height = camera.size
+    with recorder(path, camera.size, RATE_HZ, crf=20) as record:
         for each in meshes_m:
             pixels, mask = person.picture(each, camera, light)
             pixels = cv2.GaussianBlur(np.where(mask[..., None], pixels, backdrop), (0, 0), 0.7)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "rgb24")))
-        container.mux(stream.encode())
+            record(pixels)

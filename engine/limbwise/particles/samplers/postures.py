@@ -70,9 +70,9 @@ def drawn_limbs(
 def lookalikes(
     model: Model, camera: Camera, points_px: Array, shape: Shape, distance_m: float, firmness: float, count: int
 ) -> tuple[Array, Array]:
-    """The draws that best match any of some readings [reading, joint, 2] of a picture, in which NaN is unknown.
+    """The draws that best match any of some labellings [labelling, joint, 2] of a picture, in which NaN is unknown.
 
-    Gives joints [body, joint, 3] in the world, and the reading that each matches. `firmness` is how much `distance_m`
+    Gives joints [body, joint, 3] in the world, and the labelling that each matches. `firmness` is how much `distance_m`
     counts beside the points' own extent.
     """
     matched = _MATCHED[np.isfinite(points_px[:, _MATCHED]).all((0, 2))]
@@ -82,19 +82,19 @@ def lookalikes(
     seen = (seen - middles[:, None]).reshape(len(seen), -1).astype(np.float32)
     draws, each_heading = _draws(model), int(np.clip(count // _HEADINGS, 1, _MOST_EACH_HEADING))
     centred = draws[:, matched] - draws[:, matched].mean(1, keepdims=True)
-    weight, joints_m, readings = firmness * (seen[0] ** 2).sum(), [], []
+    weight, joints_m, labellings = firmness * (seen[0] ** 2).sum(), [], []
     for turn in aimed.rotation @ camera.rotation.T @ _TURNS.as_matrix():
         flat = (centred.reshape(-1, 3) @ turn[:2].T.astype(np.float32)).reshape(_DRAWS, -1)
         products, powers = flat @ seen.T + weight, np.einsum("ij,ij->i", flat, flat) + weight
         # With each draw at the scale that suits it best, the squared distance falls as this rises.
         likeness = products.max(1) / np.sqrt(powers)
         chosen = np.argpartition(-likeness, each_heading)[:each_heading]
-        readings.append(products[chosen].argmax(1))
+        labellings.append(products[chosen].argmax(1))
         scales = products[chosen].max(1) / powers[chosen]
-        centres_m = aimed.unproject(middles[readings[-1]], aimed.focal_px * shape.height_m / scales.clip(0.3, 3))
+        centres_m = aimed.unproject(middles[labellings[-1]], aimed.focal_px * shape.height_m / scales.clip(0.3, 3))
         offsets = (draws[chosen] - draws[chosen][:, matched].mean(1, keepdims=True)) @ turn.T @ aimed.rotation
         joints_m.append(centres_m[:, None] + shape.height_m * offsets)
-    return np.concatenate(joints_m), np.concatenate(readings)
+    return np.concatenate(joints_m), np.concatenate(labellings)
 
 
 def reaching(joints_m: Array, camera: Camera, points_px: Array, shape: Shape) -> Array:

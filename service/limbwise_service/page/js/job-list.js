@@ -5,7 +5,7 @@ import { ask, button, el, fill, iconButton } from "./dom.js";
 import { errorBox } from "./errors.js";
 import { pause } from "./lifetime.js";
 import { SERVER_AWAY } from "./meter.js";
-import { jobName, moment, spoken } from "./words.js";
+import { jobName, moment, labelOf } from "./words.js";
 
 const REFRESH_MS = 2000;
 
@@ -57,7 +57,7 @@ export function jobList(signal, limit) {
 
   function mark(job, item) {
     const badge = item.querySelector(".badge");
-    badge.textContent = spoken(job.status);
+    badge.textContent = labelOf(job.status);
     badge.dataset.status = job.status;
     if (hasEnded(job)) unfinished.delete(job.id);
     else unfinished.set(job.id, item);

@@ -1,7 +1,7 @@
 // A progress bar, with what is being done and the time that this step still needs.
 
 import { el } from "./dom.js";
-import { bytes, duration, spoken } from "./words.js";
+import { bytes, duration, labelOf } from "./words.js";
 
 const STAGES = {
   finding: "Finding the person",
@@ -45,7 +45,7 @@ export function progressMeter() {
       if (state.blocked) return show(state.blocked.detail);
       if (state.status === "queued") return show("Waiting for a free worker");
       const { stage, frames_done: done, frames_total: total } = state.progress;
-      show(STAGES[stage] ?? spoken(stage || "starting"), done, total, `${done} of ${total}`);
+      show(STAGES[stage] ?? labelOf(stage || "starting"), done, total, `${done} of ${total}`);
     },
   };
 }

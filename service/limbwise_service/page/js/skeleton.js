@@ -47,8 +47,8 @@ export function bonesOf(joints) {
 }
 
 /** An empty drawing in a picture's pixels, whose centres lie at integers. */
-export function sheet([width, height], attributes) {
-  return svg("svg.sheet", { viewBox: `-0.5 -0.5 ${width} ${height}`, ...attributes });
+export function overlay([width, height], attributes) {
+  return svg("svg.overlay", { viewBox: `-0.5 -0.5 ${width} ${height}`, ...attributes });
 }
 
 /** Puts a line's ends. A line of no length is a dot, of the same size on every screen. */
@@ -56,7 +56,7 @@ export function stretch(node, from, to = from) {
   node.setAttribute("d", `M${from}L${to}`);
 }
 
-/** The skeleton as a group for a sheet. `draw` takes the joints' pixels, and optionally which are visible and bearing. */
+/** The skeleton as a group for an overlay. `draw` takes the joints' pixels, and which are visible and in contact. */
 export function figure(joints) {
   const mark = (kind, from, to) => {
     const strokes = [svg("path.edge"), svg("path.core")];
@@ -66,12 +66,12 @@ export function figure(joints) {
   const dots = joints.map((_, joint) => mark("joint", joint, joint));
   const marks = [...bones, ...dots];
 
-  function draw(points_px, visible, bearing = []) {
+  function draw(points_px, visible, inContact = []) {
     for (const { from, to, strokes, node } of marks) {
       const known = isKnown(points_px[from]) && isKnown(points_px[to]);
       node.classList.toggle("unknown", !known);
       node.classList.toggle("unseen", Boolean(visible) && !visible[to]);
-      node.classList.toggle("bearing", from === to && Boolean(bearing[to]));
+      node.classList.toggle("contact", from === to && Boolean(inContact[to]));
       if (known) for (const stroke of strokes) stretch(stroke, points_px[from], points_px[to]);
     }
   }

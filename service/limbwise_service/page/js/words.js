@@ -3,7 +3,7 @@
 const SHORT_NAME = 16; // letters
 
 /** `left_knee` as "Left knee". */
-export function spoken(name) {
+export function labelOf(name) {
   return name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
 

@@ -3,7 +3,7 @@
 import { button, el, fill } from "../dom.js";
 import { blobUrl, latestOnly } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
-import { sheet } from "../skeleton.js";
+import { overlay } from "../skeleton.js";
 import { duration } from "../words.js";
 import { poseHandles, subjectHandle } from "./handles.js";
 import { fewestExact, standingJoints, swapSides } from "./pose.js";
@@ -35,7 +35,7 @@ export function frameEditor(draft, { file, start_s, rotate_deg }, error, signal,
     const [{ pose, mark }, drawing] = [draft, nextDrawing()];
     stage.classList.toggle("posing", Boolean(shown && pose));
     if (shown) {
-      const handles = sheet(shown.size);
+      const handles = overlay(shown.size);
       const layers = el("div.layers", {}, shown.node, handles);
       fill(stage, layers);
       if (pose) {

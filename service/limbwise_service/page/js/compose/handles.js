@@ -2,7 +2,7 @@
 
 import { svg } from "../dom.js";
 import { figure, isKnown, stretch } from "../skeleton.js";
-import { spoken } from "../words.js";
+import { labelOf } from "../words.js";
 import { drag } from "./pose.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -11,9 +11,9 @@ const LEAST_DRAG_PX = 3; // on the screen; less is a tap
 
 const within = (point, size) => point.map((at, axis) => Math.min(Math.max(at, 0), size[axis] - 1));
 
-/** The picture's pixel under a pointer. The picture lies in the middle of the sheet, as large as it fits. */
-export function pixelAt({ clientX, clientY }, sheet, size) {
-  const { x, y, width, height } = sheet.getBoundingClientRect();
+/** The picture's pixel under a pointer. The picture lies in the middle of the overlay, as large as it fits. */
+export function pixelAt({ clientX, clientY }, overlay, size) {
+  const { x, y, width, height } = overlay.getBoundingClientRect();
   const scale = Math.min(width / size[0], height / size[1]);
   return [clientX - x - width / 2, clientY - y - height / 2].map((at, axis) => at / scale + size[axis] / 2 - 0.5);
 }
@@ -36,49 +36,49 @@ function movedByKeys(node, size, read, write) {
 }
 
 /** Likewise for a pointer. The point keeps its distance from the pointer, so that a finger need not hide it. */
-function movedByPointer(node, sheet, size, read, write) {
+function movedByPointer(node, overlay, size, read, write) {
   let grab;
   node.addEventListener("pointerdown", (event) => {
     event.stopPropagation(); // or the picture would move too
     node.setPointerCapture(event.pointerId);
-    const offset_px = pixelAt(event, sheet, size).map((at, axis) => read()[axis] - at);
+    const offset_px = pixelAt(event, overlay, size).map((at, axis) => read()[axis] - at);
     grab = { offset_px, x: event.clientX, y: event.clientY };
   });
   node.addEventListener("pointermove", (event) => {
     if (!node.hasPointerCapture(event.pointerId)) return;
     grab.moved ||= Math.hypot(event.clientX - grab.x, event.clientY - grab.y) >= LEAST_DRAG_PX;
-    const point_px = pixelAt(event, sheet, size).map((at, axis) => at + grab.offset_px[axis]);
+    const point_px = pixelAt(event, overlay, size).map((at, axis) => at + grab.offset_px[axis]);
     if (grab.moved) write(within(point_px, size));
   });
 }
 
-/** Lets a click on the sheet choose a person. `chosen` gets the pixel. */
-export function subjectHandle(sheet, size, point_px, chosen) {
+/** Lets a click on the overlay choose a person. `chosen` gets the pixel. */
+export function subjectHandle(overlay, size, point_px, chosen) {
   const strokes = [svg("path.edge"), svg("path.core")];
   const place = (point) => {
     point_px = point;
     for (const stroke of strokes) stretch(stroke, point);
   };
   const read = () => point_px ?? size.map((side) => side / 2);
-  sheet.append(svg("g.subject", {}, strokes));
-  sheet.classList.add("choosing");
-  sheet.setAttribute("aria-label", "The person to follow. Arrow keys move the mark.");
+  overlay.append(svg("g.subject", {}, strokes));
+  overlay.classList.add("choosing");
+  overlay.setAttribute("aria-label", "The person to follow. Arrow keys move the mark.");
   const choose = (point) => {
     place(point);
     chosen(point);
   };
-  movedByKeys(sheet, size, read, choose);
-  sheet.addEventListener("click", (event) => choose(within(pixelAt(event, sheet, size), size)));
+  movedByKeys(overlay, size, read, choose);
+  overlay.addEventListener("click", (event) => choose(within(pixelAt(event, overlay, size), size)));
   if (point_px) place(point_px);
 }
 
 /** Lets each joint of a pose be dragged. It changes the pose in place. */
-export function poseHandles(sheet, size, pose) {
+export function poseHandles(overlay, size, pose) {
   const { node, dots, draw } = figure(pose.joints);
   dots.forEach((dot, joint) => {
     if (!isKnown(pose.points_px[joint])) return;
-    dot.setAttribute("aria-label", `${spoken(pose.joints[joint])}. Arrow keys move it.`);
-    dot.append(svg("title", {}, spoken(pose.joints[joint])));
+    dot.setAttribute("aria-label", `${labelOf(pose.joints[joint])}. Arrow keys move it.`);
+    dot.append(svg("title", {}, labelOf(pose.joints[joint])));
     dot.classList.toggle("dragged", pose.dragged.has(joint));
     const read = () => pose.points_px[joint];
     const write = (point) => {
@@ -87,9 +87,9 @@ export function poseHandles(sheet, size, pose) {
       draw(pose.points_px);
     };
     movedByKeys(dot, size, read, write);
-    movedByPointer(dot, sheet, size, read, write);
+    movedByPointer(dot, overlay, size, read, write);
   });
   node.classList.add("editing");
-  sheet.append(node);
+  overlay.append(node);
   draw(pose.points_px);
 }

@@ -2,7 +2,7 @@
 
 import { el } from "../dom.js";
 import { sideOf } from "../skeleton.js";
-import { degrees, spoken } from "../words.js";
+import { degrees, labelOf } from "../words.js";
 
 /** By the name without its side: the tracks, each with its `side`, `values`, `bounds`, `least` and `most`. */
 export function pairedAngles({ angles_deg, angles90_deg = {} }) {
@@ -32,7 +32,7 @@ export function angleTable(pairs, still) {
     tracks[0].side === "middle"
       ? el("td", { colspan: 2 }, span(tracks[0]))
       : ["left", "right"].map((side) => el("td", {}, tracks.filter((track) => track.side === side).map(span)));
-  const column = (side) => el(`th.${side}`, { scope: "col" }, spoken(side));
+  const column = (side) => el(`th.${side}`, { scope: "col" }, labelOf(side));
   return el(
     "section.card.stack",
     {},
@@ -44,7 +44,7 @@ export function angleTable(pairs, still) {
       el(
         "tbody",
         {},
-        [...pairs].map(([name, tracks]) => el("tr", {}, el("th", { scope: "row" }, spoken(name)), cells(tracks))),
+        [...pairs].map(([name, tracks]) => el("tr", {}, el("th", { scope: "row" }, labelOf(name)), cells(tracks))),
       ),
     ),
   );

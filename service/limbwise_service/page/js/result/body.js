@@ -115,9 +115,9 @@ export function body(result, clock, place) {
         if (from === to) part.scale.setScalar(SIZES_M[joints[to]] ?? JOINT_M);
       }
     }
-    contactAt(result, row).forEach((bearing, joint) => {
+    contactAt(result, row).forEach((inContact, joint) => {
       const ring = rings.children[joint];
-      ring.visible = Boolean(bearing && points[joint]);
+      ring.visible = Boolean(inContact && points[joint]);
       if (ring.visible) ring.position.copy(points[joint]).y -= JOINT_M;
     });
     if (!chosen) return;

@@ -8,7 +8,7 @@ import { button, el, fill } from "../dom.js";
 import { errorBox } from "../errors.js";
 import { blobUrl, latestOnly, onAbort } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
-import { isKnown, sheet } from "../skeleton.js";
+import { isKnown, overlay } from "../skeleton.js";
 import { counted, timecode } from "../words.js";
 
 const isOn = (pose, view, frame) => (pose.view ?? 0) === view && (pose.frame ?? 0) === frame;
@@ -59,7 +59,7 @@ export function correctFrame(job, result, view, row, rerun, parent) {
     const pose = startingPose(result, view, row, earlier);
 
     function draw() {
-      const handles = sheet(size);
+      const handles = overlay(size);
       const layers = el("div.layers", {}, picture, handles);
       fill(stage, layers);
       poseHandles(handles, size, pose);

@@ -3,7 +3,7 @@
 import { el, fill, select } from "../dom.js";
 import { onAbort, onResize } from "../lifetime.js";
 import { COLOURS } from "../skeleton.js";
-import { counted, spoken } from "../words.js";
+import { counted, labelOf } from "../words.js";
 import { pairedAngles } from "./angles.js";
 import { angleChart, HEIGHT_PX } from "./chart.js";
 
@@ -11,7 +11,7 @@ const FIRST_SHOWN = ["hip_flexion", "knee_flexion", "ankle_dorsiflexion"];
 
 function curve(pairs, first, marks, signal) {
   const names = select(
-    [...pairs.keys()].map((name) => [name, spoken(name)]),
+    [...pairs.keys()].map((name) => [name, labelOf(name)]),
     { "aria-label": "Angle over the cycle", onchange: open },
   );
   const holder = el("div.chart.cycle", { "aria-hidden": "true" });
@@ -48,7 +48,7 @@ export function cyclesCard({ kind, cycles_deg, stance_pct }, signal) {
     .map((side) => ({ colour: `${COLOURS[side]}b0`, spans: [[stance_pct[side]]] }));
   const strides = sides.map((side) => {
     const most = Math.max(0, ...cycles.filter(([name]) => name.startsWith(side)).map(([, { strides }]) => strides));
-    return el(`span.${side}`, {}, `${spoken(side)}: ${counted(most, "stride")}. `);
+    return el(`span.${side}`, {}, `${labelOf(side)}: ${counted(most, "stride")}. `);
   });
   const shown = [...new Set([...FIRST_SHOWN, ...pairs.keys()])].filter((name) => pairs.has(name));
   return el(

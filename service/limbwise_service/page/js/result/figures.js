@@ -2,7 +2,7 @@
 
 import { pixelAt } from "../compose/handles.js";
 import { fill, svg } from "../dom.js";
-import { boxOf, contactAt, figure, sheet } from "../skeleton.js";
+import { boxOf, contactAt, figure, overlay } from "../skeleton.js";
 
 const TAG_PER_SIDE = 0.022; // a number's radius, of the picture's longer side
 const TAG_UNITS = 10; // that radius as the style sheet knows it, since browsers round tiny fonts
@@ -60,7 +60,7 @@ export function figures(people, clock) {
         REACH_PER_SIDE * Math.max(...size),
         ({ views }) => views[shown.index].xy_px[shown.row],
       );
-    const drawing = sheet(size, { role: "img", "aria-label": `The skeleton over ${name}`, onclick });
+    const drawing = overlay(size, { role: "img", "aria-label": `The skeleton over ${name}`, onclick });
     drawing.classList.toggle("picking", people.several);
     return fill(drawing, node);
   }

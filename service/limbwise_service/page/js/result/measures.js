@@ -2,7 +2,7 @@
 
 import { button, el } from "../dom.js";
 import { inPageWords } from "../errors.js";
-import { degrees, spoken, timecode } from "../words.js";
+import { degrees, labelOf, timecode } from "../words.js";
 import { cyclesCard } from "./cycles.js";
 
 const SIGNS = ["*", "†", "‡", "§"];
@@ -46,7 +46,7 @@ function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek)
     return el("tr", {}, el("th", { scope: "row" }, label, unit && !isRange && ` (${unit})`), cells);
   }
 
-  const column = (side) => el(`th.${side}`, { scope: "col" }, spoken(side));
+  const column = (side) => el(`th.${side}`, { scope: "col" }, labelOf(side));
   const lines = rows.filter((row) => isRange || hasSides(row));
   const figures = rows.filter((row) => !lines.includes(row));
   const head = el("thead", {}, el("tr", {}, el("td"), column("left"), column("right")));
@@ -64,7 +64,7 @@ function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek)
     ),
     all.some(({ error90 }) => error90 != null) &&
       el("small", {}, "The truth is within ± of a number, nine times in ten."),
-    flags.map((flag) => el("small", {}, `${signOf(flag)} ${inPageWords(notes?.[flag] ?? spoken(flag))}`)),
+    flags.map((flag) => el("small", {}, `${signOf(flag)} ${inPageWords(notes?.[flag] ?? labelOf(flag))}`)),
   );
 }
 

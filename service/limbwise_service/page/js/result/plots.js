@@ -3,7 +3,7 @@
 
 import { el, fill, select } from "../dom.js";
 import { onAbort, onResize } from "../lifetime.js";
-import { degrees, spoken, timecode } from "../words.js";
+import { degrees, labelOf, timecode } from "../words.js";
 import { pairedAngles, plusMinus } from "./angles.js";
 import { angleChart, HEIGHT_PX } from "./chart.js";
 import { eventKey, eventMarks } from "./events.js";
@@ -17,7 +17,7 @@ function plot(pairs, first, clock, marks, signal) {
   const { time_s } = clock;
   const label = (at_s) => (time_s.at(-1) < 60 ? `${at_s} s` : timecode(at_s).replace(/\.00$/, ""));
   const names = select(
-    [...pairs.keys()].map((name) => [name, spoken(name)]),
+    [...pairs.keys()].map((name) => [name, labelOf(name)]),
     { "aria-label": "Angle", onchange: open },
   );
   const [readout, holder, playhead] = [

@@ -3,7 +3,7 @@
 import { button, el } from "../dom.js";
 import { inPageWords } from "../errors.js";
 import { isKnown } from "../skeleton.js";
-import { counted, spoken, timecode } from "../words.js";
+import { counted, labelOf, timecode } from "../words.js";
 import { stretches } from "./transport.js";
 
 // [key, label, decimals, unit, meaning]
@@ -24,7 +24,7 @@ const TITLES = { scene_cut: "Cut in the video", maybe_turned: "Perhaps on its si
 const TURNS_DEG = [0, 90, 180, 270];
 const MOST_LINKS = 6;
 
-const titleOf = (code) => TITLES[code] ?? spoken(code);
+const titleOf = (code) => TITLES[code] ?? labelOf(code);
 
 function figure(label, value, unit, meaning) {
   return el("div", { title: meaning }, el("dt", {}, label), el("dd", {}, value, unit && el("small", {}, ` ${unit}`)));

@@ -68,7 +68,7 @@ function start(canvas, stage, people, clock, signal) {
   const [bodies, ground] = [people.fitted.map((person) => body(person, clock, place)), floor()];
   const cameras = result.views.map((view) => cameraMark(view, toScene));
   const shown = { bubbles: true, trails: true };
-  const eye = new THREE.PerspectiveCamera(30, 1, 0.1, 200);
+  const viewCamera = new THREE.PerspectiveCamera(30, 1, 0.1, 200);
   const light = new THREE.DirectionalLight("#ffffff", 1.9);
   const scene = new THREE.Scene().add(
     ground,
@@ -79,7 +79,8 @@ function start(canvas, stage, people, clock, signal) {
   );
   scene.background = new THREE.Color(BACKDROP);
   scene.fog = new THREE.Fog(BACKDROP);
-  const orbit = Object.assign(new OrbitControls(eye, canvas), { enablePan: false, minDistance: 1, maxDistance: 40 });
+  const orbit = new OrbitControls(viewCamera, canvas);
+  Object.assign(orbit, { enablePan: false, minDistance: 1, maxDistance: 40 });
   canvas.style.touchAction = "pan-y pinch-zoom"; // On a phone the view fills the width, and the page must still scroll.
   let pending = 0;
 
@@ -87,22 +88,22 @@ function start(canvas, stage, people, clock, signal) {
     pending = 0;
     const focus = focusOf(people.chosen, clock, clock.row, place);
     if (focus) {
-      eye.position.add(focus).sub(orbit.target);
+      viewCamera.position.add(focus).sub(orbit.target);
       orbit.target.copy(focus);
       ground.position.set(Math.round(focus.x), 0, Math.round(focus.z));
     }
     Object.assign(scene.fog, { near: orbit.getDistance() + 0.5, far: orbit.getDistance() + 9 });
-    light.position.subVectors(eye.position, orbit.target).normalize().y += 0.8;
+    light.position.subVectors(viewCamera.position, orbit.target).normalize().y += 0.8;
     for (const { mark, move } of cameras) {
       move(clock.row);
-      mark.visible = mark.position.distanceTo(eye.position) > 2.5; // Nearer, it fills the view.
+      mark.visible = mark.position.distanceTo(viewCamera.position) > 2.5; // Nearer, it fills the view.
     }
     bodies.forEach((each, index) => {
       const chosen = people.fitted[index] === people.chosen;
       for (const part in shown) each[part].visible = chosen && shown[part];
       each.draw(clock.row, chosen);
     });
-    renderer.render(scene, eye);
+    renderer.render(scene, viewCamera);
     stage.dataset.row = clock.row;
   }
 
@@ -120,7 +121,7 @@ function start(canvas, stage, people, clock, signal) {
     const spread_m = Math.max(0, ...places.map((each) => each.distanceTo(orbit.target)));
     const { theta } = new THREE.Spherical().setFromVector3(cameras[0].mark.position.clone().sub(orbit.target));
     const { distance_m, per_spread, polar_rad, beside_rad } = atCameras ? OVERVIEW : FIRST_VIEW;
-    eye.position
+    viewCamera.position
       .setFromSphericalCoords(distance_m + per_spread * spread_m, polar_rad, theta + beside_rad)
       .add(orbit.target);
     orbit.update();
@@ -131,7 +132,7 @@ function start(canvas, stage, people, clock, signal) {
   canvas.addEventListener("click", ({ offsetX, offsetY }) => {
     if (!pressed || Math.hypot(offsetX - pressed.offsetX, offsetY - pressed.offsetY) > CLICK_PX) return;
     const onCanvas = (point) => {
-      const { x, y } = place(point).project(eye);
+      const { x, y } = place(point).project(viewCamera);
       return [((1 + x) * canvas.clientWidth) / 2, ((1 - y) * canvas.clientHeight) / 2];
     };
     people.chooseNear([offsetX, offsetY], REACH_PX, ({ xyz_m }) => xyz_m[clock.row].filter(isKnown).map(onCanvas));
@@ -144,9 +145,9 @@ function start(canvas, stage, people, clock, signal) {
   });
   onResize(stage, signal, (width, height) => {
     renderer.setDrawingBufferSize(width, height, Math.min(devicePixelRatio, 2));
-    eye.aspect = width / height;
-    eye.zoom = Math.min(1, eye.aspect * 1.2);
-    eye.updateProjectionMatrix();
+    viewCamera.aspect = width / height;
+    viewCamera.zoom = Math.min(1, viewCamera.aspect * 1.2);
+    viewCamera.updateProjectionMatrix();
     render();
   });
   onAbort(signal, () => {

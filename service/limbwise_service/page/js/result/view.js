@@ -17,7 +17,7 @@ import { transport } from "./transport.js";
 function legend({ contact = {} }) {
   const key = (kind, label) => el(`span.${kind}`, {}, label);
   const sides = [key("left", "Left"), key("right", "Right"), key("unseen", "Hidden")];
-  return el("small.corner.legend", {}, sides, Object.keys(contact).length > 0 && key("bearing", "Contact"));
+  return el("small.corner.legend", {}, sides, Object.keys(contact).length > 0 && key("contact", "Contact"));
 }
 
 /**
