@@ -43,14 +43,10 @@ def scores(request: Request, subject: Subject, settings: FitSettings, fitted: bo
 
 def measure(clip: Path) -> dict[str, list[float]]:
     request = prepare(next(clip.glob("cam1.*")), options=clip / "options.json", reference=clip / "truth.json")
-    tracked, plain = (
-        people_by_view(request, settings, Stages())
-        for settings in (KeyframeSettings(), replace(KeyframeSettings(), augmentations=0))
-    )
+    tracked = people_by_view(request, KeyframeSettings(), Stages())
     subject = subject_in_views(request, *tracked, sided=True)
     return {name: scores(request, subject, settings) for name, settings in COSTS_LEFT_OUT.items()} | {
         "The scene's lines": scores(request, subject_in_views(request, *tracked, True, lines=False), FitSettings()),
-        "Test-time augmentation": scores(request, subject_in_views(request, *plain, sided=True), FitSettings()),
         "The whole fit: the temporal network alone": scores(request, subject, FitSettings(), fitted=False),
     }
 

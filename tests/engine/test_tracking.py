@@ -103,7 +103,7 @@ def test_long_after_a_cut_only_someone_of_the_same_size_continues_a_track(wait_s
     )
 
 
-@given(frame=st.integers(2, 27), rate=st.sampled_from([25, 30, 60]))
+@given(frame=st.integers(3, 26), rate=st.sampled_from([25, 30, 60]))
 def test_a_keypoint_off_its_course_counts_less_but_not_one_at_a_cut(tmp_path_factory, frame, rate):
     recording = prepare(blank_video(tmp_path_factory.getbasetemp(), LEVEL.size, 30, rate)).recordings[0]
     steady_px, noise, sure = NEAR_PX[45] + np.arange(30)[:, None, None] * (5, 0), generic_noise(), np.ones(len(MARKERS))

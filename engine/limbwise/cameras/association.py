@@ -130,9 +130,8 @@ def _link(
             found = align(compare(known, other))
     if not found.residual_heights < most[bool(found.score)]:
         return None
-    return _Link(
-        found.score, known, replace(other, offset_s=known.offset_s + found.offset_s, sure=found.sure, score=found.score)
-    )
+    offset_s, sure = known.offset_s + found.offset_s, known.sure and found.sure
+    return _Link(found.score, known, replace(other, offset_s=offset_s, sure=sure, score=found.score))
 
 
 def _by_rays(known: Candidate, other: Candidate, sided: bool) -> _Link | None:

@@ -47,10 +47,10 @@ def subject_in_views(
     return Subject([people[each.person] for each in matches], matches, [perspectives[each.view] for each in matches])
 
 
-def sure_offsets_s(request: Request, first: Person, others: dict[int, Iterator[Person]]) -> dict[int, float]:
-    """By view, from the clock of `first`, where the subject's motion leaves no doubt."""
-    _, *joined = _associated(request, first, others, sided=True, lines=True)[0].joined
-    return {each.view: each.offset_s for each in joined if each.beyond_doubt}
+def sure_offset_s(request: Request, first: Person, view: int, others: Iterator[Person]) -> float | None:
+    """Of another view's clock from that of `first`. None unless the subject's motion leaves no doubt."""
+    _, *joined = _associated(request, first, {view: others}, sided=True, lines=True)[0].joined
+    return next((each.offset_s for each in joined if each.beyond_doubt), None)
 
 
 def _associated(

@@ -41,7 +41,8 @@ def with_moving_views_marked(request: Request, subject: Subject, stages: Stages)
         recording, scene, track = request.recordings[person.view], subject.perspectives[view], match.track
         still = np.ones_like(track.still_camera)
         if not track.still_camera.all():
-            frames = recording.frames[person.shots_of(recording.frames) == person.shots_of(person.start_frame)]
+            frames = recording.frames[(recording.frames >= person.frames[0]) & (recording.frames <= person.frames[-1])]
+            frames = frames[person.shots_of(frames) == person.shots_of(person.start_frame)]
             first_s, last_s = recording.clock_s[frames[[0, -1]]] if person.cuts and len(frames) else (-np.inf, np.inf)
             track = track.only(np.flatnonzero((track.time_s >= first_s) & (track.time_s <= last_s)))
             camera, still = Camera(recording.source.size, scene.focal_px), np.ones_like(track.still_camera)

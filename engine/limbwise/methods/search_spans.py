@@ -7,7 +7,7 @@ import numpy as np
 
 from limbwise.inputs.recording import Recording
 from limbwise.inputs.request import Request
-from limbwise.methods.association import sure_offsets_s
+from limbwise.methods.association import sure_offset_s
 from limbwise.tracking.keyframes import KeyframeSettings, first_in_each_step
 from limbwise.tracking.person import Person
 
@@ -20,22 +20,15 @@ PeopleIn = Callable[[int, Recording, KeyframeSettings], Iterator[Person]]
 
 
 def narrowed(request: Request, subject: Person, people_in: PeopleIn) -> dict[int, Recording]:
-    """The other views. Where the offset is in doubt, or the user has placed joints, all their frames are kept."""
-    lead = request.recordings[subject.view]
-    span_s = lead.clock_s[lead.frames[[0, -1]]] + np.array([-1, 1]) * _MARGIN_S
+    """The other views. Only the first view says which moments are needed, and a view with a user's pose stays whole."""
     recordings = {view: each for view, each in enumerate(request.recordings) if view != subject.view}
-    coarse = {
-        view: people_in(view, _thinned(each), _COARSE)
-        for view, each in recordings.items()
-        if np.ptp(each.clock_s[each.frames]) > _WORTHWHILE_FACTOR * np.ptp(span_s) and not each.poses
-    }
-    for view, offset_s in sure_offsets_s(request, subject, coarse).items() if coarse else ():
-        frames = recordings[view].frames
-        needed = slice(*np.searchsorted(recordings[view].clock_s[frames], span_s + offset_s))
-        recordings[view] = replace(recordings[view], frames=frames[needed])
+    followed_s = np.append(subject.track.time_s, request.time_s)  # The track may begin at a pose outside the selection.
+    span_s = np.array([followed_s.min() - _MARGIN_S, followed_s.max() + _MARGIN_S])
+    for view, recording in recordings.items() if subject.view == 0 else ():
+        time_s = recording.clock_s[recording.frames]
+        if np.ptp(time_s) > _WORTHWHILE_FACTOR * np.ptp(span_s) and not recording.poses:
+            coarse = replace(recording, frames=recording.frames[first_in_each_step(time_s, _COARSE_STEP_S)])
+            if (offset_s := sure_offset_s(request, subject, view, people_in(view, coarse, _COARSE))) is not None:
+                needed = slice(*np.searchsorted(time_s, span_s + offset_s))
+                recordings[view] = replace(recording, frames=recording.frames[needed])
     return recordings
-
-
-def _thinned(recording: Recording) -> Recording:
-    frames = recording.frames
-    return replace(recording, frames=frames[first_in_each_step(recording.clock_s[frames], _COARSE_STEP_S)])

@@ -95,7 +95,7 @@ class _Following:
                 if everybody or each.is_due(time_s) or (settings.every_frame and not index)
             ]
             found = tracker.step(step.picture, time_s, due, step.abrupt) if due else {}
-            if step.new_scene or (step.abrupt and _leaps(schedules[0], found.get(0), time_s)):
+            if cut := step.new_scene or (step.abrupt and _leaps(schedules[0], found.get(0), time_s)):
                 self.cuts.append(max(step.frame, before.frame))
             for index, seen in found.items():
                 if seen and index == len(people):
@@ -106,7 +106,7 @@ class _Following:
                 # While the subject is lost, someone who was never seen beside them may turn out to be them.
                 closely = not index or settings.everyone or (tracklets[0].lost and not people[index].beside(people[0]))
                 schedule, known = schedules.setdefault(index, Schedule(time_s)), len(people[index].xy_px) > 0
-                augmentations = settings.augmentations * (closely and not schedule.last)
+                augmentations = settings.augmentations * (closely and (cut or not schedule.last))
                 schedule.advance(seen, time_s, settings)
                 schedule.wait_s = settings.bystander_step_s if known and not closely else schedule.wait_s
                 masked = closely and schedule.takes_mask(time_s, settings.mask_every_s * (not settings.everyone))

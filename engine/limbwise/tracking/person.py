@@ -130,13 +130,17 @@ def rows_kept(recording: Recording, frames: Array, seen: Array, cuts: tuple[int,
 
 
 def _jitter_px(time_s: Array, joined: Array, xy_px: Array) -> Array:
-    """[keyframe, marker]. Neighbouring crops are mirror images, so this shows what test-time augmentation would."""
+    """[keyframe, marker]. The first and last of a run take their neighbour's.
+
+    Where the detector mirrors every other crop, this shows what test-time augmentation would.
+    """
     steps_s = np.where(joined[1:], np.diff(time_s), np.nan)[:, None]
     before_s, after_s, moves_px = steps_s[:-1], steps_s[1:], np.diff(xy_px, axis=0)
     off_px = np.linalg.norm(after_s[..., None] * moves_px[:-1] - before_s[..., None] * moves_px[1:], axis=-1)
-    jitter_px = np.zeros(xy_px.shape[:2])
-    jitter_px[1:-1] = off_px / (before_s + after_s) / np.maximum(1, before_s * after_s / _STRAIGHT_S**2)
-    return np.nan_to_num(jitter_px)
+    padded_px = np.full((len(xy_px) + 2, xy_px.shape[1]), np.nan)
+    padded_px[2:-2] = off_px / (before_s + after_s) / np.maximum(1, before_s * after_s / _STRAIGHT_S**2)
+    own_px = padded_px[1:-1]
+    return np.nan_to_num(np.where(np.isnan(own_px), np.fmax(padded_px[:-2], padded_px[2:]), own_px))
 
 
 def _with_posed_frames(recording: Recording, keyframes: list[Keyframe]) -> list[Keyframe]:

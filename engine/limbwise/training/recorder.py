@@ -14,8 +14,9 @@ from limbwise.arrays import Array
 @contextmanager
 def recorder(path: Path, size: tuple[int, int], rate_hz: float, crf: int = 18) -> Iterator[Callable[[Array], None]]:
     """Yields a function that takes each frame's RGB pixels."""
+    rate = Fraction(rate_hz).limit_denominator(1001)
     with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", Fraction(rate_hz), options={"crf": str(crf), "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate, options={"crf": str(crf), "preset": "veryfast"})
         stream.width, stream.height = size
 
         def record(pixels: Array) -> None:

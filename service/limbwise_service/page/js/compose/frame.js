@@ -3,6 +3,7 @@
 import { button, el, fill } from "../dom.js";
 import { blobUrl, latestOnly } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
+import { sidesNote } from "../sides.js";
 import { overlay } from "../skeleton.js";
 import { duration } from "../words.js";
 import { poseHandles, subjectHandle } from "./handles.js";
@@ -61,12 +62,10 @@ export function frameEditor(draft, { file, start_s, rotate_deg }, error, signal,
   }
 
   function explainPose() {
-    const side = (name) => el(`b.${name}`, {}, name);
     const when = start_s !== draft.start_s && ` The pose stays on its own frame, at ${duration(start_s)}.`;
-    const sides = ["Sides are the person’s own ", side("left"), " and ", side("right"), "."];
     const fewest = fewestExact(draft.pose, draft.detector);
     const rule = fewest > 1 ? `Drag ${fewest} joints or more, and they stay` : "Joints that you drag stay";
-    fill(hint, note, `${rule} where you put them. `, sides, when);
+    fill(hint, note, `${rule} where you put them. `, sidesNote(), when);
     const swap = () => {
       swapSides(draft.pose);
       draw();

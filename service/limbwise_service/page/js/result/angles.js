@@ -2,6 +2,7 @@
 
 import { el } from "../dom.js";
 import { sideOf } from "../skeleton.js";
+import { sidesHead } from "../sides.js";
 import { degrees, labelOf } from "../words.js";
 
 /** By the name without its side: the tracks, each with its `side`, `values`, `bounds`, `least` and `most`. */
@@ -32,7 +33,6 @@ export function angleTable(pairs, still) {
     tracks[0].side === "middle"
       ? el("td", { colspan: 2 }, span(tracks[0]))
       : ["left", "right"].map((side) => el("td", {}, tracks.filter((track) => track.side === side).map(span)));
-  const column = (side) => el(`th.${side}`, { scope: "col" }, labelOf(side));
   return el(
     "section.card.stack",
     {},
@@ -40,7 +40,7 @@ export function angleTable(pairs, still) {
     el(
       "table.angles",
       {},
-      el("thead", {}, el("tr", {}, el("td"), column("left"), column("right"))),
+      sidesHead(),
       el(
         "tbody",
         {},

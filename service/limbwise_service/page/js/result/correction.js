@@ -8,6 +8,7 @@ import { button, el, fill } from "../dom.js";
 import { errorBox } from "../errors.js";
 import { blobUrl, latestOnly, onAbort } from "../lifetime.js";
 import { progressMeter } from "../meter.js";
+import { sidesNote } from "../sides.js";
 import { isKnown, overlay } from "../skeleton.js";
 import { counted, timecode } from "../words.js";
 
@@ -81,13 +82,12 @@ export function correctFrame(job, result, view, row, rerun, parent) {
       swapSides(pose);
       draw();
     };
-    const side = (name) => el(`b.${name}`, {}, name);
     const others = kept.filter(({ exact }) => exact).length;
     fill(
       hint,
       pose.proposed ? "Drag the joints that are wrong." : "Put every joint in its place.",
-      " They stay where you put them, and the frames around follow. Sides are the person’s own ",
-      [side("left"), " and ", side("right"), "."],
+      " They stay where you put them, and the frames around follow. ",
+      sidesNote(),
       others > 0 && ` ${counted(others, "earlier correction")} will be kept.`,
     );
     fill(

@@ -2,6 +2,7 @@
 
 import { button, el } from "../dom.js";
 import { inPageWords } from "../errors.js";
+import { sidesHead } from "../sides.js";
 import { degrees, labelOf, timecode } from "../words.js";
 import { cyclesCard } from "./cycles.js";
 
@@ -46,10 +47,9 @@ function measureCard({ kind, title, detail, start_s, end_s, rows }, notes, seek)
     return el("tr", {}, el("th", { scope: "row" }, label, unit && !isRange && ` (${unit})`), cells);
   }
 
-  const column = (side) => el(`th.${side}`, { scope: "col" }, labelOf(side));
   const lines = rows.filter((row) => isRange || hasSides(row));
   const figures = rows.filter((row) => !lines.includes(row));
-  const head = el("thead", {}, el("tr", {}, el("td"), column("left"), column("right")));
+  const head = sidesHead();
   const when =
     !isRange && start_s != null && button(".chip", `${timecode(start_s)} to ${timecode(end_s)}`, () => seek(start_s));
   return el(
