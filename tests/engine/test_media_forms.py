@@ -1,5 +1,6 @@
 """The same clip, re-encoded as users bring it."""
 
+import gc
 import threading
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from clips import HEIGHT_M, VIDEO, frames
 from limbwise import estimate
 from limbwise.media import open_media
+from limbwise.media.decoder import Decoder
 from limbwise.media.playback import read_backwards
 from limbwise.resampling import nearest
 from recordings import FORMS, H264, HEVC, VP9, drift_pct, encoded, ffmpeg
@@ -99,6 +101,17 @@ def test_a_read_that_is_dropped_leaves_no_thread():
     assert [next(reading)[0] for _ in range(3)] == [0, 1, 2] and threading.active_count() == before + 1
     del reading
     assert threading.active_count() == before
+
+
+def test_a_decoder_and_its_frames_are_freed_without_the_cycle_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        assert len(list(read_backwards(open_media(VIDEO), np.arange(100)))) == 100
+        next(open_media(VIDEO).read(range(100)))
+        assert not [each for each in gc.get_objects() if type(each) is Decoder]
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.flv"])

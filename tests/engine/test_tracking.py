@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from clips import HEIGHT_M, WALK_TRUTH
 from limbwise.body.skeleton import ANKLES, LEFT_HIP, LEFT_WRIST, MARKERS, NECK, SHOULDERS, SIDE_SWAPS
-from limbwise.detection.noise_model import generic_noise
+from limbwise.detection.noise_model import blazepose_noise
 from limbwise.geometry.rotations import axes
 from limbwise.inputs.keypoint_sets import KEYPOINT_SETS
 from limbwise.inputs.request import prepare
@@ -106,7 +106,11 @@ def test_long_after_a_cut_only_someone_of_the_same_size_continues_a_track(wait_s
 @given(frame=st.integers(3, 26), rate=st.sampled_from([25, 30, 60]))
 def test_a_keypoint_off_its_course_counts_less_but_not_one_at_a_cut(tmp_path_factory, frame, rate):
     recording = prepare(blank_video(tmp_path_factory.getbasetemp(), LEVEL.size, 30, rate)).recordings[0]
-    steady_px, noise, sure = NEAR_PX[45] + np.arange(30)[:, None, None] * (5, 0), generic_noise(), np.ones(len(MARKERS))
+    steady_px, noise, sure = (
+        NEAR_PX[45] + np.arange(30)[:, None, None] * (5, 0),
+        blazepose_noise(),
+        np.ones(len(MARKERS)),
+    )
 
     def wrist_sigmas(xy_px, cuts=()):
         keyframes = [Keyframe(n, each, sure, np.zeros((len(sure), 3)), 0 * sure, 400) for n, each in enumerate(xy_px)]

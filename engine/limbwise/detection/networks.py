@@ -67,6 +67,13 @@ def run_network(network: Network, *inputs: Array) -> list[Array]:
     return outputs
 
 
+def release_networks() -> None:
+    """Frees their memory. The next run loads them anew, which takes about as long as one detection."""
+    with _lock:
+        _idle.clear()
+        _content.cache_clear()
+
+
 @cache
 def _content(network: Network) -> bytes:
     """The heavy network's two parts are converted once, and kept on disk."""

@@ -18,6 +18,7 @@ HIDDEN_BELOW = 0.2
 # Rendered rigs are not people: their shoulders and elbows, above all, lie below the anatomical centres. So the offsets
 # that they show are granted only in part.
 _OFFSET_SHARE, _SHOULDER_RISE_SHARE = 0.6, 0.4
+_JITTER_SHARE = 0.35  # Every other crop is mirrored, so jitter shows what test-time augmentation would.
 # A heat map's peak is about 0.8 for a point that is plainly seen, where BlazePose's visibility is 1.
 _HEAT_MAP_FACTORS = np.array([5, 2.2, 1.25, 1, 1, 1])
 
@@ -32,6 +33,7 @@ class NoiseModel:
     depth_regression: Array  # [marker * 3 + 1, result joint] from the network's 3D points, and 1, to true depths
     depth_response: Array  # [result joint, result joint]: the regressed depths are true depths @ this, plus noise
     depth_covariance: Array  # of that noise
+    jitter_share: float = 0  # of a keypoint's distance from the line between its neighbours in time, added to its sigma
 
     def sigma(self, confidence: Array) -> Array:
         """[..., marker], NaN for the keypoints that are no measurements of their own."""
@@ -53,7 +55,7 @@ def blazepose_noise() -> NoiseModel:
         measured = NoiseModel(**arrays)
     offsets = _OFFSET_SHARE * measured.offsets
     offsets[sk.markers("shoulder", "elbow"), 1] *= _SHOULDER_RISE_SHARE / _OFFSET_SHARE
-    return replace(measured, offsets=offsets)
+    return replace(measured, offsets=offsets, jitter_share=_JITTER_SHARE)
 
 
 @cache
@@ -62,4 +64,4 @@ def generic_noise() -> NoiseModel:
     tips = np.where(np.isin(range(len(sk.MARKERS)), sk.TOES)[:, None], np.nan, OFFSETS)
     offsets = np.zeros_like(OFFSETS)
     offsets[sk.TOES] = (completed(tips) - OFFSETS)[sk.TOES]
-    return replace(blazepose_noise(), offsets=offsets, factors=_HEAT_MAP_FACTORS)
+    return replace(blazepose_noise(), offsets=offsets, factors=_HEAT_MAP_FACTORS, jitter_share=0)

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator
+from collections.abc import Container, Generator, Iterator
 
 import av
 from av.video.stream import VideoStream
@@ -37,6 +37,10 @@ class Decoder:
             self._jump(max(group - self._lead, 0))
         return self._advance()
 
+    def close(self) -> None:
+        """The generator refers back to this object. Left to the cycle collector, it would keep FFmpeg's frame pool."""
+        self._frames.close()
+
     def _advance(self) -> av.VideoFrame | None:
         while self._number < self._wanted:
             self._number, self._frame = next(self._frames, (len(self._stamps), None))
@@ -55,7 +59,7 @@ class Decoder:
         )
         self._number, self._frames, self._has_jumped = first - 1, self._decoded(packets, jumped=True), True
 
-    def _decoded(self, packets: Iterator[av.Packet], jumped: bool) -> Iterator[tuple[int, av.VideoFrame]]:
+    def _decoded(self, packets: Iterator[av.Packet], jumped: bool) -> Generator[tuple[int, av.VideoFrame], None, None]:
         stamp, placed = None, self._stamped or jumped
         for packet in packets:
             if self._may_skip:

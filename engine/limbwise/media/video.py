@@ -41,8 +41,11 @@ class Video:
         return _ahead(self._pictures(frames))
 
     def _pictures(self, frames: Frames) -> Generator[tuple[int, Picture], None, None]:
-        with open_track(self._path, self._limits, self._probe) as track:
-            decoder, converter = Decoder(track, self._index, set(frames)), VideoReformatter()
+        converter = VideoReformatter()
+        with (
+            open_track(self._path, self._limits, self._probe) as track,
+            closing(Decoder(track, self._index, set(frames))) as decoder,
+        ):
             for number in map(int, frames):
                 if (frame := decoder.frame(number)) is not None:
                     yield number, picture_of(frame, self.size, self._unit_from_shown, converter)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from limbwise.cameras.orientation import Orientation
+from limbwise.detection.networks import release_networks
 from limbwise.errors import LimbwiseError
 from limbwise.inputs.request import Request
 from limbwise.methods.association import Subject, subject_in_views
@@ -16,6 +17,7 @@ from limbwise.methods.subject import people_by_view
 from limbwise.methods.views import adjusted_views, joined_views
 from limbwise.motion import Motion
 from limbwise.optimize.settings import FitSettings
+from limbwise.optimize.windows import WINDOW_KEYFRAMES
 from limbwise.progress import Stages
 from limbwise.tracking.keyframes import KeyframeSettings
 
@@ -42,7 +44,10 @@ def auto(request: Request, stages: Stages, settings: Settings = Settings()) -> M
 
         return after_failed_detection(request, stages, error)
     subject = subject_in_views(request, first, others, sided=True)
-    return fit_everyone(request, with_corrections(request, subject, stages), settings.fit, stages)
+    subject = with_corrections(request, subject, stages)
+    if len(subject.people[0].frames) > WINDOW_KEYFRAMES:  # A long fit needs the memory; a short job stays warm.
+        release_networks()
+    return fit_everyone(request, subject, settings.fit, stages)
 
 
 def fit_everyone(request: Request, subject: Subject, settings: FitSettings, stages: Stages) -> Motion:

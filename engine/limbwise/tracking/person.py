@@ -21,9 +21,7 @@ from limbwise.tracking.track import Track, rows_present
 from limbwise.tracking.user_poses import ROUGH_PIN_SIGMA, fade, overruled, placed_px
 
 _OUTSIDE_FACTOR = 3  # on the sigma of a keypoint beyond the picture's border
-# A keypoint that lies off the line between its neighbours in time adds this share of the distance to its sigma. Over
-# steps longer than `_STRAIGHT_S` it adds less, since true motion then bends as much.
-_JITTER_SHARE, _STRAIGHT_S = 0.35, 0.0425
+_STRAIGHT_S = 0.0425  # Over longer steps true motion bends too, so less of a bend counts as jitter.
 
 
 class TrackedPose(NamedTuple):
@@ -107,7 +105,7 @@ def person_of(
     depths[swapped.any(1) & ~swapped.all(1)] = np.nan
 
     inside = Camera.typical(recording.source.size).contains(xy_px)
-    scatter = np.hypot(scatter_px[rows], _JITTER_SHARE * _jitter_px(time_s, joined, xy_px)) / height_px[:, None]
+    scatter = np.hypot(scatter_px[rows], noise.jitter_share * _jitter_px(time_s, joined, xy_px)) / height_px[:, None]
     sigmas = np.hypot(noise.sigma(confidence), scatter) * np.where(inside, 1, _OUTSIDE_FACTOR)
     no_pins = np.full_like(xy_px, np.nan), np.full(len(frames), ROUGH_PIN_SIGMA)
     by_view = xy_px, sigmas, np.nan_to_num(confidence) * inside, depths, height_px, *no_pins, np.ones(len(frames), bool)
@@ -130,10 +128,7 @@ def rows_kept(recording: Recording, frames: Array, seen: Array, cuts: tuple[int,
 
 
 def _jitter_px(time_s: Array, joined: Array, xy_px: Array) -> Array:
-    """[keyframe, marker]. The first and last of a run take their neighbour's.
-
-    Where the detector mirrors every other crop, this shows what test-time augmentation would.
-    """
+    """[keyframe, marker]: the distance from the line between its neighbours. The ends of a run take the next one's."""
     steps_s = np.where(joined[1:], np.diff(time_s), np.nan)[:, None]
     before_s, after_s, moves_px = steps_s[:-1], steps_s[1:], np.diff(xy_px, axis=0)
     off_px = np.linalg.norm(after_s[..., None] * moves_px[:-1] - before_s[..., None] * moves_px[1:], axis=-1)
