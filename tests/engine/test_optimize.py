@@ -15,14 +15,14 @@ from limbwise import optimize
 from limbwise.body import model
 from limbwise.body.bones import bones_of
 from limbwise.body.pose import STEP_SIZE, Pose
-from limbwise.body.skeleton import LIMB_JOINTS
+from limbwise.body.skeleton import LIMB_JOINTS, markers
 from limbwise.cameras.camera_set import CameraSet
 from limbwise.cameras.vanishing_points import Perspective
 from limbwise.geometry.camera_path import CameraPath
 from limbwise.geometry.rotations import rotation_by
 from limbwise.lifting.temporal import lift
 from limbwise.methods.fitted_motion import pose_at
-from limbwise.optimize.costs.hands import HandsTogether
+from limbwise.optimize.costs.hands import HandsTogether, hands_joined
 from limbwise.optimize.costs.limits import JointLimits
 from limbwise.optimize.fit import FINE, costs
 from limbwise.optimize.initial import initial_state
@@ -189,3 +189,14 @@ def test_a_gap_is_bridged_with_more_uncertainty_and_an_absence_is_not():
     assert sigmas_m[15, 3:].mean() > 1.3 * sigmas_m[5, 3:].mean()
     absent = np.isnan(pose_at(problem, state, np.arange(60) / 30).root_m[:, 0])
     assert np.flatnonzero(absent).tolist() == list(range(40, 50))
+
+
+@pytest.mark.parametrize(("sigma", "joined"), [(0.045, True), (0.006, False)])
+def test_only_a_wrist_that_is_plainly_seen_parts_the_hands(sigma, joined):
+    turns, pelvis_m = rotation_by(np.outer(np.linspace(0, 2.5, 50), (0, 1, 0))), TRUE_M[0, 0]
+    track, (left, right) = track_of((TRUE_M[0] - pelvis_m) @ turns + pelvis_m), markers("wrist")
+    state = initial_state(problem_of(track))
+    track.keypoints_px[:, 0, right] = track.keypoints_px[:, 0, left]
+    track.keypoints_px[23:27, 0, right, 0] += 0.15 * track.height_px[23:27, 0]
+    track.sigmas[23:27, 0, right] = sigma
+    assert hands_joined(problem_of(track), state).tolist() == [joined] * 50

@@ -50,8 +50,8 @@ def test_one_click_reaches_a_moving_skeleton(tab, client):
     press(tab, "Try the example")
     expect(tab.get_by_role("progressbar")).to_be_visible()
     expect_footage(tab)
-    row = tab.locator(".scene .stage").get_attribute("data-row")
-    expect(tab.locator(".scene .stage")).not_to_have_attribute("data-row", row)
+    for rows in (r"1\d\d", r"[1-9]\d"):  # near the end, and then in the second pass
+        expect(tab.locator(".scene .stage")).to_have_attribute("data-row", re.compile(f"^{rows}$"))
     press(tab, "Pause")
     aligned_mm = client.result(job_on_show(tab)).metrics["reference"]["aligned_mm"]
     expect(tab.locator(".figures div", has_text="Aligned error")).to_contain_text(f"{aligned_mm:.0f} mm")

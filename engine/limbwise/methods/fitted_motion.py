@@ -59,7 +59,7 @@ def fitted_motion(problem: Problem, state: State, time_s: Array, random: np.rand
     motion.warn("camera_moving", CAMERA_MOVING, found & (at_frames((track.still_camera | ~track.seen).min(1)) < 0.5))
     motion.warn(
         "depth_unmeasured", "No second camera sees the subject from another side here, so depths are estimated.",
-        found & (at_frames(posterior.depth_unmeasured) > 0.7) & (len(state.cameras) > 1),
+        found & (at_frames(posterior.depth_unmeasured > 0.7) > 0.2) & (len(state.cameras) > 1),
     )  # fmt: skip
     still = at_rest(problem, state)
     bearing = (at_frames(bearing_weight(problem, state, still)) > 0.5) & found[:, None]

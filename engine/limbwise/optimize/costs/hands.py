@@ -10,7 +10,8 @@ from limbwise.optimize.problem import Problem
 from limbwise.optimize.state import State
 from limbwise.optimize.terms import Jacobians, Term, robust_term
 
-_CLOSE_HEIGHTS, _SHORTEST_S = 0.1, 1.0
+_CLOSE_HEIGHTS, _SHORTEST_S = 0.085, 1.0
+_DOUBT_SIGMAS = 2  # are taken off a gap, so that the guess at a hidden wrist does not part the hands
 _LEAST_TURN_RAD = np.radians(55)
 _MEDIAN_KEYFRAMES = 5
 _SIGMA_HEIGHTS, _ROBUST_SCALE = 0.02, 50
@@ -24,7 +25,8 @@ def hands_joined(problem: Problem, state: State) -> Array:
     """
     track, joined = problem.track, np.zeros(len(problem.track.time_s), bool)
     gaps = np.linalg.norm(track.keypoints_px[:, 0, LEFT_WRIST] - track.keypoints_px[:, 0, RIGHT_WRIST], axis=1)
-    gaps = np.nan_to_num(gaps / state.px_per_m[:, 0] / problem.height_m, nan=np.inf)
+    sigmas = track.sigmas[:, 0, [LEFT_WRIST, RIGHT_WRIST]].max(1)
+    gaps = np.nan_to_num(gaps / state.px_per_m[:, 0] / problem.height_m - _DOUBT_SIGMAS * sigmas, nan=np.inf)
     close = windows(gaps < _CLOSE_HEIGHTS, _MEDIAN_KEYFRAMES).mean(-1) > 0.5
     left, sight = unit(-np.diff(state.markers_m[:, SHOULDERS], axis=1)[:, 0]), state.view_directions[:, 0]
     turns_rad = np.arccos((left * sight).sum(1).clip(-1, 1))

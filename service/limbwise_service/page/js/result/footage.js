@@ -52,12 +52,20 @@ function synchronise(video, clock, draw, signal) {
     else video.pause();
   }
 
+  function replay() {
+    if (!clock.playing) return;
+    clock.move(0);
+    follow();
+  }
+
   clock.video = video;
   video.muted = true;
   video.requestVideoFrameCallback(onFrame);
   // One seek at a time: each new one would abandon the last, and show nothing.
   video.addEventListener("seeked", seek, { signal });
   video.addEventListener("seeked", () => setTimeout(settle, SETTLED_MS), { signal });
+  // With `loop`, Firefox reports no usable frame times after the first pass, and the skeleton would stand still.
+  video.addEventListener("ended", replay, { signal });
   clock.on("row", seek, signal);
   clock.on("mode", follow, signal);
   onAbort(signal, () => (clock.video = null));
@@ -119,7 +127,7 @@ export function footagePanel(job, people, clock, signal, viewChanged) {
 
   /** Gives the video once it follows the clock. */
   async function playing(src, signal) {
-    const video = el("video", { src, loop: true, playsinline: true });
+    const video = el("video", { src, playsinline: true });
     unloadOnAbort(video, signal);
     if (!(await happens(video, "loadedmetadata", signal))) throw new Error(UNPLAYABLE);
     const giveUp = () => {
