@@ -22,9 +22,11 @@ PeopleIn = Callable[[int, Recording, KeyframeSettings], Iterator[Person]]
 def narrowed(request: Request, subject: Person, people_in: PeopleIn) -> dict[int, Recording]:
     """The other views. Only the first view says which moments are needed, and a view with a user's pose stays whole."""
     recordings = {view: each for view, each in enumerate(request.recordings) if view != subject.view}
+    if subject.view != 0:
+        return recordings
     followed_s = np.append(subject.track.time_s, request.time_s)  # The track may begin at a pose outside the selection.
     span_s = np.array([followed_s.min() - _MARGIN_S, followed_s.max() + _MARGIN_S])
-    for view, recording in recordings.items() if subject.view == 0 else ():
+    for view, recording in recordings.items():
         time_s = recording.clock_s[recording.frames]
         if np.ptp(time_s) > _WORTHWHILE_FACTOR * np.ptp(span_s) and not recording.poses:
             coarse = replace(recording, frames=recording.frames[first_in_each_step(time_s, _COARSE_STEP_S)])
